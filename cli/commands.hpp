@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <ferrule/io/files.hpp>
+#include <ferrule/solve/options.hpp>
+#include <string>
+
+namespace cli {
+
+enum ExitStatus : std::uint8_t { done = 0, not_converged = 1, bad_input = 2, device_failure = 3 };
+
+struct Arguments {
+  std::string matrix;
+  std::string rhs;
+  std::string output;
+  std::string device = "auto";
+  int threads = 0;
+  bool single_precision = false;
+  bool json = false;
+  bool profile = false;
+  ferrule::PetscNumbers petsc_numbers = ferrule::PetscNumbers::automatic;
+  ferrule::WriteOptions write;
+  ferrule::SolveOptions solve;
+};
+
+ExitStatus run_devices(const Arguments& arguments);
+ExitStatus run_inspect(const Arguments& arguments);
+ExitStatus run_convert(const Arguments& arguments);
+ExitStatus run_solve(const Arguments& arguments);
+
+}  // namespace cli

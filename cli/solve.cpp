@@ -1,0 +1,172 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <ferrule/runtime/profile.hpp>
+#include <ferrule/solve/solver.hpp>
+#include <filesystem>
+
+#include "source.hpp"
+
+namespace cli {
+namespace {
+
+namespace fr = ferrule;
+using fr::Index;
+
+struct Outcome {
+  Index rows;
+  Index nnz;
+  std::string rhs;
+  fr::SolveResult result;
+};
+
+const char* explanation(fr::Reason reason) {
+  switch (reason) {
+    case fr::Reason::iteration_limit:
+      return "it reached --max-iterations";
+    case fr::Reason::stagnation:
+      return "the residual stopped falling";
+    case fr::Reason::divergence:
+      return "the residual grew without bound";
+    case fr::Reason::breakdown:
+      return "the method would divide by zero; the matrix may be singular";
+    case fr::Reason::indefinite:
+      return "the matrix or the preconditioner is not definite, as this method needs";
+    case fr::Reason::not_finite:
+      return "a number overflowed or became NaN";
+    case fr::Reason::inconsistent:
+      return "b does not sum to zero, so x is the least-squares solution";
+    default:
+      return "it was stopped";
+  }
+}
+
+void print_as_json(const Source& source, const fr::Device& device, const Outcome& outcome) {
+  const fr::SolveResult& result = outcome.result;
+  std::vector<Record> attempts;
+  attempts.reserve(result.attempts.size());
+  for (const fr::Attempt& attempt : result.attempts) {
+    attempts.push_back({{"method", std::string(to_string(attempt.method))},
+                        {"reason", std::string(to_string(attempt.reason))},
+                        {"iterations", attempt.iterations}});
+  }
+  print_json(Record{{"matrix", source.name()},
+                    {"rows", outcome.rows},
+                    {"nnz", outcome.nnz},
+                    {"rhs", outcome.rhs},
+                    {"device", device.name()},
+                    {"method", std::string(to_string(result.method))},
+                    {"precond", std::string(to_string(result.precond))},
+                    {"converged", result.converged()},
+                    {"reason", std::string(to_string(result.reason))},
+                    {"iterations", result.iterations},
+                    {"residual", result.residual},
+                    {"relative_residual", result.relative_residual},
+                    {"setup_seconds", result.setup_seconds},
+                    {"solve_seconds", result.solve_seconds},
+                    {"attempts", attempts}});
+}
+
+void print_as_text(const Source& source, const fr::Device& device, const Outcome& outcome) {
+  const fr::SolveResult& result = outcome.result;
+  print_line("matrix", fmt::format("{}: {} rows, {} entries", source.name(), outcome.rows, outcome.nnz));
+  print_line("b", outcome.rhs);
+  print_line("device", fmt::format("{}: {}", device.name(), device.description()));
+  for (std::size_t k = 0; k + 1 < result.attempts.size(); ++k) {
+    const fr::Attempt& attempt = result.attempts[k];
+    print_line("tried", fmt::format("{}: {} after {} iterations", to_string(attempt.method),
+                                    to_string(attempt.reason), attempt.iterations));
+  }
+  print_line("method", fmt::format("{}, preconditioner {}", to_string(result.method), to_string(result.precond)));
+  print_line("result", result.converged()
+                           ? fmt::format("converged in {} iterations", result.iterations)
+                           : fmt::format("NOT converged after {} iterations ({}): {}", result.iterations,
+                                         to_string(result.reason), explanation(result.reason)));
+  print_line("residual", fmt::format("{:.3e} relative to b, recomputed from x", result.relative_residual));
+  print_line("time", fmt::format("set-up {:.3f} ms, solve {:.3f} ms", 1e3 * result.setup_seconds, 1e3 * result.solve_seconds));
+}
+
+// These faults show before the entries are read and the system solved.
+void check_early(Source& source, std::optional<Source>& rhs, const std::string& output) {
+  if (source.file() != nullptr && source.file()->info().rows != source.file()->info().cols) {
+    const fr::FileInfo& info = source.file()->info();
+    source.refuse_size(fmt::format("only a square matrix can be solved, and this is {} by {}", info.rows, info.cols));
+  }
+  if (rhs && rhs->file() == nullptr) throw fr::UsageError(rhs->name() + ": --rhs takes a file");
+  const std::filesystem::path folder = std::filesystem::path(output).parent_path();
+  if (!folder.empty() && access(folder.c_str(), F_OK) != 0) {
+    throw fr::FileError(output + ": cannot write: its folder does not exist");
+  }
+}
+
+template <class T>
+fr::Vector<T> read_rhs(Source& rhs, Index rows) {
+  fr::MatrixFile& file = *rhs.file();
+  const fr::FileInfo& info = file.info();
+  if (info.has_rhs ? info.rows != rows : info.rows * info.cols != rows) {
+    rhs.refuse_size(fmt::format("the right-hand side is {} by {}, but the matrix has {} rows", info.rows,
+                                info.has_rhs ? 1 : info.cols, rows));
+  }
+  return info.has_rhs ? file.rhs<T>() : file.vector<T>();
+}
+
+template <class T>
+fr::Vector<T> times_ones(fr::Context& ctx, const fr::SparseMatrix<T>& a) {
+  fr::Vector<T> ones(a.cols());
+  fr::Vector<T> b(a.rows());
+  fill(ctx, ones, 1);
+  a.apply(ctx, ones, b);
+  return b;
+}
+
+template <class T>
+Outcome solve(fr::Context& ctx, Source& source, std::optional<Source>& rhs, const Arguments& arguments) {
+  const fr::SparseMatrix<T> a = source.matrix<T>(ctx);
+  // Building the storage for products is set-up, whether or not b needs a product first.
+  const auto start = std::chrono::steady_clock::now();
+  a.prepare(ctx);
+  const std::chrono::duration<double> preparing = std::chrono::steady_clock::now() - start;
+  const fr::Vector<T> b = rhs                ? read_rhs<T>(*rhs, a.rows())
+                          : source.has_rhs() ? source.file()->rhs<T>()
+                                             : times_ones(ctx, a);
+  fr::SolveOptions options = arguments.solve;
+  StatusLine status;
+  if (status.is_on_terminal()) {
+    // Seldom enough that the waits do not slow a small solve.
+    options.monitor_interval = a.nnz() < 10'000'000 || ctx.device().kind() != fr::DeviceKind::host ? 240 : 4;
+    options.monitor = [&](Index iteration, double residual) {
+      status.show(fmt::format("iteration {}, residual {:.2e}", iteration, residual));
+      return true;
+    };
+  }
+  fr::Vector<T> x(a.rows());
+  Outcome outcome{a.rows(), a.nnz(), rhs ? rhs->name() : source.has_rhs() ? "the file's own" : "A*1",
+                  fr::solve(ctx, a, b, x, options)};
+  outcome.result.setup_seconds += preparing.count();
+  if (!arguments.output.empty()) fr::write_vector(arguments.output, x);
+  return outcome;
+}
+
+}  // namespace
+
+ExitStatus run_solve(const Arguments& arguments) {
+  Source source(arguments.matrix, arguments);
+  std::optional<Source> rhs;
+  if (!arguments.rhs.empty()) rhs.emplace(arguments.rhs, arguments);
+  check_early(source, rhs, arguments.output);
+  fr::Context ctx(arguments.device, {.threads = arguments.threads});
+  std::optional<fr::Profile> profile;
+  if (arguments.profile) profile.emplace(ctx);
+  const bool is_complex = source.is_complex() || (rhs && rhs->is_complex());
+  return with_number_type(is_complex, arguments.single_precision, [&]<class T>(T) {
+    const Outcome outcome = solve<T>(ctx, source, rhs, arguments);
+    (arguments.json ? print_as_json : print_as_text)(source, ctx.device(), outcome);
+    if (profile) {
+      (void)std::fflush(stdout);
+      (void)std::fputs(profile->table().c_str(), stderr);
+    }
+    return outcome.result.converged() ? done : not_converged;
+  });
+}
+
+}  // namespace cli

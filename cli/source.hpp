@@ -1,0 +1,52 @@
+#pragma once
+
+#include <ferrule/io/files.hpp>
+#include <ferrule/io/model_problems.hpp>
+#include <optional>
+
+#include "commands.hpp"
+#include "report.hpp"
+
+namespace cli {
+
+// What a MATRIX or --rhs argument names: a file, which it opens, or a model problem.
+class Source {
+ public:
+  Source(const std::string& name, const Arguments& arguments);
+
+  const std::string& name() const { return name_; }
+  // Null for a model problem.
+  ferrule::MatrixFile* file() { return file_ ? &*file_ : nullptr; }
+  bool is_complex() const { return file_ && file_->info().is_complex; }
+  bool has_rhs() const { return file_ && file_->info().has_rhs; }
+  std::string format() const { return file_ ? file_->info().format : "model problem"; }
+
+  // Throws `FileError` about the file's size.
+  [[noreturn]] void refuse_size(const std::string& cause) const;
+
+  template <class T>
+  ferrule::SparseMatrix<T> matrix(ferrule::Context& ctx) {
+    auto matrix = file_ ? file_->matrix<T>() : ferrule::model_problem<T>(ctx, name_);
+    status_.clear();
+    return matrix;
+  }
+
+ private:
+  std::string name_;
+  StatusLine status_;
+  std::optional<ferrule::MatrixFile> file_;
+};
+
+// Returns run(T{}) for the number type.
+template <class Run>
+ExitStatus with_number_type(bool is_complex, bool is_single, const Run& run) {
+  using ferrule::Complex;
+#ifdef FERRULE_ONLY_DOUBLE
+  return run(double{});
+#else
+  if (is_complex) return is_single ? run(Complex<float>{}) : run(Complex<double>{});
+  return is_single ? run(float{}) : run(double{});
+#endif
+}
+
+}  // namespace cli

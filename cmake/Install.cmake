@@ -1,0 +1,13 @@
+include(CMakePackageConfigHelpers)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ferrule)
+install(TARGETS ferrule ferrule_accelerator ferrule_portable ferrule_vendor EXPORT ferrule_targets)
+install(DIRECTORY include/ferrule TYPE INCLUDE)
+install(EXPORT ferrule_targets NAMESPACE ferrule:: FILE ferruleTargets.cmake DESTINATION ${package_dir})
+install(FILES LICENSE TYPE DOC)
+
+configure_package_config_file(cmake/ferruleConfig.cmake.in ferruleConfig.cmake
+                              INSTALL_DESTINATION ${package_dir})
+write_basic_package_version_file(ferruleConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/ferruleConfig.cmake ${PROJECT_BINARY_DIR}/ferruleConfigVersion.cmake
+              cmake/FerruleKernels.cmake DESTINATION ${package_dir})

@@ -1,0 +1,11 @@
+# For Ferrule's own targets. Users' flags are left alone.
+add_library(ferrule_warnings INTERFACE)
+set(warnings -Wall -Wextra -Wshadow -Wnon-virtual-dtor)
+if(FERRULE_WARNINGS_AS_ERRORS)
+  list(APPEND warnings -Werror)
+  target_compile_options(ferrule_warnings INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
+endif()
+list(JOIN warnings "$<COMMA>" nvcc_warnings)
+target_compile_options(
+  ferrule_warnings INTERFACE "$<$<COMPILE_LANGUAGE:CXX,HIP>:${warnings}>"
+                             "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${nvcc_warnings}>")

@@ -1,0 +1,126 @@
+#pragma once
+
+// The one reduction order inside a wavefront and a block, for any lane width. Missing items are
+// left out, not padded, so the operator needs no exact identity.
+
+#include <ferrule/backend/work.hpp>
+#include <ferrule/portable/thread.hpp>
+#include <ferrule/portable/throw.hpp>
+#include <ferrule/runtime/detail/gpu_task.hpp>
+
+namespace ferrule::detail {
+
+inline constexpr int lanes = FERRULE_DEVICE_PASS ? lane_count() : 32;
+
+// A value as words that can be shuffled, or stored where no constructor runs.
+template <class Value, class Word = unsigned>
+struct Words {
+  static constexpr int count = (sizeof(Value) + sizeof(Word) - 1) / sizeof(Word);
+  Word word[count];
+
+  __device__ static FERRULE_FORCE_INLINE Words from(const Value& value) {
+    Words words{};
+    __builtin_memcpy(&words, &value, sizeof(Value));
+    return words;
+  }
+  __device__ FERRULE_FORCE_INLINE Value value() const {
+    Value value;
+    __builtin_memcpy(static_cast<void*>(&value), this, sizeof(Value));
+    return value;
+  }
+};
+
+template <class Value>
+using WideWords = Words<Value, unsigned long long>;
+
+template <class Value>
+__device__ FERRULE_FORCE_INLINE Value swap_lanes(const Value& value, int distance) {
+  auto words = Words<Value>::from(value);
+  FERRULE_UNROLL
+  for (unsigned& word : words.word) {
+#if defined(__HIP__) && !defined(__NVCC__)
+    word = __shfl_xor(word, distance);
+#else
+    word = __shfl_xor_sync(~0U, word, distance);
+#endif
+  }
+  return words.value();
+}
+
+// Joins this lane's subtree with that of the lane at `distance`, to which it sends `sent`.
+template <class Value, class Combine>
+__device__ FERRULE_FORCE_INLINE Value join_lanes(const Value& kept, const Value& sent, int distance,
+                                                 bool is_right, bool right_exists,
+                                                 const Combine& combine) {
+  const Value received = swap_lanes(sent, distance);
+  if (!right_exists) return is_right ? received : kept;
+  if constexpr (Commutative<Combine>) {
+    return combine(kept, received);
+  } else {
+    return combine(is_right ? received : kept, is_right ? kept : received);
+  }
+}
+
+// The tree over a tile of up to Rows * lanes items, given to every lane. Loads are coalesced.
+template <int Rows, bool Whole, class Value, class Item, class Combine>
+__device__ FERRULE_FORCE_INLINE Value tile_tree(int count, const Item& item,
+                                                const Combine& combine) {
+  const int lane = static_cast<int>(threadIdx.x) % lanes;
+  const auto exists = [count](int position) { return Whole || position < count; };
+  Value v[Rows];
+  FERRULE_UNROLL
+  for (int row = 0; row < Rows; ++row) {
+    v[row] = exists(row * lanes + lane) ? item(row * lanes + lane) : Value{};
+  }
+  // Each step trades half of a lane's rows with its partner, so one shuffle serves two rows.
+  FERRULE_UNROLL
+  for (int d = 1; d < Rows; d *= 2) {
+    const bool is_right = (lane & d) != 0;
+    FERRULE_UNROLL
+    for (int k = 0; k < Rows; k += 2 * d) {
+      const int row = k + (lane & (2 * d - 1));
+      v[k] = join_lanes(is_right ? v[k + d] : v[k], is_right ? v[k] : v[k + d], d, is_right,
+                        exists(row * lanes + (lane & -2 * d) + d), combine);
+    }
+  }
+  const int row = lane % Rows;
+  FERRULE_UNROLL
+  for (int d = Rows; d < lanes; d *= 2) {
+    v[0] = join_lanes(v[0], v[0], d, (lane & d) != 0, exists(row * lanes + (lane & -2 * d) + d),
+                      combine);
+  }
+  FERRULE_UNROLL
+  for (int d = 1; d < Rows; d *= 2) {
+    v[0] = join_lanes(v[0], v[0], d, (lane & d) != 0, exists(((row & -2 * d) + d) * lanes), combine);
+  }
+  return v[0];
+}
+
+inline constexpr int max_tiles = max_rounds * threads_per_block / lanes;
+
+// The tree over 1 to max_tiles * Rows * lanes items, given to thread 0.
+template <int Rows, class Value, class Item, class Combine>
+__device__ FERRULE_FORCE_INLINE Value block_tree(int count, const Item& item,
+                                                 const Combine& combine, WideWords<Value>* tiles) {
+  constexpr int tile_size = Rows * lanes;
+  const int tile_count = (count + tile_size - 1) / tile_size;
+  const int wavefront = static_cast<int>(threadIdx.x) / lanes;
+#pragma unroll 1
+  for (int tile = wavefront; tile < tile_count; tile += threads_per_block / lanes) {
+    const int first = tile * tile_size;
+    const auto in_tile = [&](int k) { return item(first + k); };
+    // With one row there is no gain from a second copy of the item's code.
+    const Value value = Rows > 1 && count - first >= tile_size
+                            ? tile_tree<Rows, true, Value>(tile_size, in_tile, combine)
+                            : tile_tree<Rows, false, Value>(count - first, in_tile, combine);
+    if (threadIdx.x % lanes == 0) tiles[tile] = WideWords<Value>::from(value);
+  }
+  __syncthreads();
+  if (wavefront != 0 || block_scope().failed != 0) return Value{};
+  const auto stored = [&](int tile) { return tiles[tile].value(); };
+  if (tile_count == 1) return stored(0);
+  if (tile_count <= lanes) return tile_tree<1, false, Value>(tile_count, stored, combine);
+  return tile_tree<max_tiles / lanes, false, Value>(tile_count, stored, combine);
+}
+
+}  // namespace ferrule::detail

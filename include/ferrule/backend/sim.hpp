@@ -1,0 +1,15 @@
+#pragma once
+
+#include <ferrule/runtime/context.hpp>
+
+/// Faults on demand, for testing how a program recovers. Each needs a `sim` context, strikes once,
+/// and is called off by k = 0.
+namespace ferrule::sim {
+
+/// The context's k-th allocation from now throws `OutOfMemory`.
+void fail_allocation(Context& ctx, Index k);
+
+/// The context's k-th launch or replay from now throws `DeviceError`.
+void fail_launch(Context& ctx, Index k);
+
+}  // namespace ferrule::sim

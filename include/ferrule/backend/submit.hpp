@@ -1,0 +1,52 @@
+#pragma once
+
+// Hands a launch's work to the back end of its context.
+
+#include <ferrule/backend/cpu/tasks.hpp>
+#include <ferrule/runtime/detail/launch.hpp>
+
+#if FERRULE_GPU_COMPILER
+#include <ferrule/backend/gpu/kernels.hpp>
+#elif FERRULE_OMP_COMPILER
+#include <ferrule/backend/omp/tasks.hpp>
+#endif
+
+namespace ferrule::detail {
+inline namespace FERRULE_COMPILER_NAMESPACE {
+
+template <class Call>
+void submit_each([[maybe_unused]] Context& ctx, Launch& launch, Index size, Call call) {
+#if FERRULE_GPU_COMPILER
+  if (runs_gpu_kernels(ctx)) {
+    launch.submit(GpuTask{reinterpret_cast<const void*>(&each_kernel<Call>), &call, size, 1, 0});
+    return;
+  }
+#endif
+#if FERRULE_OMP_COMPILER
+  OffloadedEach<Call> task(size, std::move(call));
+#else
+  EachTask<Call> task(size, std::move(call));
+#endif
+  launch.submit(task);
+}
+
+template <class Term, class Value, class Combine, class Finish>
+void submit_reduce([[maybe_unused]] Context& ctx, Launch& launch, Index size, ReduceWork<Term, Value, Combine, Finish> work) {
+#if FERRULE_GPU_COMPILER
+  if (runs_gpu_kernels(ctx)) {
+    constexpr int rows = sizeof(Value) > 64 ? 1 : items_per_thread<decltype(work.term.function)>;
+    const auto kernel = &reduce_kernel<rows, Term, Value, Combine, Finish>;
+    launch.submit(GpuTask{reinterpret_cast<const void*>(kernel), &work, size, rows, sizeof(Value)});
+    return;
+  }
+#endif
+#if FERRULE_OMP_COMPILER
+  OffloadedReduce<Term, Value, Combine, Finish> task(size, std::move(work));
+#else
+  ReduceTask<Term, Value, Combine, Finish> task(size, std::move(work));
+#endif
+  launch.submit(task);
+}
+
+}  // namespace FERRULE_COMPILER_NAMESPACE
+}  // namespace ferrule::detail

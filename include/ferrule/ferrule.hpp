@@ -1,0 +1,13 @@
+#pragma once
+
+// All of Ferrule, apart from the vendors' runtimes and libraries.
+
+#include <ferrule/backend/sim.hpp>
+#include <ferrule/io/files.hpp>
+#include <ferrule/io/model_problems.hpp>
+#include <ferrule/linalg/diagonal.hpp>
+#include <ferrule/linalg/operator.hpp>
+#include <ferrule/linalg/sparse_matrix.hpp>
+#include <ferrule/linalg/vector.hpp>
+#include <ferrule/parallel.hpp>
+#include <ferrule/solve/solver.hpp>

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <ferrule/linalg/sparse_matrix.hpp>
+#include <functional>
+#include <string>
+
+// Matrix Market and PETSc binary files, plain or gzipped. A file's content says which it is. Every
+// fault is a `FileError` that names the file, and for text the line.
+
+namespace ferrule {
+
+namespace detail {
+class FormatReader;
+}
+
+/// A PETSc file does not say whether eight bytes are a double or a complex float.
+enum class PetscNumbers : std::uint8_t { automatic, real, complex };
+
+struct ReadOptions {
+  PetscNumbers petsc_numbers = PetscNumbers::automatic;
+  /// Receives the share of a text file that has been read, every few megabytes.
+  std::function<void(double)> progress{};
+};
+
+/// What a file says before its entries.
+struct FileInfo {
+  std::string format;  ///< In words.
+  Index rows = 0;
+  Index cols = 0;
+  bool is_complex = false;
+  bool has_rhs = false;  ///< A right-hand side follows the matrix.
+  /// The line that gives the size, or zero in a binary file.
+  Index size_line = 0;
+  /// Empty, unless the file could also be read in another way.
+  std::string warning;
+};
+
+/// An open file, for a program that looks before it chooses a number type. Its content can be read
+/// once. A real file can be read into complex numbers, but not the reverse.
+class MatrixFile {
+ public:
+  explicit MatrixFile(const std::string& path, const ReadOptions& options = {});
+  MatrixFile(MatrixFile&&) noexcept;
+  MatrixFile& operator=(MatrixFile&&) noexcept;
+  ~MatrixFile();
+
+  const FileInfo& info() const;
+
+  template <Number T>
+  SparseMatrix<T> matrix();
+  /// The file must have one column or one row.
+  template <Number T>
+  Vector<T> vector();
+  /// The vector that follows the matrix.
+  template <Number T>
+  Vector<T> rhs();
+
+ private:
+  std::unique_ptr<detail::FormatReader> reader_;
+};
+
+template <Number T>
+SparseMatrix<T> read_matrix(const std::string& path, const ReadOptions& options = {}) {
+  return MatrixFile(path, options).matrix<T>();
+}
+
+template <Number T>
+Vector<T> read_vector(const std::string& path, const ReadOptions& options = {}) {
+  return MatrixFile(path, options).vector<T>();
+}
+
+struct WriteOptions {
+  /// For a PETSc built with 64-bit indices. A matrix that needs them gets them anyway.
+  bool petsc_64_bit_indices = false;
+};
+
+// A path that ends in `.petsc` gets PETSc's format, and any other Matrix Market; a further `.gz`
+// compresses it. The file reads back to the same bits, and appears whole or not at all.
+
+template <Number T>
+void write_matrix(const std::string& path, const SparseMatrix<T>& a, const WriteOptions& options = {});
+
+/// Also writes a right-hand side, which only PETSc's format can hold.
+template <Number T>
+void write_matrix(const std::string& path, const SparseMatrix<T>& a, const Vector<T>& rhs,
+                  const WriteOptions& options = {});
+
+template <Number T>
+void write_vector(const std::string& path, const Vector<T>& x, const WriteOptions& options = {});
+
+}  // namespace ferrule

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <ferrule/linalg/sparse_matrix.hpp>
+#include <string_view>
+
+namespace ferrule {
+
+/// Builds a test matrix on the context's device. It has M cells a side and Dirichlet boundaries.
+///
+/// - `poisson2d:M` has the stencil (4, −1), and `poisson3d:M` has (6, −1).
+/// - `diffusion3d:M` has a seeded coefficient in each cell, log-uniform between 1 and 100, with
+///   harmonic means on the faces.
+template <Number T>
+SparseMatrix<T> model_problem(Context& ctx, std::string_view name);
+
+/// Whether the name is that of a model problem, before any colon.
+bool is_model_problem(std::string_view name);
+
+}  // namespace ferrule

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <ferrule/linalg/vector.hpp>
+#include <functional>
+#include <memory>
+#include <optional>
+
+namespace ferrule {
+
+namespace detail {
+template <Number T>
+class LinearMap;
+}
+
+struct OperatorOptions {
+  /// Whether it equals its adjoint. This lets `solve` choose CG or MINRES by itself.
+  bool hermitian = false;
+  /// Whether the function may be recorded in a graph: it only launches kernels, and the same ones
+  /// at every call.
+  bool recordable = false;
+};
+
+/// Any linear map: a `SparseMatrix`, a `Diagonal`, or a function. Copies share one map, and one
+/// made from a matrix keeps it alive and sees its new values.
+template <Number T>
+class Operator {
+ public:
+  /// Sets y = A·x, writing every element of y.
+  using Function = std::function<void(Context&, const Vector<T>& x, Vector<T>& y)>;
+
+  Operator(Index rows, Index cols, Function apply, const OperatorOptions& options = {});
+  /// A square operator with a known diagonal, which Jacobi and Chebyshev need.
+  Operator(Vector<T> diagonal, Function apply, const OperatorOptions& options = {});
+
+  Index rows() const;
+  Index cols() const;
+
+  /// y = A·x. They must be different vectors.
+  void apply(Context& ctx, const Vector<T>& x, Vector<T>& y) const;
+
+  /// A copy of the diagonal, if the operator knows it.
+  std::optional<Vector<T>> diagonal(Context& ctx) const;
+
+  // For the library's own use.
+  explicit Operator(std::shared_ptr<detail::LinearMap<T>> map) : map_(std::move(map)) {}
+  detail::LinearMap<T>& map() const;
+
+ private:
+  std::shared_ptr<detail::LinearMap<T>> map_;
+};
+
+// For a diagonal or a sparse matrix, each of these is one pass with no temporary vector.
+
+/// yᴴAx
+template <Number T>
+T adot(Context& ctx, const detail::Given<Operator<T>>& a, const Vector<T>& x, const Vector<T>& y);
+template <Number T>
+void adot(Context& ctx, const detail::Given<Operator<T>>& a, const Vector<T>& x, const Vector<T>& y,
+          Scalar<T>& result);
+
+/// The real part of xᴴAx.
+template <Number T>
+Real<T> anorm_squared(Context& ctx, const detail::Given<Operator<T>>& a, const Vector<T>& x);
+template <Number T>
+void anorm_squared(Context& ctx, const detail::Given<Operator<T>>& a, const Vector<T>& x,
+                   Scalar<Real<T>>& result);
+
+/// √(xᴴAx). If xᴴAx is negative, the first form throws `UsageError`, and the second fails its
+/// kernel.
+template <Number T>
+Real<T> anorm(Context& ctx, const detail::Given<Operator<T>>& a, const Vector<T>& x);
+template <Number T>
+void anorm(Context& ctx, const detail::Given<Operator<T>>& a, const Vector<T>& x,
+           Scalar<Real<T>>& result);
+
+}  // namespace ferrule

@@ -1,0 +1,18 @@
+#pragma once
+
+// Contexts, arrays and kernels, without the linear algebra.
+
+#include <ferrule/parallel/arena.hpp>
+#include <ferrule/parallel/array.hpp>
+#include <ferrule/parallel/view.hpp>
+#include <ferrule/parallel/bundle.hpp>
+#include <ferrule/parallel/extremes.hpp>
+#include <ferrule/parallel/for_each.hpp>
+#include <ferrule/parallel/reduce.hpp>
+#include <ferrule/parallel/scalar.hpp>
+#include <ferrule/parallel/scan.hpp>
+#include <ferrule/parallel/sort.hpp>
+#include <ferrule/portable.hpp>
+#include <ferrule/runtime/context.hpp>
+#include <ferrule/runtime/graph.hpp>
+#include <ferrule/runtime/profile.hpp>

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <ferrule/portable/span.hpp>
+#include <ferrule/runtime/detail/launch.hpp>
+
+namespace ferrule {
+
+/// A raw pointer to an array's elements, valid while the guard lives. Meanwhile, a use of the
+/// array that conflicts with it throws `UsageError`.
+template <class T>
+class [[nodiscard]] Guard {
+ public:
+  // A pointer taken from a temporary guard would dangle, so these need a named one.
+  T* data() const& { return static_cast<T*>(pin_.data()); }
+  T* begin() const& { return data(); }
+  T* end() const& { return data() + size_; }
+  Span<T> span() const& { return {data(), size_}; }
+  T* data() const&& = delete;
+  T* begin() const&& = delete;
+  T* end() const&& = delete;
+  Span<T> span() const&& = delete;
+
+  T& operator[](Index i) const { return data()[i]; }
+  Index size() const { return size_; }
+
+  // For the library's own use.
+  Guard(detail::Pin pin, Index size) : pin_(std::move(pin)), size_(size) {}
+
+ private:
+  detail::Pin pin_;
+  Index size_;
+};
+
+namespace detail {
+
+// A kernel argument has `bind(Launch&)`, which acquires its arrays. What that returns is copied to
+// the device, where its `open(checked)` makes the kernel's `Parameter`.
+template <class T>
+concept KernelArgument = requires(const T& argument, Launch& launch) { argument.bind(launch); };
+
+template <class T>
+struct BoundSpan {
+  using Parameter = Span<T>;
+  T* data;
+  Index size;
+
+  FERRULE_INLINE Parameter open(bool checked) const { return {data, size, checked}; }
+};
+
+}  // namespace detail
+
+/// An array with an intent, as `read`, `write` and `update` return it. Pass it to a launch, or ask
+/// it for a guard. `T` is const for `read`.
+template <class T>
+class [[nodiscard]] Access {
+ public:
+  /// A pointer for the host's own code. It waits for whatever work must come first.
+  Guard<T> on_host() const { return {detail::Pin(storage_, intent_, nullptr), size_}; }
+
+  /// A pointer into the memory of the context's device, for work on the context's stream. Queue
+  /// that work while the guard lives.
+  Guard<T> on(Context& ctx) const { return {detail::Pin(storage_, intent_, &ctx), size_}; }
+
+  Index size() const { return size_; }
+
+  // For the library's own use.
+  Access(detail::Storage* storage, Index size, detail::Intent intent)
+      : storage_(storage), size_(size), intent_(intent) {}
+  detail::BoundSpan<T> bind(detail::Launch& launch) const {
+    return {static_cast<T*>(launch.acquire(storage_, intent_)), size_};
+  }
+
+ private:
+  detail::Storage* storage_;
+  Index size_;
+  detail::Intent intent_;
+};
+
+}  // namespace ferrule

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <ferrule/portable/annotations.hpp>
+
+namespace ferrule {
+
+/// How to reduce: `combine(left, right)` joins two values, and `identity` is the result for no
+/// items. The operator need not commute. It is always applied in the one order: the first h items,
+/// then the rest, where h is the largest power of two below their number.
+template <class Value, class Combine>
+struct Reduction {
+  Value identity;
+  Combine combine;
+};
+
+template <class Value, class Combine>
+Reduction(Value, Combine) -> Reduction<Value, Combine>;
+
+/// The operator of a sum. A value type's `+` must commute.
+struct Plus {
+  static constexpr bool commutes = true;
+
+  template <class T>
+  FERRULE_INLINE T operator()(const T& left, const T& right) const {
+    return static_cast<T>(left + right);
+  }
+};
+
+}  // namespace ferrule

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <ferrule/portable/span.hpp>
+
+namespace ferrule {
+
+/// A span with several dimensions, of which the last is contiguous. On `sim`, each index is checked.
+template <class T, int Rank>
+class View {
+ public:
+  View() = default;
+
+  template <class... Extents>
+    requires(sizeof...(Extents) == Rank)
+  FERRULE_INLINE View(Span<T> elements, Extents... extents)
+      : elements_(elements), extents_{static_cast<Index>(extents)...} {}
+
+  template <class... Indices>
+    requires(sizeof...(Indices) == Rank)
+  FERRULE_INLINE T& operator()(Indices... indices) const {
+    Index position = 0;
+    int dimension = 0;
+    ((position = position * extents_[dimension] + checked(indices, extents_[dimension]), ++dimension), ...);
+    return elements_[position];
+  }
+
+  FERRULE_INLINE Index extent(int dimension) const { return extents_[dimension]; }
+  FERRULE_INLINE Span<T> span() const { return elements_; }
+
+ private:
+  FERRULE_INLINE Index checked(Index i, [[maybe_unused]] Index extent) const {
+#if !FERRULE_DEVICE_PASS
+    if (elements_.checked_ && (i < 0 || i >= extent)) detail::fail_out_of_bounds(i, extent);
+#endif
+    return i;
+  }
+
+  Span<T> elements_;
+  Index extents_[Rank]{};
+};
+
+}  // namespace ferrule

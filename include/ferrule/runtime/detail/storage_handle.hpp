@@ -1,0 +1,71 @@
+#pragma once
+
+// The untyped part of an array.
+
+#include <cstddef>
+#include <ferrule/runtime/context.hpp>
+#include <memory>
+
+namespace ferrule::detail {
+
+class Storage;
+
+enum class Intent : std::uint8_t { read = 1, write = 2, update = 3 };
+
+constexpr bool reads(Intent intent) { return intent != Intent::write; }
+constexpr bool writes(Intent intent) { return intent != Intent::read; }
+
+// Owns a storage. It is null for an empty array.
+class StorageHandle {
+ public:
+  StorageHandle() = default;
+  // Reads as zeros. Memory is taken on first use, where it is used.
+  StorageHandle(Index count, std::size_t element_size);
+  // Takes over host memory, which `owner` keeps alive.
+  StorageHandle(void* data, std::size_t bytes, std::shared_ptr<void> owner);
+
+  // Borrows memory of a context's device, or with no context of the host.
+  static StorageHandle wrap(Context* ctx, void* data, Index count, std::size_t element_size);
+
+  StorageHandle(StorageHandle&&) noexcept = default;
+  StorageHandle& operator=(StorageHandle&& other) noexcept;
+  ~StorageHandle() = default;
+
+  Storage* get() const { return storage_.get(); }
+
+ private:
+  std::shared_ptr<Storage> storage_;
+};
+
+// Keeps a storage's raw pointer valid, on a context's device or, with no context, on the host.
+class Pin {
+ public:
+  Pin(Storage* storage, Intent intent, Context* ctx);
+  Pin(Pin&&) noexcept;
+  Pin& operator=(Pin&&) = delete;
+  ~Pin();
+
+  void* data() const { return data_; }
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+  void* data_ = nullptr;
+};
+
+// Queues a copy of the first `bytes` of `from` to the start of `to`.
+void copy_prefix(Context& ctx, Storage* from, Storage* to, std::size_t bytes);
+
+// Changes whenever the contents may have.
+std::uint64_t version_of(const Storage* storage);
+
+// Throws if an operation was given one array twice.
+void require_distinct(const char* operation, std::initializer_list<const Storage*> storages);
+
+// Makes the graphs that use the storage record again.
+void outdate_graphs(Storage* storage);
+
+// Throws if a guard on the storage is alive.
+void require_unguarded(Storage* storage);
+
+}  // namespace ferrule::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <ferrule/linalg/operator.hpp>
+#include <ferrule/solve/options.hpp>
+
+namespace ferrule {
+
+namespace detail {
+template <Number T>
+class SolverState;
+}
+
+/// Solves A·x = b, and keeps its set-up for further right-hand sides. If A's values have changed,
+/// the next solve updates the set-up. One thread uses a solver at a time.
+template <Number T>
+class Solver {
+ public:
+  explicit Solver(const Operator<T>& a, const SolveOptions& options = {});
+  /// `preconditioner` applies an approximation of A⁻¹.
+  Solver(const Operator<T>& a, const Operator<T>& preconditioner, const SolveOptions& options = {});
+
+  Solver(Solver&&) noexcept;
+  Solver& operator=(Solver&&) noexcept;
+  ~Solver();
+
+  /// Starts from the x that it is given. Not converging is a result, not an exception.
+  [[nodiscard]] SolveResult solve(Context& ctx, const Vector<T>& b, Vector<T>& x);
+
+ private:
+  std::unique_ptr<detail::SolverState<T>> state_;
+};
+
+/// One solve with a `Solver` of its own.
+template <Number T>
+[[nodiscard]] SolveResult solve(Context& ctx, const detail::Given<Operator<T>>& a,
+                                const Vector<T>& b, Vector<T>& x, const SolveOptions& options = {}) {
+  return Solver<T>(a, options).solve(ctx, b, x);
+}
+
+template <Number T>
+[[nodiscard]] SolveResult solve(Context& ctx, const detail::Given<Operator<T>>& a,
+                                const detail::Given<Operator<T>>& preconditioner,
+                                const Vector<T>& b, Vector<T>& x, const SolveOptions& options = {}) {
+  return Solver<T>(a, preconditioner, options).solve(ctx, b, x);
+}
+
+}  // namespace ferrule

@@ -1,0 +1,90 @@
+set(kernel_sources
+    io/model_problems.cpp
+    linalg/diagonal.cpp
+    linalg/dots.cpp
+    linalg/sparse/banded_layout.cpp
+    linalg/sparse/pattern.cpp
+    linalg/sparse/sliced_layout.cpp
+    linalg/sparse/sparse_map.cpp
+    linalg/sparse/sparse_matrix.cpp
+    linalg/sparse/triplet_plan.cpp
+    linalg/vector_reductions.cpp
+    linalg/vector_updates.cpp
+    parallel/sort.cpp
+    solve/bicgstab.cpp
+    solve/cg.cpp
+    solve/chebyshev.cpp
+    solve/gmres.cpp
+    solve/jacobi.cpp
+    solve/minres.cpp
+    solve/penalty_rows.cpp
+    solve/progress_channel.cpp
+    solve/set_up.cpp
+    solve/true_residual.cpp)
+
+set(plain_sources
+    backend/cpu/chunked_run.cpp
+    backend/cpu/cpu_queue.cpp
+    backend/host/host_backend.cpp
+    backend/sim/sim_backend.cpp
+    io/input_file.cpp
+    io/market_header.cpp
+    io/market_reader.cpp
+    io/matrix_file.cpp
+    io/petsc_reader.cpp
+    io/text_fields.cpp
+    io/writers.cpp
+    linalg/operator.cpp
+    parallel/arena.cpp
+    parallel/range.cpp
+    runtime/buffer.cpp
+    runtime/context.cpp
+    runtime/device.cpp
+    runtime/error.cpp
+    runtime/graph.cpp
+    runtime/launch.cpp
+    runtime/output_file.cpp
+    runtime/profile_log.cpp
+    runtime/profiler.cpp
+    runtime/queue.cpp
+    runtime/storage.cpp
+    runtime/storage_handle.cpp
+    solve/batch_runner.cpp
+    solve/options.cpp
+    solve/solver.cpp)
+
+if(FERRULE_ACCELERATOR MATCHES "^(cuda|hip)$")
+  list(APPEND kernel_sources backend/gpu/failure_kernels.cpp backend/gpu/radix_sort.cpp)
+  list(APPEND plain_sources backend/gpu/check.cpp backend/gpu/gpu_backend.cpp backend/gpu/gpu_queue.cpp
+       backend/gpu/interop.cpp)
+elseif(FERRULE_ACCELERATOR STREQUAL "omp")
+  list(APPEND kernel_sources backend/omp/omp_backend.cpp)
+else()
+  list(APPEND plain_sources backend/no_accelerator.cpp)
+endif()
+
+# Static, so that the library and its user's kernels share one copy of the vendor's runtime.
+add_library(ferrule STATIC ${kernel_sources} ${plain_sources})
+add_library(ferrule::ferrule ALIAS ferrule)
+set_target_properties(ferrule PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_include_directories(ferrule PRIVATE .)
+target_link_libraries(
+  ferrule
+  PUBLIC ferrule::portable ferrule_accelerator
+  PRIVATE OpenMP::OpenMP_CXX
+          ZLIB::ZLIB
+          $<BUILD_INTERFACE:ferrule_warnings>
+          $<BUILD_INTERFACE:fmt::fmt-header-only>
+          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+# Neither changes a result. They let loops with square roots and selections vectorise.
+target_compile_options(
+  ferrule PRIVATE "$<$<COMPILE_LANGUAGE:CXX,HIP>:-fno-math-errno;-fno-trapping-math;-fno-semantic-interposition>"
+                  "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fno-math-errno,-fno-trapping-math,-fno-semantic-interposition>")
+ferrule_add_kernels(ferrule ${kernel_sources})
+
+# The vendor's libraries, for <ferrule/vendor/>. A program keeps only those that it calls.
+add_library(ferrule_vendor INTERFACE)
+add_library(ferrule::vendor ALIAS ferrule_vendor)
+set_target_properties(ferrule_vendor PROPERTIES EXPORT_NAME vendor)
+target_link_libraries(ferrule_vendor INTERFACE ferrule ${ferrule_vendor_libraries})
+target_link_options(ferrule_vendor INTERFACE $<HOST_LINK:LINKER:--as-needed>)

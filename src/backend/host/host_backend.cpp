@@ -1,0 +1,125 @@
+#include <fmt/core.h>
+#include <omp.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <cstring>
+
+#include "backend/cpu/cpu_queue.hpp"
+#include "runtime/buffer.hpp"
+#include "runtime/environment.hpp"
+
+namespace ferrule::detail {
+namespace {
+
+// Less work than this is done before other threads would have started.
+constexpr float least_parallel_seconds = 8e-6F;
+// Enough that no thread's share is more than a few percent above another's.
+constexpr int chunks_per_thread = 16;
+// Reading the clock at every launch would cost the smallest ones a tenth of their time.
+constexpr unsigned launches_per_timing = 8;
+
+// FERRULE_SIMD can hold the choice down, to compare them.
+Variant best_variant() {
+#if defined(__x86_64__)
+  const std::string_view limit = environment_value("FERRULE_SIMD");
+  if (limit == "baseline" || !__builtin_cpu_supports("avx2")) return Variant::baseline;
+  const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+  return has_avx512 && limit != "avx2" ? Variant::avx512 : Variant::avx2;
+#else
+  return Variant::avx2;  // stands for the one vectorised variant
+#endif
+}
+
+class HostQueue final : public CpuQueue {
+ public:
+  HostQueue(Backend& backend, int threads) : CpuQueue(backend), threads_(threads) {}
+
+  void* allocate(std::size_t bytes) override { return allocate_on_host(bytes); }
+  void release(void* data, std::size_t /*bytes*/) noexcept override { std::free(data); }
+  void zero(void* data, std::size_t bytes) override {
+    // Each page is first touched by the thread whose items it holds, which places it near them.
+    in_shares(bytes, [&](std::size_t first, std::size_t count) {
+      std::memset(static_cast<char*>(data) + first, 0, count);
+    });
+  }
+  void copy(void* to, const void* from, std::size_t bytes, Direction /*direction*/) override {
+    in_shares(bytes, [&](std::size_t first, std::size_t count) {
+      std::memcpy(static_cast<char*>(to) + first, static_cast<const char*>(from) + first, count);
+    });
+  }
+  
+
+ private:
+  template <class Work>
+  void in_shares(std::size_t bytes, const Work& work) const {
+    constexpr std::size_t least_parallel_bytes = std::size_t{1} << 20;
+    const std::size_t shares = bytes < least_parallel_bytes ? 1 : threads_;
+#pragma omp parallel for schedule(static) num_threads(threads_) if (shares > 1)
+    for (std::size_t share = 0; share < shares; ++share) {
+      const std::size_t first = bytes / shares * share;
+      work(first, share + 1 == shares ? bytes - first : bytes / shares);
+    }
+  }
+
+  std::optional<KernelError> run_items(const CpuTask& task, const Submission& submission,
+                                       std::vector<ValueSlot>& scratch) override {
+    using Clock = std::chrono::steady_clock;
+    KernelCost& cost = task.cost();
+    const auto items = static_cast<float>(task.size());
+    const bool parallel = threads_ > 1 && task.size() > 1 &&
+                          items * cost.seconds_per_item.load(std::memory_order_relaxed) >
+                              least_parallel_seconds;
+    const unsigned launches = cost.launches.load(std::memory_order_relaxed);
+    cost.launches.store(launches + 1, std::memory_order_relaxed);
+    const bool timed = threads_ > 1 && (parallel || launches % launches_per_timing == 0);
+
+    ChunkedRun run(task, submission.info, parallel ? Index{threads_} * chunks_per_thread : 1, variant_,
+                   scratch);
+    const auto run_share = [&](int thread, int threads) {
+      const Index first = run.chunks() * thread / threads;
+      const Index last = run.chunks() * (thread + 1) / threads;
+      const bool measure = timed && first == 0 && last > 0;
+      const Clock::time_point start = measure ? Clock::now() : Clock::time_point();
+      for (Index chunk = first; chunk < last; ++chunk) run.run(chunk);
+      if (!measure) return;
+      const float share = items * static_cast<float>(last) / static_cast<float>(run.chunks());
+      cost.seconds_per_item.store(std::chrono::duration<float>(Clock::now() - start).count() / share,
+                                  std::memory_order_relaxed);
+    };
+    if (parallel) {
+#pragma omp parallel num_threads(threads_)
+      run_share(omp_get_thread_num(), omp_get_num_threads());
+    } else {
+      run_share(0, 1);
+    }
+    return run.finish();
+  }
+
+  int threads_;
+  Variant variant_ = best_variant();
+};
+
+class HostBackend final : public Backend {
+ public:
+  HostBackend() : Backend(DeviceKind::host, 0, "host") {}
+
+  std::string description() const override {
+    return fmt::format("CPU, {} threads", omp_get_max_threads());
+  }
+  Index memory_bytes() const override { return host_memory_bytes(); }
+  std::shared_ptr<Queue> make_queue(const ContextOptions& options) override {
+    return std::make_shared<HostQueue>(
+        *this, options.threads > 0 ? options.threads : omp_get_max_threads());
+  }
+};
+
+}  // namespace
+
+Backend& host_backend() {
+  static auto* const backend = new HostBackend;
+  return *backend;
+}
+
+}  // namespace ferrule::detail

@@ -1,0 +1,56 @@
+#include "io/input_file.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <ferrule/runtime/error.hpp>
+#include <system_error>
+
+namespace ferrule::detail {
+namespace {
+
+constexpr unsigned read_size = 1U << 18;
+
+}  // namespace
+
+void InputFile::Close::operator()(gzFile_s* stream) const { gzclose(stream); }
+
+InputFile::InputFile(std::string path) : path_(std::move(path)), stream_(gzopen(path_.c_str(), "rbe")) {
+  if (!stream_) fail(0, "cannot open: " + std::generic_category().message(errno));
+  gzbuffer(stream_.get(), read_size / 2);
+  struct stat facts {};
+  if (stat(path_.c_str(), &facts) == 0 && S_ISREG(facts.st_mode)) size_on_disk_ = facts.st_size;
+}
+
+void InputFile::widen(std::size_t bytes) {
+  if (start_ > 0) std::copy(buffer_.data() + start_, buffer_.data() + end_, buffer_.data());
+  end_ -= start_;
+  start_ = 0;
+  while (end_ < bytes && !reaches_end_) {
+    if (buffer_.size() < end_ + read_size) buffer_.resize(end_ + read_size);
+    const int count = gzread(stream_.get(), buffer_.data() + end_, read_size);
+    const int system_error = errno;
+    int status = Z_OK;
+    gzerror(stream_.get(), &status);
+    if (status == Z_ERRNO) fail(0, "cannot read: " + std::generic_category().message(system_error));
+    if (status == Z_BUF_ERROR) fail(0, "the gzip stream is cut short");
+    if (status != Z_OK) fail(0, "the gzip stream is damaged");
+    end_ += count;
+    reaches_end_ = count < static_cast<int>(read_size);
+  }
+}
+
+double InputFile::share_read() const {
+  if (size_on_disk_ == 0) return 0;
+  return static_cast<double>(gzoffset(stream_.get())) / static_cast<double>(size_on_disk_);
+}
+
+void InputFile::fail(Index line, std::string_view cause) const {
+  throw FileError(line > 0 ? fmt::format("{}:{}: {}", path_, line, cause)
+                           : fmt::format("{}: {}", path_, cause));
+}
+
+}  // namespace ferrule::detail

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "io/input_file.hpp"
+
+namespace ferrule::detail {
+
+enum class Field : std::uint8_t { real, complex, pattern };
+enum class Symmetry : std::uint8_t { general, symmetric, skew, hermitian };
+
+// A Matrix Market file's banner and size line.
+struct MarketHeader {
+  std::string description;
+  bool is_vector = false;  // each entry has one index
+  bool is_array = false;   // entries have no indices, and come column by column
+  Field field = Field::real;
+  Symmetry symmetry = Symmetry::general;
+  Index rows = 0;
+  Index cols = 0;
+  Index entries = 0;  // or -1 if the file does not say
+  Index size_line = 0;
+
+  // Consumes the file up to its entries.
+  explicit MarketHeader(InputFile& file);
+};
+
+// Widens the window, and returns the whole lines at its start. It is empty only at the end.
+std::string_view next_lines(InputFile& file, Index lines_passed);
+
+}  // namespace ferrule::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "io/format_reader.hpp"
+
+namespace ferrule::detail {
+
+class PetscReader final : public FormatReader {
+ public:
+  // The width of the indices, or zero if the file is not PETSc's.
+  static int index_width(InputFile& file);
+
+  PetscReader(InputFile input, const ReadOptions& options);
+
+  template <Number T>
+  SparseMatrix<T> matrix(Context& host);
+  template <Number T>
+  Vector<T> rhs() const {
+    return Vector<T>(values<T>(rhs_start_, info.rows));
+  }
+
+ private:
+  Index size() const { return static_cast<Index>(file.window().size()); }
+  Index index_at(Index position) const;
+  void read_header();
+  bool is_object_boundary(Index position) const;
+  Index find_value_width(Index start, Index count) const;
+  bool holds_complex_floats();
+  template <Number T>
+  std::vector<T> values(Index start, Index count) const;
+
+  Index index_width_;
+  bool is_matrix_ = false;
+  Index entries_ = 0;
+  Index values_start_ = 0;
+  Index value_width_ = 0;
+  Index rhs_start_ = 0;
+};
+
+}  // namespace ferrule::detail

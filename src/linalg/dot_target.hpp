@@ -1,0 +1,42 @@
+#pragma once
+
+// Ends a sum in a `DotTarget`, with one compiled kernel for every kind of target.
+
+#include "linalg/destination.hpp"
+#include "linalg/linear_map.hpp"
+
+namespace ferrule::detail {
+
+template <class T>
+struct DeliverDot {
+  bool take_root;
+
+  FERRULE_INLINE void operator()(T dot, Span<T> value, Span<Real<T>> real_part,
+                                 Span<Projection<T>> projection) const {
+    if (!projection.empty()) {
+      projection[0].dot = dot;
+      projection[0].quotient = dot == T{0} ? T{0} : projection[0].numerator / dot;
+    }
+    if (!value.empty()) value[0] = dot;
+    if (real_part.empty()) return;
+    if (take_root && real(dot) < 0) FERRULE_THROW("anorm: the operator is not positive");
+    real_part[0] = take_root ? square_root(real(dot)) : real(dot);
+  }
+};
+
+inline namespace FERRULE_COMPILER_NAMESPACE {
+
+template <class T, class... List>
+T sum_to_target(Context& ctx, const Range& range, const DotTarget<T>& target, List&&... list) {
+  const auto deliver = finish(
+      DeliverDot<T>{target.take_root},
+      target.value != nullptr ? write(target.value->array()) : no_output<T>(),
+      target.real_part != nullptr ? write(target.real_part->array()) : no_output<Real<T>>(),
+      target.projection != nullptr ? update(target.projection->array()) : no_output<Projection<T>>());
+  T dot = start_reduce(ctx, range, target.is_host(), SumOfTerms{}, deliver, std::forward<List>(list)...);
+  if (target.is_host()) collect_result(ctx, &dot, sizeof dot);
+  return dot;
+}
+
+}  // namespace FERRULE_COMPILER_NAMESPACE
+}  // namespace ferrule::detail

@@ -1,0 +1,251 @@
+#include "linalg/sparse/sliced_layout.hpp"
+
+#include <ferrule/parallel/for_each.hpp>
+#include <ferrule/parallel/reduce.hpp>
+#include <ferrule/parallel/scan.hpp>
+
+#include "linalg/destination.hpp"
+#include "linalg/number_types.hpp"
+
+namespace ferrule::detail {
+namespace {
+
+struct Extent {
+  Index total;
+  Index most;
+
+  FERRULE_INLINE friend Extent operator+(Extent a, Extent b) {
+    return {a.total + b.total, larger(a.most, b.most)};
+  }
+};
+
+// The sum and the greatest of the lengths of a slice's rows, leaving out those of several segments.
+FERRULE_INLINE Extent short_rows_of(const PatternView& pattern, Index slice) {
+  Extent lengths{};
+  const Index end = smaller(pattern.rows(), (slice + 1) * slice_size);
+  for (Index row = slice * slice_size; row < end; ++row) {
+    const Index length = pattern.length(row);
+    if (length <= segment_size) lengths = lengths + Extent{length, length};
+  }
+  return lengths;
+}
+
+// Gives the slots that the slices would take as they are, and the longest row.
+struct MeasureSlice {
+  using IsScalarCode = void;
+
+  FERRULE_INLINE Extent operator()(Index row, const PatternView& pattern) const {
+    const Index width = row % slice_size == 0 ? short_rows_of(pattern, row / slice_size).most : 0;
+    return {width * slice_size, pattern.length(row)};
+  }
+};
+
+struct CountSegments {
+  using IsScalarCode = void;
+  bool evict_outliers;  // rows much longer than their neighbours become segments too
+
+  FERRULE_INLINE Index operator()(Index row, const PatternView& pattern, Span<Index> counts) const {
+    const Index length = row < pattern.rows() ? pattern.length(row) : 0;
+    constexpr Index never_an_outlier = 16;
+    const bool in_segments =
+        length > segment_size ||
+        (evict_outliers && length > never_an_outlier &&
+         length * slice_size > 3 * short_rows_of(pattern, row / slice_size).total);
+    return counts[row] = in_segments ? divide_up(length, segment_size) : 0;
+  }
+};
+
+struct DescribePiece {
+  using IsScalarCode = void;
+  Index first_segment;
+
+  FERRULE_INLINE void operator()(Index piece, const PatternView& pattern,
+                                 Span<const Index> row_segments, Span<Index> piece_entries,
+                                 Span<std::uint8_t> lengths) const {
+    Index first = 0;
+    Index length = 0;
+    if (piece < pattern.rows()) {
+      const bool in_segments = !row_segments.empty() && row_segments[piece] < row_segments[piece + 1];
+      first = pattern.begin(piece);
+      length = in_segments ? PieceShape::in_segments : pattern.length(piece);
+    } else if (piece >= first_segment) {
+      const Index segment = piece - first_segment;
+      const Index row = lower_bound(row_segments, 0, row_segments.size(), segment + 1) - 1;
+      first = pattern.begin(row) + (segment - row_segments[row]) * segment_size;
+      length = smaller<Index>(segment_size, pattern.end(row) - first);
+    }
+    piece_entries[piece] = first;
+    lengths[piece] = static_cast<std::uint8_t>(length);
+  }
+};
+
+FERRULE_INLINE int stored_length(std::uint8_t length) {
+  return length == PieceShape::in_segments ? 0 : length;
+}
+
+// Places the piece in its slice. The slice's first piece also gives the slice's size.
+struct ShapePiece {
+  static constexpr int items_per_thread = 1;
+
+  FERRULE_INLINE Index operator()(Index piece, Span<const std::uint8_t> lengths,
+                                  Span<PieceShape> shapes, Span<Index> slice_slots) const {
+    const Index first = piece - piece % slice_size;
+    const int own = stored_length(lengths[piece]);
+    int place = 0;
+    int width = 0;
+    for (Index other = first; other < smaller(lengths.size(), first + slice_size); ++other) {
+      const int length = stored_length(lengths[other]);
+      place += length > own || (length == own && other < piece) ? 1 : 0;
+      width = larger(width, length);
+    }
+    shapes[piece] = {lengths[piece], static_cast<std::uint8_t>(place)};
+    if (piece != first) return 0;
+    return slice_slots[piece / slice_size] = Index{width} * slice_size;
+  }
+};
+
+struct PiecesView {
+  Span<const PieceShape> shapes;
+  Span<const Index> entries;
+
+  FERRULE_INLINE int length(Index piece) const { return stored_length(shapes[piece].length); }
+};
+
+struct DescribeSlice {
+  using IsScalarCode = void;
+  FERRULE_INLINE void operator()(Index slice, const PiecesView& pieces, Span<const Column> columns,
+                                 Span<const Index> starts, Span<Slice> slices) const {
+    Column lowest = INT32_MAX;
+    Column highest = 0;
+    const Index end = smaller(pieces.shapes.size(), (slice + 1) * slice_size);
+    for (Index piece = slice * slice_size; piece < end; ++piece) {
+      if (pieces.length(piece) == 0) continue;
+      lowest = smaller(lowest, columns[pieces.entries[piece]]);
+      highest = larger(highest, columns[pieces.entries[piece] + pieces.length(piece) - 1]);
+    }
+    slices[slice] = {starts[slice], lowest, highest - lowest > UINT16_MAX ? 1 : 0};
+  }
+};
+
+struct LoadColumns {
+  using IsScalarCode = void;
+  FERRULE_INLINE void operator()(Index piece, const PiecesView& pieces, Span<const Slice> slices,
+                                 Span<const Column> columns, Span<std::uint16_t> low_halves,
+                                 Span<std::uint16_t> high_halves) const {
+    const Slice slice = slices[piece / slice_size];
+    const Index first = pieces.entries[piece];
+    const Index end = first + pieces.length(piece);
+    Index position = slice.start + pieces.shapes[piece].place;
+    for (Index entry = first; entry < end; ++entry, position += slice_size) {
+      const Column distance = columns[entry] - slice.lowest_column;
+      low_halves[position] = static_cast<std::uint16_t>(distance);
+      if (slice.is_wide != 0) high_halves[position] = static_cast<std::uint16_t>(distance >> 16);
+    }
+  }
+};
+
+template <class T>
+struct LoadValues {
+  using IsScalarCode = void;
+  FERRULE_INLINE void operator()(Index piece, const PiecesView& pieces, Span<const Slice> slices,
+                                 Span<const T> csr_values, Span<T> values) const {
+    const Index first = pieces.entries[piece];
+    const Index end = first + pieces.length(piece);
+    Index position = slices[piece / slice_size].start + pieces.shapes[piece].place;
+    for (Index entry = first; entry < end; ++entry, position += slice_size) {
+      values[position] = csr_values[entry];
+    }
+  }
+};
+
+template <class T>
+struct MultiplySegment {
+  using IsScalarCode = void;
+  Index first_segment;
+
+  FERRULE_INLINE void operator()(Index segment, const SlicedRows<T>& rows, Span<const T> x,
+                                 Span<T> sums) const {
+    sums[segment] = rows.times(first_segment + segment, x);
+  }
+};
+
+template <class T>
+struct SumRun {
+  using IsScalarCode = void;
+  FERRULE_INLINE void operator()(Index segment, Span<const Index> row_segments, Span<T> sums) const {
+    const Index row = lower_bound(row_segments, 0, row_segments.size(), segment + 1) - 1;
+    const Index row_end = row_segments[row + 1];
+    if (row_end - row_segments[row] <= run_size || (segment - row_segments[row]) % run_size != 0) {
+      return;
+    }
+    T total{0};
+    for (Index k = segment; k < smaller(row_end, segment + run_size); ++k) total += sums[k];
+    sums[segment] = total;
+  }
+};
+
+auto pieces_of(const SlicedLayout& layout) {
+  return bundle<PiecesView>(read(layout.shapes), read(layout.piece_entries));
+}
+
+constexpr Reduction<Index, Plus> index_sum{0, {}};
+
+}  // namespace
+
+SlicedLayout::SlicedLayout(Context& ctx, const Pattern& pattern)
+    : first_segment(divide_up(pattern.rows, slice_size) * slice_size) {
+  const Extent plain = sum(ctx, {pattern.rows, "layout: measure"}, pattern.view(), MeasureSlice{});
+  // Segments cost a launch for each product, which only a large saving repays.
+  const bool evict_outliers = plain.total > 2 * pattern.nnz() + (Index{1} << 20);
+  has_long_runs = plain.most > Index{segment_size} * run_size;
+  if (evict_outliers || plain.most > segment_size) {
+    row_segments = Array<Index>(pattern.rows + 1);
+    segments = sum(ctx, {pattern.rows + 1, "layout: segments"}, pattern.view(), write(row_segments),
+                   CountSegments{evict_outliers});
+    exclusive_scan(ctx, index_sum, row_segments, row_segments);
+  }
+
+  const Index pieces = first_segment + segments;
+  Array<std::uint8_t> lengths(pieces);
+  piece_entries = Array<Index>(pieces);
+  for_each(ctx, {pieces, "layout: pieces"}, pattern.view(), read(row_segments), write(piece_entries),
+           write(lengths), DescribePiece{first_segment});
+
+  shapes = Array<PieceShape>(pieces);
+  Array<Index> starts(divide_up(pieces, slice_size));
+  const Index slots =
+      sum(ctx, {pieces, "layout: shapes"}, read(lengths), write(shapes), write(starts), ShapePiece{});
+  exclusive_scan(ctx, index_sum, starts, starts);
+  slices = Array<Slice>(starts.size());
+  for_each(ctx, {slices.size(), "layout: slices"}, pieces_of(*this), read(pattern.columns),
+           read(starts), write(slices), DescribeSlice{});
+
+  low_halves = Array<std::uint16_t>(slots);
+  high_halves = Array<std::uint16_t>(pattern.cols > UINT16_MAX ? slots : 0);
+  for_each(ctx, {pieces, "layout: columns"}, pieces_of(*this), read(slices), read(pattern.columns),
+           write(low_halves), write(high_halves), LoadColumns{});
+}
+
+template <Number T>
+void SlicedStorage<T>::load(Context& ctx, const Vector<T>& values) {
+  for_each(ctx, {layout_.shapes.size(), "layout: values"}, pieces_of(layout_), read(layout_.slices),
+           read(values), write(values_), LoadValues<T>{});
+}
+
+template <Number T>
+Storage* SlicedStorage<T>::multiply_segments(Context& ctx, const Vector<T>& x) const {
+  const Index count = layout_.segments;
+  Storage* sums = scratch_storage(ctx, count * sizeof(T));
+  for_each(ctx, {count, "product: segments"}, rows_with(no_input<T>()), read(x),
+           Access<T>(sums, count, Intent::write), MultiplySegment<T>{layout_.first_segment});
+  if (layout_.has_long_runs) {
+    for_each(ctx, {count, "product: runs"}, read(layout_.row_segments),
+             Access<T>(sums, count, Intent::update), SumRun<T>{});
+  }
+  return sums;
+}
+
+#define INSTANTIATE(T) template class SlicedStorage<T>;
+FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
+
+}  // namespace ferrule::detail

@@ -1,0 +1,145 @@
+#pragma once
+
+// Storage for any matrix. Pieces, which are rows or segments of long rows, are stored in slices of
+// 32, with entry k of each piece side by side. Within a slice the pieces lie longest first, so the
+// padding is never fetched.
+
+#include <ferrule/portable/detail/loads.hpp>
+
+#include "linalg/sparse/pattern.hpp"
+
+namespace ferrule::detail {
+
+inline constexpr int slice_size = 32;
+
+// These two fix how a row is summed, and so the bits of a product. A row is cut into segments, and
+// the segments into runs. Each segment, then each run, then the row is summed from the left.
+inline constexpr int segment_size = 128;
+inline constexpr int run_size = 64;
+
+struct alignas(16) Slice {
+  Index start;
+  Column lowest_column;
+  std::int32_t is_wide;  // its columns span more than 16 bits
+};
+
+struct alignas(2) PieceShape {
+  static constexpr std::uint8_t in_segments = 255;
+
+  std::uint8_t length;  // or `in_segments`
+  std::uint8_t place;   // in its slice
+};
+
+struct SlicedLayout {
+  Index first_segment = 0;  // the piece after the rows, which are padded to whole slices
+  Index segments = 0;
+  bool has_long_runs = false;  // some row has more than one run
+  Array<Slice> slices;
+  Array<PieceShape> shapes;
+  Array<Index> piece_entries;  // each piece's first CSR entry
+  // Each entry's distance from its slice's lowest column. Only wide slices read the high half.
+  Array<std::uint16_t> low_halves;
+  Array<std::uint16_t> high_halves;
+  Array<Index> row_segments;  // offsets, like CSR's; empty if there are no segments
+
+  SlicedLayout(Context& ctx, const Pattern& pattern);
+};
+
+template <class T>
+struct SlicedRows {
+  static constexpr int batch = sizeof(T) <= 8 ? 8 : 4;
+
+  Span<const Slice> slices;
+  Span<const PieceShape> shapes;
+  Span<const std::uint16_t> low_halves;
+  Span<const std::uint16_t> high_halves;
+  Span<const T> values;
+  Span<const Index> row_segments;
+  Span<const T> segment_sums;
+
+  FERRULE_INLINE T times(Index piece, Span<const T> x) const {
+    const PieceShape shape = shapes[piece];
+    const Slice slice = slices[static_cast<Index>(static_cast<std::uint64_t>(piece) / slice_size)];
+    if (shape.length == PieceShape::in_segments) return sum_of_segments(piece);
+    T total{0};
+    Index position = slice.start + shape.place;
+    for (int left = shape.length; left > 0; left -= batch, position += Index{batch} * slice_size) {
+      // All loads of a kind come together, so that a GPU has them in flight at once.
+      std::uint32_t low[batch];
+      std::uint32_t high[batch];
+      T entries[batch];
+      T factors[batch];
+      FERRULE_UNROLL
+      for (int k = 0; k < batch; ++k) {
+        const Index at = position + Index{k} * slice_size;
+        low[k] = k < left ? load_once(low_halves[at]) : 0;
+        high[k] = k < left && slice.is_wide != 0 ? load_once(high_halves[at]) : 0;
+        entries[k] = k < left ? load_once(values[at]) : T{0};
+      }
+      FERRULE_UNROLL
+      for (int k = 0; k < batch; ++k) {
+        factors[k] = k < left ? load_shared(x[slice.lowest_column + (low[k] | high[k] << 16)]) : T{0};
+      }
+      FERRULE_UNROLL
+      for (int k = 0; k < batch; ++k) total += entries[k] * factors[k];
+    }
+    return total;
+  }
+
+  // The same sums for a run of rows, in the plain loop that suits a CPU.
+  FERRULE_FORCE_INLINE void times_run(Index first, Index count, Span<const T> x, T* totals) const {
+    for (Index row = first; row < first + count; ++row) {
+      const PieceShape shape = shapes[row];
+      const Slice slice = slices[row / slice_size];
+      if (shape.length == PieceShape::in_segments || slice.is_wide != 0) {
+        totals[row - first] = times(row, x);
+        continue;
+      }
+      T total{0};
+      const Index start = slice.start + shape.place;
+      for (Index at = start; at < start + Index{shape.length} * slice_size; at += slice_size) {
+        total += values[at] * x[slice.lowest_column + Index{low_halves[at]}];
+      }
+      totals[row - first] = total;
+    }
+  }
+
+  // In a row of several runs, each run's sum has replaced that of its first segment.
+  FERRULE_INLINE T sum_of_segments(Index row) const {
+    const Index first = row_segments[row];
+    const Index end = row_segments[row + 1];
+    const Index step = end - first > run_size ? run_size : 1;
+    T total{0};
+    for (Index segment = first; segment < end; segment += step) total += segment_sums[segment];
+    return total;
+  }
+};
+
+template <Number T>
+class SlicedStorage {
+ public:
+  explicit SlicedStorage(SlicedLayout layout)
+      : layout_(std::move(layout)), values_(layout_.low_halves.size()) {}
+
+  void load(Context& ctx, const Vector<T>& values);
+
+  // Queues the products of the segments with x. The result is good for one kernel, with that x.
+  auto rows(Context& ctx, const Vector<T>& x) const {
+    Storage* sums = layout_.segments > 0 ? multiply_segments(ctx, x) : nullptr;
+    return rows_with(Access<const T>(sums, layout_.segments, Intent::read));
+  }
+
+ private:
+  Storage* multiply_segments(Context& ctx, const Vector<T>& x) const;
+
+  auto rows_with(const Access<const T>& segment_sums) const {
+    return bundle<SlicedRows<T>>(read(layout_.slices), read(layout_.shapes),
+                                 read(layout_.low_halves), read(layout_.high_halves), read(values_),
+                                 read(layout_.row_segments), segment_sums);
+  }
+
+  SlicedLayout layout_;
+  Array<T> values_;
+};
+
+}  // namespace ferrule::detail

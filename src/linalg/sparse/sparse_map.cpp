@@ -1,0 +1,157 @@
+#include "linalg/sparse/sparse_map.hpp"
+
+#include <ferrule/parallel/for_each.hpp>
+
+#include "linalg/dot_target.hpp"
+#include "linalg/number_types.hpp"
+#include "linalg/sparse/triplet_plan.hpp"
+
+namespace ferrule::detail {
+namespace {
+
+template <class T>
+struct StoreProduct {
+  FERRULE_INLINE void operator()(Index row, T product, Span<T> y) const { y[row] = product; }
+};
+
+template <class T>
+struct StoreAndWeigh {
+  FERRULE_INLINE T operator()(Index row, T product, Span<const T> w, Span<T> y) const {
+    const T weight = load_shared(w[row]);
+    if (!y.empty()) y[row] = product;
+    return conj(weight) * product;
+  }
+};
+
+template <class T>
+struct TakeDiagonal {
+  using IsScalarCode = void;
+  FERRULE_INLINE void operator()(Index row, const PatternView& pattern, Span<const T> values,
+                                 Span<T> diagonal) const {
+    diagonal[row] = pattern.value_at(values, row, row);
+  }
+};
+
+// Assembly leaves errors of the size of an entry's neighbours, even where the entry has cancelled.
+template <class T>
+struct IsAsymmetric {
+  using IsScalarCode = void;
+
+  FERRULE_INLINE bool operator()(Index entry, const PatternView& pattern,
+                                 Span<const T> values) const {
+    const Index row = pattern.row_of(entry);
+    const Index column = pattern.columns[entry];
+    const Real<T> difference = modulus(values[entry] - conj(pattern.value_at(values, column, row)));
+    if (difference == 0) return false;
+    const Real<T> neighbours = smaller(modulus(pattern.value_at(values, row, row)),
+                                       modulus(pattern.value_at(values, column, column)));
+    return !(difference <= 256 * Limits<Real<T>>::epsilon * larger(modulus(values[entry]), neighbours));
+  }
+};
+
+}  // namespace
+
+template <Number T>
+void SparseMap<T>::prepare(Context& ctx) {
+  if (prepared_) return;
+  const std::scoped_lock lock(mutex_);
+  if (prepared_) return;
+  const SetUpScope set_up(ctx);
+  if (auto layout = BandedLayout::fit(ctx, *pattern_)) {
+    banded_.emplace(std::move(*layout));
+  } else {
+    sliced_.emplace(SlicedLayout(ctx, *pattern_));
+  }
+  load_storage(ctx);
+  // If an earlier kernel has failed, these did nothing, and must not count as done.
+  ctx.synchronize();
+  const Index nnz = pattern_->nnz();
+  constexpr Index value_bytes = sizeof(T);
+  if (banded_) {
+    const Index read_entries = banded_->is_exactly_hermitian() ? (nnz + this->rows()) / 2 : nnz;
+    storage_bytes_ = read_entries * value_bytes + this->rows() * divide_up(banded_->bands(), bands_per_mask);
+  } else {
+    storage_bytes_ = nnz * (value_bytes + 2) + this->rows() * 2;
+  }
+  prepared_ = true;
+}
+
+template <Number T>
+Range SparseMap<T>::product_range(const char* label, Index more_flops_per_row, Place place) const {
+  return Range(this->rows(), label, place)
+      .flops(2 * pattern_->nnz() + more_flops_per_row * this->rows())
+      .bytes(storage_bytes_ + (this->rows() + this->cols()) * Index{sizeof(T)});
+}
+
+template <Number T>
+void SparseMap<T>::load_storage(Context& ctx) {
+  if (banded_) {
+    banded_->load(ctx, *pattern_, values_);
+  } else {
+    sliced_->load(ctx, values_);
+  }
+}
+
+template <Number T>
+void SparseMap<T>::refresh(Context& ctx) {
+  if (prepared_) load_storage(ctx);
+  if (!adjoint_) return;
+  adjoint_->change_values(
+      ctx, [&](Vector<T>& values) { gather_values(ctx, *adjoint_plan_, values_, values, true); });
+}
+
+template <Number T>
+void SparseMap<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y) {
+  with_rows(ctx, x, [&](const auto& rows) {
+    for_each(ctx, product_range("product", 0), rows, read(x), write(y), AfterProduct<T, StoreProduct<T>>{});
+  });
+}
+
+template <Number T>
+T SparseMap<T>::apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, const Vector<T>& w,
+                          const DotTarget<T>& target) {
+  
+  return with_rows(ctx, x, [&](const auto& rows) {
+    return sum_to_target(ctx, product_range("product and dot", 2), target, rows, read(x), read(w),
+                         y != nullptr ? write(*y) : no_output<T>(), AfterProduct<T, StoreAndWeigh<T>>{});
+  });
+}
+
+template <Number T>
+void SparseMap<T>::apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!adjoint_) {
+      const SetUpScope set_up(ctx);
+      adjoint_plan_ = plan_transpose(ctx, *pattern_);
+      Vector<T> values(pattern_->nnz());
+      gather_values(ctx, *adjoint_plan_, values_, values, true);
+      ctx.synchronize();
+      adjoint_ = std::make_unique<SparseMap>(adjoint_plan_->pattern, std::move(values));
+      // Graphs that change the values must now refresh the adjoint too.
+      outdate_graphs(values_.storage());
+    }
+  }
+  adjoint_->apply(ctx, x, y);
+}
+
+template <Number T>
+std::optional<Vector<T>> SparseMap<T>::diagonal(Context& ctx) {
+  Vector<T> entries(smaller(this->rows(), this->cols()));
+  for_each(ctx, {entries.size(), "diagonal"}, pattern_->view(), read(values_), write(entries),
+           TakeDiagonal<T>{});
+  return entries;
+}
+
+template <Number T>
+bool SparseMap<T>::is_hermitian(Context& ctx) {
+  if (this->rows() != this->cols()) return false;
+  if (prepared_ && banded_ && banded_->is_exactly_hermitian()) return true;
+  return sum(ctx, {pattern_->nnz(), "symmetry"}, pattern_->view(), read(values_),
+             IsAsymmetric<T>{}) == 0;
+}
+
+#define INSTANTIATE(T) template class SparseMap<T>;
+FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
+
+}  // namespace ferrule::detail

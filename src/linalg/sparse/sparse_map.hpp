@@ -1,0 +1,107 @@
+#pragma once
+
+#include <atomic>
+#include <ferrule/parallel/for_each.hpp>
+#include <mutex>
+
+#include "linalg/linear_map.hpp"
+#include "linalg/sparse/banded_layout.hpp"
+#include "linalg/sparse/sliced_layout.hpp"
+
+namespace ferrule::detail {
+
+// The kernel (row, rows, x, spans…) that calls then(row, product, spans…).
+template <class T, class Then>
+struct AfterProduct {
+  static constexpr int items_per_thread = 1;
+  using VisitsRuns = void;
+  Then then;
+
+  template <class Rows, class... Spans>
+    requires std::is_class_v<Rows>
+  FERRULE_INLINE auto operator()(Index row, const Rows& rows, Span<const T> x, const Spans&... spans) const {
+    return then(row, rows.times(row, x), spans...);
+  }
+
+  template <class Emit, class Rows, class... Spans>
+  FERRULE_FORCE_INLINE void visit_run(Index first, Index count, Index& k, const Emit& emit, const Rows& rows, Span<const T> x, const Spans&... spans) const {
+    constexpr Index capacity = 256;
+    T products[capacity];
+    for (Index done = 0; done < count; done += capacity) {
+      const Index end = smaller(count, done + capacity);
+      rows.times_run(first + done, end - done, x, products);
+      FERRULE_INDEPENDENT_ITEMS
+      for (k = done; k < end; ++k) emit(k, then, first + k, products[k - done], spans...);
+    }
+  }
+};
+
+// A sparse matrix: its CSR form, and the forms that are derived from it on first use.
+template <Number T>
+class SparseMap final : public LinearMap<T> {
+ public:
+  SparseMap(std::shared_ptr<const Pattern> pattern, Vector<T> values)
+      : LinearMap<T>(pattern->rows, pattern->cols),
+        pattern_(std::move(pattern)),
+        values_(std::move(values)) {}
+
+  const std::shared_ptr<const Pattern>& pattern() const { return pattern_; }
+  const Vector<T>& values() const { return values_; }
+
+  // Calls change(values), and brings the derived forms up to date.
+  template <class Change>
+  void change_values(Context& ctx, const Change& change) {
+    // A graph must refresh whatever later products will read.
+    if (is_recording(ctx)) prepare(ctx);
+    change(values_);
+    refresh(ctx);
+  }
+
+  void apply(Context& ctx, const Vector<T>& x, Vector<T>& y) override;
+  T apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, const Vector<T>& w,
+              const DotTarget<T>& target) override;
+  void apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y);
+
+  std::optional<Vector<T>> diagonal(Context& ctx) override;
+  bool is_hermitian(Context& ctx) override;
+  std::uint64_t version() const override { return version_of(values_.storage()); }
+  SparseMap* as_sparse() override { return this; }
+
+  // Chooses and fills the storage that products use, unless that has been done.
+  void prepare(Context& ctx);
+
+  // Returns use(rows), where `rows` is a kernel argument with `times(row, x)`.
+  template <class Use>
+  auto with_rows(Context& ctx, const Vector<T>& x, const Use& use) {
+    prepare(ctx);
+    return banded_ ? use(banded_->rows()) : use(sliced_->rows(ctx, x));
+  }
+
+ // One item for each row, with the work of a product.
+  Range product_range(const char* label, Index more_flops_per_row, Place place = Place::here()) const;
+
+ private:
+  void load_storage(Context& ctx);
+  void refresh(Context& ctx);
+
+  std::shared_ptr<const Pattern> pattern_;
+  Vector<T> values_;
+
+  // Several contexts may ask for a derived form at once.
+  std::mutex mutex_;
+  std::atomic<bool> prepared_{false};
+  Index storage_bytes_ = 0;  // that a product must read, at the least
+  std::optional<BandedStorage<T>> banded_;
+  std::optional<SlicedStorage<T>> sliced_;
+
+  std::shared_ptr<const TripletPlan> adjoint_plan_;
+  std::unique_ptr<SparseMap> adjoint_;
+  
+};
+
+template <Number T>
+SparseMatrix<T> make_matrix(std::shared_ptr<const Pattern> pattern, Vector<T> values) {
+  return SparseMatrix<T>(std::make_shared<SparseMap<T>>(std::move(pattern), std::move(values)));
+}
+
+}  // namespace ferrule::detail

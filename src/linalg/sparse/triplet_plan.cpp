@@ -1,0 +1,132 @@
+#include "linalg/sparse/triplet_plan.hpp"
+
+#include <ferrule/parallel/reduce.hpp>
+#include <ferrule/parallel/scan.hpp>
+
+#include "linalg/number_types.hpp"
+
+namespace ferrule::detail {
+namespace {
+
+struct KeyOrder {
+  Index descents;
+  Index repeats;
+
+  FERRULE_INLINE friend KeyOrder operator+(KeyOrder a, KeyOrder b) {
+    return {a.descents + b.descents, a.repeats + b.repeats};
+  }
+};
+
+struct CompareWithPrevious {
+  FERRULE_INLINE KeyOrder operator()(Index k, Span<const SortKey> keys) const {
+    if (k == 0) return {};
+    return {keys[k] < keys[k - 1] ? 1 : 0, keys[k] == keys[k - 1] ? 1 : 0};
+  }
+};
+
+FERRULE_INLINE bool starts_entry(Span<const SortKey> keys, Index k) {
+  return k == 0 || k == keys.size() || keys[k] != keys[k - 1];
+}
+
+struct MarkEntries {
+  FERRULE_INLINE void operator()(Index k, Span<const SortKey> keys, Span<SortPosition> marks) const {
+    marks[k] = starts_entry(keys, k) ? 1 : 0;
+  }
+};
+
+// With no repeats `entry_of` is empty, and key k is entry k.
+struct WriteEntries {
+  using IsScalarCode = void;
+  PlaceCode code;
+
+  FERRULE_INLINE void operator()(Index k, Span<const SortKey> keys,
+                                 Span<const SortPosition> entry_of, Span<Column> columns,
+                                 Span<SortPosition> starts) const {
+    if (!starts_entry(keys, k)) return;
+    const Index entry = entry_of.empty() ? k : entry_of[k];
+    if (k < keys.size()) columns[entry] = code.column(keys[k]);
+    if (!starts.empty()) starts[entry] = static_cast<SortPosition>(k);
+  }
+};
+
+struct FindRows {
+  using IsScalarCode = void;
+  PlaceCode code;
+
+  FERRULE_INLINE void operator()(Index row, Span<const SortKey> keys,
+                                 Span<const SortPosition> entry_of, Span<Index> offsets) const {
+    const Index k = lower_bound(keys, 0, keys.size(), code.key(row, 0));
+    offsets[row] = entry_of.empty() ? k : entry_of[k];
+  }
+};
+
+template <class T>
+struct SumContributions {
+  using IsScalarCode = void;
+  bool conjugate;
+
+  FERRULE_INLINE void operator()(Index entry, Span<const SortPosition> order,
+                                 Span<const SortPosition> starts, Span<const T> contributions,
+                                 Span<T> values) const {
+    const Index first = starts.empty() ? entry : starts[entry];
+    const Index last = starts.empty() ? entry + 1 : starts[entry + 1];
+    T total = contributions[order.empty() ? first : order[first]];
+    for (Index k = first + 1; k < last; ++k) total += contributions[order.empty() ? k : order[k]];
+    values[entry] = conjugate ? conj(total) : total;
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<const TripletPlan> plan_from_keys(Context& ctx, Index rows, Index cols,
+                                                  Array<SortKey> keys) {
+  const Index count = keys.size();
+  require_sortable(count);
+  const PlaceCode code(cols);
+  auto plan = std::make_shared<TripletPlan>();
+  plan->contributions = count;
+  const auto measure = [&] {
+    return sum(ctx, {count, "assembly: order"}, read(keys), CompareWithPrevious{});
+  };
+  KeyOrder order = measure();
+  // Files and transposes come column by column, so that sorting by row alone is often enough.
+  const int key_bits = code.column_bits + PlaceCode(rows).column_bits;
+  for (const int first_bit : {code.column_bits, 0}) {
+    if (order.descents == 0) break;
+    if (plan->order.empty()) plan->order = make_positions(ctx, count);
+    radix_sort(ctx, keys, plan->order, first_bit, key_bits);
+    order = measure();
+  }
+
+  const Index nnz = count - order.repeats;
+  Array<SortPosition> entry_of;
+  if (order.repeats > 0) {
+    entry_of = Array<SortPosition>(count + 1);
+    plan->starts = Array<SortPosition>(nnz + 1);
+    for_each(ctx, {count + 1, "assembly: mark"}, read(keys), write(entry_of), MarkEntries{});
+    exclusive_scan(ctx, Reduction{SortPosition{0}, Plus{}}, entry_of, entry_of);
+  }
+  auto pattern =
+      std::make_shared<Pattern>(Pattern{rows, cols, Array<Index>(rows + 1), Array<Column>(nnz)});
+  for_each(ctx, {count + 1, "assembly: columns"}, read(keys), read(entry_of),
+           write(pattern->columns), write(plan->starts), WriteEntries{code});
+  for_each(ctx, {rows + 1, "assembly: rows"}, read(keys), read(entry_of), write(pattern->offsets),
+           FindRows{code});
+  plan->pattern = std::move(pattern);
+  return plan;
+}
+
+template <Number T>
+void gather_values(Context& ctx, const TripletPlan& plan, const Array<T>& contributions,
+                   Vector<T>& values, bool conjugate) {
+  require_size("a matrix's values", plan.contributions, contributions.size());
+  require_distinct("assembly", {contributions.storage(), values.storage()});
+  for_each(ctx, {values.size(), "assembly: sum"}, read(plan.order), read(plan.starts),
+           read(contributions), write(values), SumContributions<T>{conjugate});
+}
+
+#define INSTANTIATE(T) \
+  template void gather_values(Context&, const TripletPlan&, const Array<T>&, Vector<T>&, bool);
+FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
+
+}  // namespace ferrule::detail

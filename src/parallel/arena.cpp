@@ -1,0 +1,62 @@
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <ferrule/parallel/arena.hpp>
+
+#include "runtime/context_state.hpp"
+#include "runtime/profiler.hpp"
+#include "runtime/storage.hpp"
+
+namespace ferrule {
+namespace {
+
+Index checked_capacity(Index capacity) {
+  if (capacity <= 0) throw UsageError(fmt::format("an arena cannot have {} bytes", capacity));
+  return capacity;
+}
+
+[[noreturn]] void refuse_device() { throw UsageError("an arena works only on the device that it was made for"); }
+
+}  // namespace
+
+Arena::Arena(Context& ctx, Index capacity)
+    : image_(checked_capacity(capacity)),
+      staging_(static_cast<std::byte*>(detail::allocate_on_host(capacity)), std::free),
+      device_base_(static_cast<std::byte*>(image_.storage()->address(*ctx.state().queue))) {}
+
+void* Arena::allocate_bytes(Index count, Index size, Index alignment) {
+  if (count < 0) throw UsageError(fmt::format("cannot make {} objects", count));
+  const Index start = detail::divide_up(used_, alignment) * alignment;
+  if (start > capacity() || count > (capacity() - start) / size) {
+    throw OutOfMemory(fmt::format("the arena overflows: {} objects of {} bytes do not fit, with {} of its {} bytes used",
+                                  count, size, used_, capacity()));
+  }
+  used_ = start + count * size;
+  return staging_.get() + start;
+}
+
+void* Arena::translate(const void* pointer, const std::byte* from, std::byte* to) const {
+  if (pointer == nullptr) return nullptr;
+  const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(pointer) - reinterpret_cast<std::uintptr_t>(from);
+  if (offset > static_cast<std::uintptr_t>(used_)) throw UsageError("the pointer is not into this arena");
+  return to + offset;
+}
+
+void Arena::upload(Context& ctx) {
+  detail::Queue& queue = *ctx.state().queue;
+  if (image_.empty() || image_.storage()->address(queue) != device_base_) refuse_device();
+  const Guard<std::byte> image = write(image_).on(ctx);
+  const detail::Timed timed(queue, [&](detail::Profiler& profiler) {
+    profiler.begin("copy to device", {.copies = 1, .copied_bytes = used_});
+  });
+  queue.copy_now(image.data(), staging_.get(), used_, detail::Direction::to_device);
+  ++queue.backend().counters().uploads;
+  uploaded_ = used_;
+}
+
+void Arena::acquire(detail::Launch& launch) const {
+  if (uploaded_ < used_) throw UsageError("the arena has objects that were never uploaded");
+  if (launch.acquire(image_.storage(), detail::Intent::read) != device_base_) refuse_device();
+}
+
+}  // namespace ferrule

@@ -1,0 +1,96 @@
+#include <algorithm>
+#include <ferrule/runtime/graph.hpp>
+#include <string>
+
+#include "runtime/context_state.hpp"
+#include "runtime/profiler.hpp"
+#include "runtime/storage.hpp"
+
+namespace ferrule {
+
+using detail::ContextState;
+using detail::Queue;
+using detail::RecordedRequest;
+
+ContextState*& detail::recording_context() {
+  thread_local ContextState* context = nullptr;
+  return context;
+}
+
+void detail::require_not_recording(const char* action) {
+  if (recording_context() == nullptr) return;
+  throw UsageError(std::string("cannot ") + action + " while a graph is recording");
+}
+
+struct Graph::State {
+  std::function<void(Context&)> body;
+  std::shared_ptr<Queue> queue;
+  detail::Storage* gate = nullptr;
+  std::vector<RecordedRequest> requests;
+  std::shared_ptr<detail::Recording> recording;
+
+  bool is_current(const ContextState& context) const {
+    return recording && queue == context.queue && gate == context.gate &&
+           std::ranges::all_of(requests, [](const RecordedRequest& request) {
+             return request.generation == request.storage->generation();
+           });
+  }
+
+  void record(Context& ctx) {
+    ContextState& context = ctx.state();
+    recording.reset();
+    requests.clear();
+    queue = context.queue;
+    gate = context.gate;
+    queue->begin_recording();
+    context.recorded = &requests;
+    detail::recording_context() = &context;
+    const auto stop = [&] {
+      context.recorded = nullptr;
+      detail::recording_context() = nullptr;
+      return queue->end_recording();
+    };
+    try {
+      body(ctx);
+    } catch (...) {
+      stop();
+      throw;
+    }
+    recording = stop();
+  }
+};
+
+Graph::Graph(std::function<void(Context&)> body) : state_(std::make_unique<State>()) {
+  state_->body = std::move(body);
+}
+
+Graph::Graph(Graph&&) noexcept = default;
+Graph& Graph::operator=(Graph&&) noexcept = default;
+Graph::~Graph() = default;
+
+void Graph::replay(Context& ctx) {
+  if (!state_) throw UsageError("a graph was used after it had been moved from");
+  if (detail::is_recording(ctx)) {
+    state_->body(ctx);  // becomes part of the enclosing graph
+    return;
+  }
+  detail::require_not_recording("use another context");
+  Queue& queue = *ctx.state().queue;
+  queue.recover_if_delivered();
+  if (!state_->is_current(ctx.state())) state_->record(ctx);
+  for (const RecordedRequest& request : state_->requests) {
+    request.storage->acquire(&queue, request.intent);
+  }
+  {
+    const detail::Timed timed(queue, [](detail::Profiler& profiler) { profiler.begin("graph", {}); });
+    queue.replay(state_->recording);
+  }
+  const detail::Ticket ticket = queue.advance();
+  for (const RecordedRequest& request : state_->requests) {
+    request.storage->commit(&queue, ticket, request.intent);
+  }
+  ++queue.backend().counters().launches;
+  if (detail::launches_are_synchronous()) ctx.synchronize();
+}
+
+}  // namespace ferrule

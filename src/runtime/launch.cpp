@@ -1,0 +1,172 @@
+#include <algorithm>
+#include <ferrule/runtime/detail/launch.hpp>
+#include <utility>
+
+#include "runtime/context_state.hpp"
+#include "runtime/environment.hpp"
+#include "runtime/profiler.hpp"
+#include "runtime/storage.hpp"
+
+namespace ferrule::detail {
+namespace {
+
+Intent merged(Intent a, Intent b) { return a == b ? a : Intent::update; }
+
+// A graph needs the old contents only if its first use of an array does.
+void add_to_graph(std::vector<RecordedRequest>& recorded, const Request& request) {
+  for (RecordedRequest& earlier : recorded) {
+    if (earlier.storage.get() != request.storage) continue;
+    if (reads(earlier.intent)) earlier.intent = merged(earlier.intent, request.intent);
+    return;
+  }
+  recorded.push_back(
+      {request.storage->shared_from_this(), request.intent, request.storage->generation()});
+}
+
+std::string place_of(const LaunchInfo& info) {
+  const std::string_view file = info.place.file;
+  return std::string(file.substr(file.rfind('/') + 1)) + ":" + std::to_string(info.place.line);
+}
+
+// Runs a kernel as an entry of the profile and a range of the vendor's profiler.
+template <class Run>
+void run_profiled(Queue& queue, const LaunchInfo& info, const std::vector<Request>& requests, const Run& run) {
+  Index bytes = 0;
+  for (const Request& request : requests) {
+    bytes += static_cast<Index>(request.storage->bytes()) * (request.intent == Intent::update ? 2 : 1);
+  }
+  const std::string name = *info.label != 0 ? info.label : "kernel at " + place_of(info);
+  const Timed timed(queue, [&](Profiler& profiler) {
+    profiler.begin(name, {.flops = info.flops, .bytes = info.bytes >= 0 ? info.bytes : bytes});
+  });
+  queue.backend().push_range(name.c_str());
+  const std::shared_ptr<void> pop(nullptr, [&](void*) { queue.backend().pop_range(); });
+  run();
+}
+
+// For FERRULE_SYNCHRONOUS: a crash is blamed on the launch that caused it.
+void wait_for_launch(Queue& queue, const LaunchInfo& info) {
+  try {
+    queue.wait(queue.submitted());
+  } catch (const DeviceError& error) {
+    throw DeviceError(*info.label != 0 ? "the kernel '" + std::string(info.label) + "'" : "the kernel", info.place, error.status(), error.poisoned());
+  }
+  if (queue.epoch()->failed()) queue.epoch()->deliver();
+}
+
+}  // namespace
+
+bool launches_are_synchronous() {
+  static const bool is_set = environment_switch("FERRULE_SYNCHRONOUS");
+  return is_set;
+}
+
+bool is_watched(const Context& ctx) { return launches_are_synchronous() || ctx.state().queue->profiler(); }
+
+Launch::Launch(Context& ctx, const LaunchInfo& info, bool to_host)
+    : state_(ctx.state()), info_(info), to_host_(to_host) {
+  if (state_.launching) throw UsageError("a kernel cannot launch work on its own context");
+  if (to_host) require_not_recording("wait for a reduction's value");
+  if (state_.recorded == nullptr) {
+    require_not_recording("use another context");
+    state_.queue->recover_if_delivered();
+  }
+  state_.requests.clear();
+  state_.launching = true;
+}
+
+Launch::~Launch() { state_.launching = false; }
+
+void* Launch::acquire(Storage* storage, Intent intent) {
+  if (storage == nullptr) return nullptr;
+  Queue& queue = *state_.queue;
+  void* address =
+      state_.recorded != nullptr ? storage->address(queue) : storage->acquire(&queue, intent);
+  const auto earlier = std::ranges::find(state_.requests, storage, &Request::storage);
+  if (earlier == state_.requests.end()) {
+    state_.requests.push_back({storage, intent, address});
+  } else {
+    earlier->intent = merged(earlier->intent, intent);
+  }
+  return address;
+}
+
+bool runs_gpu_kernels(const Context& ctx) {
+  const DeviceKind kind = ctx.state().queue->backend().kind();
+  return kind == DeviceKind::cuda || kind == DeviceKind::hip;
+}
+
+template <class Task>
+void Launch::submit_task(Task& task) {
+  Queue& queue = *state_.queue;
+  const void* gate = to_host_ ? nullptr : acquire(state_.gate, Intent::read);
+  state_.dropped.clear();
+  for (const Request& request : state_.requests) {
+    if (request.intent != Intent::write) continue;
+    state_.dropped.push_back({request.address, request.storage->bytes()});
+  }
+  const bool record = state_.recorded != nullptr;
+  const auto run = [&] { queue.run(task, {info_, static_cast<const int*>(gate), to_host_, record, state_.dropped}); };
+  if (!record && queue.profiler()) {
+    run_profiled(queue, info_, state_.requests, run);
+  } else {
+    run();
+  }
+  if (record) {
+    for (const Request& request : state_.requests) add_to_graph(*state_.recorded, request);
+  } else {
+    commit();
+  }
+}
+
+void Launch::commit() {
+  Queue& queue = *state_.queue;
+  const Ticket ticket = queue.advance();
+  for (const Request& request : state_.requests) {
+    request.storage->commit(&queue, ticket, request.intent);
+  }
+  if (to_host_) state_.result_ticket = ticket;
+  ++queue.backend().counters().launches;
+  if (launches_are_synchronous()) wait_for_launch(queue, info_);
+}
+
+void Launch::submit(CpuTask& task) { submit_task(task); }
+void Launch::submit(const GpuTask& task) { submit_task(task); }
+
+void collect_result(Context& ctx, void* value, std::size_t bytes) {
+  const ContextState& state = ctx.state();
+  if (!state.queue->read_result(state.result_ticket, value, bytes)) state.queue->epoch()->deliver();
+}
+
+Gate::Gate(Context& ctx, Storage* flag) : state_(ctx.state()), enclosing_(state_.gate) {
+  state_.gate = flag;
+}
+
+Gate::~Gate() { state_.gate = enclosing_; }
+
+bool gate_is_closed(Context& ctx) {
+  const Pin flag(ctx.state().gate, Intent::read, nullptr);
+  return flag.data() != nullptr && *static_cast<const int*>(flag.data()) != 0;
+}
+
+SetUpScope::SetUpScope(Context& ctx)
+    : ungated_(ctx, nullptr),
+      state_(ctx.state()),
+      recorded_(std::exchange(state_.recorded, nullptr)),
+      recording_(std::exchange(recording_context(), nullptr)) {}
+
+SetUpScope::~SetUpScope() {
+  state_.recorded = recorded_;
+  recording_context() = recording_;
+}
+
+Storage* scratch_storage(Context& ctx, std::size_t bytes) {
+  if (bytes == 0) return nullptr;
+  std::shared_ptr<Storage>& scratch = ctx.state().scratch;
+  if (!scratch || scratch->bytes() < bytes) scratch = std::make_shared<Storage>(bytes);
+  return scratch.get();
+}
+
+bool is_recording(const Context& ctx) { return ctx.state().recorded != nullptr; }
+
+}  // namespace ferrule::detail

@@ -1,0 +1,105 @@
+#include "runtime/queue.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace ferrule::detail {
+
+void Epoch::fail(Ticket ticket, const KernelError& error) {
+  const std::scoped_lock lock(mutex_);
+  if (failed()) return;
+  error_ = std::make_unique<const KernelError>(error);
+  failed_at_ = ticket;
+}
+
+void Epoch::deliver() {
+  delivered_ = true;
+  throw error();
+}
+
+void Queue::run(CpuTask& /*task*/, const Submission& submission) { refuse_uncompiled(submission.info); }
+
+void Queue::refuse_uncompiled(const LaunchInfo& info) const {
+  const Place& place = info.place;
+  throw UsageError(
+      fmt::format("{}:{}: this kernel was not compiled for {}; list its file in "
+                  "ferrule_add_kernels(), or use a host context",
+                  place.file, place.line, backend_.name()));
+}
+
+void Queue::run(const GpuTask& /*task*/, const Submission& /*submission*/) {
+  throw UsageError(fmt::format("{} cannot run a GPU kernel", backend_.name()));
+}
+
+void Queue::wait(Ticket ticket) {
+  if (!has_finished(ticket)) note_finished(finish(ticket));
+}
+
+void Queue::note_finished(Ticket ticket) {
+  fetch_failure();
+  set_finished(ticket);
+}
+
+void Queue::set_finished(Ticket ticket) {
+  Ticket known = finished_;
+  while (known < ticket && !finished_.compare_exchange_weak(known, ticket)) {
+  }
+}
+
+std::shared_ptr<Epoch> Queue::epoch_from_any_thread() {
+  const std::scoped_lock lock(mutex_);
+  return epoch_;
+}
+
+std::shared_ptr<Profiler> Queue::locked_profiler() {
+  const std::scoped_lock lock(mutex_);
+  return profiler_;
+}
+
+void Queue::set_profiler(std::shared_ptr<Profiler> profiler) {
+  const std::scoped_lock lock(mutex_);
+  is_profiled_ = profiler != nullptr;
+  profiler_.swap(profiler);
+}
+
+Queue::Followed& Queue::followed(Queue& other) {
+  std::erase_if(followed_, [](const Followed& entry) { return entry.queue.expired(); });
+  for (Followed& entry : followed_) {
+    if (entry.queue.lock().get() == &other) return entry;
+  }
+  return followed_.emplace_back(Followed{other.weak_from_this()});
+}
+
+void Queue::follow(Queue& other, Ticket ticket, const std::shared_ptr<Epoch>& epoch) {
+  if (&other == this) return;
+  if (&other.backend_ != &backend_ || backend_.is_host()) other.wait(ticket);
+  // The lock keeps `other` from clearing a failure between this check and its inheritance.
+  const std::scoped_lock lock(other.failure_mutex_);
+  const bool finished = other.has_finished(ticket);
+  if (epoch && epoch->failed_by(ticket)) throw epoch->error();
+  if (finished) return;
+  Followed& entry = followed(other);
+  if (entry.ordered < ticket) {
+    order_after(other, ticket);
+    entry.ordered = ticket;
+    ++backend_.counters().stream_waits;
+  }
+  if (epoch && entry.inherited < ticket) {
+    inherit_failure(other, ticket, epoch);
+    entry.inherited = ticket;
+    advance();
+  }
+}
+
+void Queue::recover() {
+  wait(submitted());
+  const std::scoped_lock failure_lock(failure_mutex_);
+  clear_failure();
+  followed_.clear();
+  auto fresh = std::make_shared<Epoch>();
+  const std::scoped_lock epoch_lock(mutex_);
+  epoch_ = std::move(fresh);
+}
+
+}  // namespace ferrule::detail

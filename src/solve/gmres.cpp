@@ -1,0 +1,226 @@
+// One cycle of flexible GMRES (Saad, 1993), with classical Gram-Schmidt. The basis vectors u are
+// stored unscaled, beside their norms, which saves a pass.
+
+#include <ferrule/parallel/for_each.hpp>
+#include <ferrule/parallel/reduce.hpp>
+
+#include "linalg/dots.hpp"
+#include "linalg/number_types.hpp"
+#include "solve/krylov.hpp"
+
+namespace ferrule::detail {
+namespace {
+
+// What the least-squares problem keeps for one basis vector.
+template <class T>
+struct Step {
+  Real<T> inverse_norm;
+  T cosine;
+  Real<T> sine;
+  T right_side;  // in the end, the vector's coefficient
+};
+
+template <class T>
+struct LeastSquares {
+  Span<Step<T>> steps;
+  Span<T> triangle;  // packed by columns
+  int& size;
+
+  FERRULE_INLINE T& at(int row, int column) const { return triangle[column * (column + 1) / 2 + row]; }
+};
+
+// Vectors side by side in one array.
+template <class T>
+struct Columns {
+  Span<T> entries;
+  Index stride;
+
+  FERRULE_INLINE T& operator()(int column, Index i) const { return entries[column * stride + i]; }
+};
+
+template <class T>
+struct FirstVector {
+  FERRULE_INLINE Real<T> operator()(Index i, Span<const T> weights, Span<const T> r,
+                                    const Columns<T>& u, Span<T> z) const {
+    z[i] = weighted(weights, i, r[i]);
+    return abs_squared(u(0, i) = r[i]);
+  }
+};
+
+template <class T>
+struct EndFirstVector {
+  FERRULE_INLINE void operator()(Real<T> norm_squared, const LeastSquares<T>& problem) const {
+    const Real<T> norm = square_root(norm_squared);
+    problem.steps[0] = {1 / norm, T{0}, 0, norm};
+    problem.size = 0;
+  }
+};
+
+template <class T>
+struct StoreColumn {
+  int column;
+
+  FERRULE_INLINE void operator()(Index i, Span<const T> z, const Columns<T>& stored) const {
+    stored(column, i) = z[i];
+  }
+};
+
+template <class T>
+struct NextVector {
+  static constexpr int items_per_thread = 1;
+  static constexpr int batch = 8;
+  int j;
+
+  FERRULE_INLINE Real<T> operator()(Index i, Span<const Step<T>> steps, Span<const T> dots,
+                                    Span<const T> weights, Span<const T> w, const Columns<T>& u,
+                                    Span<T> z) const {
+    T next = w[i];
+    for (int first = 0; first <= j; first += batch) {
+      T earlier[batch];
+      FERRULE_UNROLL
+      for (int k = 0; k < batch; ++k) earlier[k] = first + k <= j ? u(first + k, i) : T{0};
+      FERRULE_UNROLL
+      for (int k = 0; k < batch; ++k) {
+        if (first + k > j) break;
+        const Real<T> inverse = steps[first + k].inverse_norm;
+        next -= dots[first + k] * inverse * inverse * earlier[k];
+      }
+    }
+    next = steps[j].inverse_norm * next;
+    z[i] = weighted(weights, i, next);
+    return abs_squared(u(j + 1, i) = next);
+  }
+};
+
+// Adds column j of the Hessenberg matrix, rotated to keep the problem triangular.
+template <class T, class R = Real<T>>
+struct EndIteration {
+  int j;
+
+  FERRULE_INLINE void operator()(R norm_squared, const Referee& referee, Span<const T> dots,
+                                 const LeastSquares<T>& problem) const {
+    const Span<Step<T>> steps = problem.steps;
+    const R scale = steps[j].inverse_norm;
+    T upper = dots[0] * steps[0].inverse_norm * scale;
+    R largest = modulus(upper);
+    for (int k = 0; k < j; ++k) {
+      const T lower = dots[k + 1] * steps[k + 1].inverse_norm * scale;
+      largest = larger(largest, modulus(lower));
+      problem.at(k, j) = conj(steps[k].cosine) * upper + steps[k].sine * lower;
+      upper = steps[k].cosine * lower - steps[k].sine * upper;
+    }
+    const R norm = square_root(norm_squared);
+    const R pivot = modulus(Complex<R>(modulus(upper), norm));
+    // So small a pivot means that the operator is singular on the space reached.
+    if (!(pivot > 8 * Limits<R>::epsilon * largest)) {
+      referee.progress.stop(Reason::breakdown, pivot);
+      return;
+    }
+    const T right_side = steps[j].right_side;
+    const T cosine = upper / pivot;
+    const R sine = norm / pivot;
+    problem.at(j, j) = pivot;
+    steps[j] = {scale, cosine, sine, conj(cosine) * right_side};
+    steps[j + 1] = {norm > 0 ? 1 / norm : 0, T{0}, 0, -sine * right_side};
+    problem.size = j + 1;
+    referee.count_iteration(modulus(sine * right_side));
+  }
+};
+
+template <class T>
+struct SubstituteBack {
+  using IsScalarCode = void;
+  FERRULE_INLINE void operator()(Index /*i*/, const LeastSquares<T>& problem) const {
+    const int size = problem.size;
+    for (int row = size - 1; row >= 0; --row) {
+      T rest = problem.steps[row].right_side;
+      for (int k = row + 1; k < size; ++k) rest -= problem.at(row, k) * problem.steps[k].right_side;
+      problem.steps[row].right_side = rest / real(problem.at(row, row));
+    }
+  }
+};
+
+template <class T>
+struct CombineBasis {
+  using IsScalarCode = void;
+  FERRULE_INLINE void operator()(Index i, int size, Span<const Step<T>> steps, Span<const T> weights,
+                                 const Columns<const T>& basis, Span<T> e) const {
+    T total{0};
+    for (int k = 0; k < size; ++k) total += steps[k].right_side * steps[k].inverse_norm * basis(k, i);
+    e[i] = weighted(weights, i, total);
+  }
+};
+
+template <Number T>
+class Gmres final : public KrylovMethod<T> {
+ public:
+  Gmres(Workspace<T>& work, int restart)
+      : work_(work),
+        restart_(restart),
+        stride_((divide_up(work.size(), 32) + 1) * 32),
+        basis_((restart + 1) * stride_),
+        preconditioned_(work.m.map ? restart * stride_ : 0),
+        z_(work.size()),
+        dots_(restart),
+        steps_(restart + 1),
+        triangle_(Index{restart} * (restart + 1) / 2) {}
+
+  void start(Context& ctx) override {
+    sum(ctx, work_.pass("gmres: start", 3), finish(EndFirstVector<T>{}, problem()),
+        read(work_.m.weights), read(work_.r), columns(basis_), write(z_), FirstVector<T>{});
+  }
+
+  // r and e are free during the cycle, and serve as A·z and as the map's output.
+  void iterate(Context& ctx, int j) override {
+    Vector<T>& w = work_.r;
+    if (work_.m.map) {
+      work_.m.map->apply(ctx, z_, work_.e);
+      for_each(ctx, work_.pass("gmres: store", 0), read(work_.e), columns(preconditioned_),
+               StoreColumn<T>{j});
+    }
+    work_.a->apply(ctx, work_.m.map ? work_.e : z_, w);
+    std::vector<VectorSlice<T>> earlier;
+    for (int k = 0; k <= j; ++k) earlier.push_back({&basis_, k * stride_});
+    dots_with_slices(ctx, w, earlier, dots_);
+    sum(ctx, work_.pass("gmres: orthogonalise", 2 * j + 6).bytes((j + 5) * work_.size() * sizeof(T)),
+        finish(EndIteration<T>{j}, work_.referee(), read(dots_), problem()), read(steps_),
+        read(dots_), read(work_.m.weights), read(w), columns(basis_), update(z_), NextVector<T>{j});
+  }
+
+  void complete(Context& ctx) override {
+    for_each(ctx, {1, "gmres: substitute"}, problem(), SubstituteBack<T>{});
+    for_each(ctx, work_.pass("gmres: combine", 2 * restart_), read(size_), read(steps_),
+             read(work_.m.weights),
+             bundle<Columns<const T>>(read(work_.m.map ? preconditioned_ : basis_), by_value(stride_)),
+             write(work_.e), CombineBasis<T>{});
+  }
+
+  int longest_run() const override { return restart_; }
+
+ private:
+  auto columns(Array<T>& vectors) { return bundle<Columns<T>>(update(vectors), by_value(stride_)); }
+  auto problem() { return bundle<LeastSquares<T>>(update(steps_), update(triangle_), update(size_)); }
+
+  Workspace<T>& work_;
+  int restart_;
+  Index stride_;
+  Array<T> basis_;
+  Array<T> preconditioned_;  // kept only for a map, which may differ from call to call
+  Vector<T> z_;
+  Array<T> dots_;
+  Array<Step<T>> steps_;
+  Array<T> triangle_;
+  Scalar<int> size_;
+};
+
+}  // namespace
+
+template <Number T>
+std::unique_ptr<KrylovMethod<T>> make_gmres(Workspace<T>& work, int restart) {
+  return std::make_unique<Gmres<T>>(work, restart);
+}
+
+#define INSTANTIATE(T) template std::unique_ptr<KrylovMethod<T>> make_gmres(Workspace<T>&, int);
+FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
+
+}  // namespace ferrule::detail

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <ferrule/solve/options.hpp>
+
+namespace ferrule::detail {
+
+inline constexpr int max_block_size = 32;
+inline constexpr int usual_block_size = 6;
+
+// Throws `UsageError`, naming the option.
+void validate(const SolveOptions& options, bool has_user_preconditioner);
+
+}  // namespace ferrule::detail

@@ -1,0 +1,100 @@
+#include "solve/penalty_rows.hpp"
+
+#include <ferrule/parallel/extremes.hpp>
+#include <ferrule/parallel/for_each.hpp>
+
+#include "linalg/number_types.hpp"
+#include "linalg/sparse/sparse_map.hpp"
+#include "solve/preconditioner.hpp"
+
+namespace ferrule::detail {
+namespace {
+
+// From here on, two Jacobi steps solve such a row to the precision of a double.
+constexpr double penalty_ratio = 1e8;
+
+template <class R>
+struct Largest {
+  R coupling;
+  R diagonal;
+
+  FERRULE_INLINE friend Largest operator+(Largest a, Largest b) {
+    return {KeepExtreme<true>{}(a.coupling, b.coupling), KeepExtreme<true>{}(a.diagonal, b.diagonal)};
+  }
+};
+
+template <class T>
+struct MeasureRow {
+  using IsScalarCode = void;
+
+  FERRULE_INLINE Largest<Real<T>> operator()(Index row, const PatternView& pattern,
+                                             Span<const T> values) const {
+    Largest<Real<T>> largest{};
+    for (Index entry = pattern.begin(row); entry < pattern.end(row); ++entry) {
+      const Real<T> size = modulus(values[entry]);
+      const bool on_diagonal = pattern.columns[entry] == row;
+      largest = largest + Largest<Real<T>>{on_diagonal ? 0 : size, on_diagonal ? size : 0};
+    }
+    return largest;
+  }
+};
+
+template <class T>
+struct MarkRow {
+  using IsScalarCode = void;
+  double threshold;
+
+  FERRULE_INLINE bool operator()(Index row, Span<const T> diagonal, Span<std::uint8_t> marks) const {
+    marks[row] = modulus(diagonal[row]) >= threshold ? 1 : 0;
+    return marks[row] != 0;
+  }
+};
+
+// With no inverses, it clears the row.
+template <class T>
+struct Relax {
+  using IsScalarCode = void;
+  FERRULE_INLINE void operator()(Index row, Span<const std::uint8_t> is_penalty,
+                                 Span<const T> inverses, Span<const T> r, Span<T> x) const {
+    if (is_penalty[row] != 0) x[row] = inverses.empty() ? T{0} : x[row] + inverses[row] * r[row];
+  }
+};
+
+}  // namespace
+
+template <Number T>
+std::unique_ptr<PenaltyRows<T>> PenaltyRows<T>::find(Context& ctx, SparseMap<T>& matrix) {
+  const Index rows = matrix.rows();
+  const auto largest = sum(ctx, {rows, "penalty: measure"}, matrix.pattern()->view(),
+                           read(matrix.values()), MeasureRow<T>{});
+  const double threshold = penalty_ratio * largest.coupling;
+  if (!(threshold > 0 && largest.diagonal >= threshold) || !is_finite(largest.diagonal)) return nullptr;
+  SparseMatrix<T> reduced = make_matrix(matrix.pattern(), matrix.values().clone(ctx));
+  Vector<T> diagonal = reduced.diagonal(ctx);
+  Array<std::uint8_t> marks(rows);
+  if (sum(ctx, {rows, "penalty: mark"}, read(diagonal), write(marks), MarkRow<T>{threshold}) == rows) {
+    return nullptr;
+  }
+  Vector<T> unused(rows);
+  reduced.impose_dirichlet(ctx, marks, Vector<T>(rows), unused);
+  return std::make_unique<PenaltyRows>(std::move(marks), jacobi_weights(ctx, std::move(diagonal), false),
+                                       std::move(reduced));
+}
+
+template <Number T>
+void PenaltyRows<T>::clear(Context& ctx, Vector<T>& v) const {
+  const Vector<T> none;
+  for_each(ctx, {v.size(), "penalty: clear"}, read(is_penalty_), read(none), read(none), update(v),
+           Relax<T>{});
+}
+
+template <Number T>
+void PenaltyRows<T>::relax(Context& ctx, const Vector<T>& r, Vector<T>& x) const {
+  for_each(ctx, {x.size(), "penalty: relax"}, read(is_penalty_), read(inverses_), read(r), update(x),
+           Relax<T>{});
+}
+
+#define INSTANTIATE(T) template class PenaltyRows<T>;
+FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
+
+}  // namespace ferrule::detail

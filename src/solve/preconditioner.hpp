@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+
+#include "linalg/linear_map.hpp"
+
+namespace ferrule::detail {
+
+// Either a weight for each row, which the methods fuse into their passes, or a general map.
+template <Number T>
+struct Preconditioner {
+  Vector<T> weights;  // empty for the identity, and when there is a map
+  std::shared_ptr<LinearMap<T>> map;
+
+  void apply(Context& ctx, const Vector<T>& r, Vector<T>& z) const {
+    if (map) {
+      map->apply(ctx, r, z);
+    } else if (weights.empty()) {
+      copy(ctx, r, z);
+    } else {
+      pointwise_multiply(ctx, weights, r, z);
+    }
+  }
+};
+
+template <class T>
+FERRULE_INLINE T weighted(Span<const T> weights, Index i, T value) {
+  return weights.empty() ? value : weights[i] * value;
+}
+
+// One over each diagonal entry, or with `positive`, over its modulus.
+template <Number T>
+Vector<T> jacobi_weights(Context& ctx, Vector<T> diagonal, bool positive);
+
+template <Number T>
+std::shared_ptr<LinearMap<T>> make_block_jacobi(Context& ctx, SparseMap<T>& matrix, int block_size);
+
+// It refers to `a`, which must outlive it.
+template <Number T>
+std::shared_ptr<LinearMap<T>> make_chebyshev(Context& ctx, LinearMap<T>& a, Vector<T> weights);
+
+}  // namespace ferrule::detail

@@ -1,0 +1,128 @@
+#include "solve/set_up.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <ferrule/parallel/reduce.hpp>
+#include <limits>
+#include <string>
+
+#include "linalg/number_types.hpp"
+#include "linalg/sparse/sparse_map.hpp"
+#include "solve/options.hpp"
+#include "solve/true_residual.hpp"
+
+namespace ferrule::detail {
+namespace {
+
+template <class T>
+struct CountSigns {
+  using IsScalarCode = void;
+  FERRULE_INLINE Both<Index> operator()(Index i, Span<const T> diagonal) const {
+    return {real(diagonal[i]) > 0 ? 1 : 0, real(diagonal[i]) < 0 ? 1 : 0};
+  }
+};
+
+// A definite matrix's diagonal has one sign. 
+template <Number T>
+bool may_be_definite(Context& ctx, const std::optional<Vector<T>>& diagonal) {
+  if (!diagonal) return true;
+  const auto signs = sum(ctx, {diagonal->size(), "solve: signs"}, read(*diagonal), CountSigns<T>{});
+  return std::max(signs.first, signs.second) == diagonal->size();
+}
+
+template <class R>
+int exponent_of(R norm) {
+  return norm > 0 && is_finite(norm) ? std::ilogb(norm) : 0;
+}
+
+}  // namespace
+
+template <Number T>
+SetUp<T>::SetUp(Context& ctx, const Operator<T>& a, const std::optional<Operator<T>>& preconditioner,
+                const SolveOptions& options, Workspace<T>& work)
+    : options_(options), work_(work), user_preconditioner_(preconditioner), precond_(options.precond) {
+  work.a = &a.map();
+  work.m = {};
+  if (SparseMap<T>* matrix = work.a->as_sparse()) {
+    matrix->prepare(ctx);
+    penalty_ = PenaltyRows<T>::find(ctx, *matrix);
+    if (penalty_) work.a = &penalty_->reduced();
+  }
+  const bool chooses = options.method == Method::automatic;
+  if (chooses || (!preconditioner && precond_ != Precond::none)) diagonal_ = work.a->diagonal(ctx);
+  if (precond_ == Precond::automatic) {
+    precond_ = preconditioner ? Precond::user : diagonal_ ? Precond::jacobi : Precond::none;
+  }
+  if (chooses || options.constant_null_space) is_hermitian_ = work.a->is_hermitian(ctx);
+  if (!chooses) {
+    candidates_ = {options.method};
+    return;
+  }
+  if (is_hermitian_ && may_be_definite(ctx, diagonal_)) candidates_.push_back(Method::cg);
+  if (is_hermitian_) candidates_.push_back(Method::minres);
+  candidates_.insert(candidates_.end(), {Method::bicgstab, Method::gmres});
+}
+
+template <Number T>
+Vector<T> SetUp<T>::inverse_diagonal(Context& ctx, bool positive) const {
+  if (!diagonal_) {
+    throw UsageError(std::string(to_string(precond_)) + " needs an operator with a known diagonal");
+  }
+  return jacobi_weights(ctx, diagonal_->clone(ctx), positive);
+}
+
+template <Number T>
+void SetUp<T>::precondition_for(Context& ctx, Method method) {
+  const bool positive = method == Method::minres && precond_ == Precond::jacobi;
+  if (built_positive_ == positive) return;
+  Preconditioner<T> m;
+  if (user_preconditioner_) {
+    m.map = {std::shared_ptr<void>(), &user_preconditioner_->map()};
+  } else if (precond_ == Precond::jacobi) {
+    m.weights = inverse_diagonal(ctx, positive);
+  } else if (precond_ == Precond::chebyshev) {
+    m.map = make_chebyshev(ctx, *work_.a, inverse_diagonal(ctx, false));
+  } else if (precond_ == Precond::block_jacobi) {
+    if (work_.a->as_sparse() == nullptr) throw UsageError("block-jacobi needs a sparse matrix");
+    m.map = make_block_jacobi(ctx, *work_.a->as_sparse(),
+                              options_.block_size > 0 ? options_.block_size : usual_block_size);
+  }
+  work_.m = std::move(m);
+  built_positive_ = positive;
+}
+
+template <Number T>
+int SetUp<T>::scale_residual(Context& ctx, double norm) {
+  const int to_one = -std::ilogb(norm);
+  scale_by_power_of_two(ctx, to_one + safe_exponent_.value_or(0), work_.r, nullptr);
+  if (safe_exponent_) return to_one + *safe_exponent_;
+  const int safe = safe_exponent_.emplace(measure_safe_exponent(ctx));
+  if (safe != 0) scale_by_power_of_two(ctx, safe, work_.r, nullptr);
+  return to_one + safe;
+}
+
+// The exponent that ‖r‖ should have, found from an r with a norm near one.
+template <Number T>
+int SetUp<T>::measure_safe_exponent(Context& ctx) {
+  constexpr int range = std::numeric_limits<Real<T>>::max_exponent;
+  Vector<T> product(work_.size());
+  work_.m.apply(ctx, work_.r, work_.e);
+  work_.a->apply(ctx, work_.e, product);
+  int z_exponent = exponent_of(norm2(ctx, work_.e));
+  int product_exponent = exponent_of(norm2(ctx, product));
+  if (precond_ == Precond::none && std::abs(product_exponent) > range / 8) {
+    // A constant power of two as the preconditioner changes no digit, and brings A·M near one.
+    z_exponent = std::clamp(-product_exponent, 2 - range, range - 2);
+    product_exponent += z_exponent;
+    fill(ctx, product, std::ldexp(Real<T>{1}, z_exponent));
+    work_.m.weights = std::move(product);
+  }
+  // For ‖r‖ = 1 these are the exponents of rᴴr, rᴴz and zᴴAz. Each grows with the square of ‖r‖.
+  const auto [least, most] = std::minmax({0, z_exponent, z_exponent + product_exponent});
+  return -(least + most) / 4;
+}
+
+#define INSTANTIATE(T) template class SetUp<T>;
+FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
+
+}  // namespace ferrule::detail
