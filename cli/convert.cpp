@@ -11,19 +11,22 @@ ExitStatus run_convert(const Arguments& arguments) {
   if (ending.ends_with(".gz")) ending.resize(ending.size() - 3);
   const bool to_petsc = ending.ends_with(".petsc");
   if (!to_petsc && !ending.ends_with(".mtx")) {
-    throw ferrule::UsageError(arguments.output + ": the name must end in .mtx, .mtx.gz, .petsc or .petsc.gz");
+    throw ferrule::UsageError(arguments.output +
+                              ": the name must end in .mtx, .mtx.gz, .petsc or .petsc.gz");
   }
   Source source(arguments.matrix, arguments);
   return with_number_type(source.is_complex(), arguments.single_precision, [&]<class T>(T) {
     ferrule::Context host("host");
     const ferrule::SparseMatrix<T> a = source.matrix<T>(host);
     if (source.has_rhs() && to_petsc) {
-      ferrule::write_matrix(arguments.output, a, source.file()->rhs<T>(), arguments.write);
+      ferrule::write_system(arguments.output, a, source.file()->rhs<T>(), arguments.write);
       return done;
     }
     ferrule::write_matrix(arguments.output, a, arguments.write);
     if (source.has_rhs()) {
-      print_warning(source.name() + ": its right-hand side is left out, since a Matrix Market file holds one object");
+      print_warning(
+          source.name() +
+          ": its right-hand side is left out, since a Matrix Market file holds one object");
     }
     return done;
   });

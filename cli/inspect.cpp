@@ -28,7 +28,9 @@ struct Facts {
   double greatest_diagonal = 0;
   std::vector<std::string> picture;
 
-  double mean_row() const { return rows > 0 ? static_cast<double>(nnz) / static_cast<double>(rows) : 0; }
+  double mean_row() const {
+    return rows > 0 ? static_cast<double>(nnz) / static_cast<double>(rows) : 0;
+  }
 };
 
 // Each character stands for a rectangle of the matrix, and is darker the more entries that holds.
@@ -43,7 +45,9 @@ class Picture {
     counts_.resize(height_ * width_);
   }
 
-  void add(Index row, Index column) { ++counts_[row * height_ / rows_ * width_ + column * width_ / cols_]; }
+  void add(Index row, Index column) {
+    ++counts_[row * height_ / rows_ * width_ + column * width_ / cols_];
+  }
 
   std::vector<std::string> lines() const {
     constexpr std::string_view shades = " .:+#";
@@ -51,7 +55,8 @@ class Picture {
     if (counts_.empty()) return lines;
     const Index most = std::max<Index>(1, *std::ranges::max_element(counts_));
     for (std::size_t cell = 0; cell < counts_.size(); ++cell) {
-      lines[cell / width_] += shades[fr::detail::divide_up(counts_[cell] * (std::ssize(shades) - 1), most)];
+      lines[cell / width_] +=
+          shades[fr::detail::divide_up(counts_[cell] * (std::ssize(shades) - 1), most)];
     }
     return lines;
   }
@@ -129,13 +134,16 @@ void print_as_json(const Source& source, const Facts& facts) {
 void print_as_text(const Source& source, const Facts& facts) {
   print_line("matrix", source.name());
   print_line("format", source.format() + (source.has_rhs() ? ", with a right-hand side" : ""));
-  print_line("size", fmt::format("{} x {}, {} entries ({} explicit zeros)", facts.rows, facts.cols, facts.nnz, facts.explicit_zeros));
+  print_line("size", fmt::format("{} x {}, {} entries ({} explicit zeros)", facts.rows, facts.cols,
+                                 facts.nnz, facts.explicit_zeros));
   print_line("symmetry", facts.symmetry);
-  print_line("diagonal", fmt::format("{} positive, {} negative, {} zero; sizes from {:.3g} to {:.3g}",
-                                     facts.positive_diagonals, facts.negative_diagonals,
-                                     facts.zero_diagonals, facts.least_diagonal, facts.greatest_diagonal));
-  print_line("rows", fmt::format("{} to {} entries, {:.1f} on average; bandwidth {}", facts.shortest_row,
-                                 facts.longest_row, facts.mean_row(), facts.bandwidth));
+  print_line("diagonal",
+             fmt::format("{} positive, {} negative, {} zero; sizes from {:.3g} to {:.3g}",
+                         facts.positive_diagonals, facts.negative_diagonals, facts.zero_diagonals,
+                         facts.least_diagonal, facts.greatest_diagonal));
+  print_line("rows",
+             fmt::format("{} to {} entries, {:.1f} on average; bandwidth {}", facts.shortest_row,
+                         facts.longest_row, facts.mean_row(), facts.bandwidth));
   print_line("norm", fmt::format("{:.6g} (Frobenius)", facts.frobenius_norm));
   if (facts.picture.empty()) return;
   const std::string edge = "+" + std::string(facts.picture.front().size(), '-') + "+";

@@ -12,7 +12,8 @@ namespace fr = ferrule;
 
 template <class Value>
 void add_choice(CLI::App& command, const std::string& flag, Value& value,
-                const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
+                const std::vector<std::pair<std::string, Value>>& choices,
+                const std::string& help) {
   std::vector<std::string> names;
   names.reserve(choices.size());
   for (const auto& choice : choices) names.push_back(choice.first);
@@ -32,17 +33,20 @@ std::vector<std::pair<std::string, Enum>> named(std::initializer_list<Enum> valu
 }
 
 void add_matrix(CLI::App& command, Arguments& arguments) {
-  command.add_option("MATRIX", arguments.matrix,
-                     "A Matrix Market or PETSc file, or poisson2d:M, poisson3d:M or diffusion3d:M")
+  command
+      .add_option("MATRIX", arguments.matrix,
+                  "A Matrix Market or PETSc file, or poisson2d:M, poisson3d:M or diffusion3d:M")
       ->required();
   add_choice(command, "--petsc-numbers", arguments.petsc_numbers,
-             {{"auto", fr::PetscNumbers::automatic}, {"real", fr::PetscNumbers::real}, {"complex", fr::PetscNumbers::complex}},
+             {{"auto", fr::PetscNumbers::automatic},
+              {"real", fr::PetscNumbers::real},
+              {"complex", fr::PetscNumbers::complex}},
              "Whether a PETSc file's 8-byte values are doubles or complex floats");
 }
 
 void add_precision(CLI::App& command, Arguments& arguments) {
-  add_choice(command, "--precision", arguments.single_precision, {{"double", false}, {"single", true}},
-             "The precision to work in");
+  add_choice(command, "--precision", arguments.single_precision,
+             {{"double", false}, {"single", true}}, "The precision to work in");
 }
 
 void add_json(CLI::App& command, Arguments& arguments) {
@@ -53,26 +57,40 @@ void add_solve_options(CLI::App& command, Arguments& arguments) {
   using fr::Method;
   using fr::Precond;
   fr::SolveOptions& options = arguments.solve;
-  command.add_option("--rhs", arguments.rhs, "The right-hand side; otherwise the file's own, or A times ones");
+  command.add_option("--rhs", arguments.rhs,
+                     "The right-hand side; otherwise the file's own, or A times ones");
   command.add_option("--output", arguments.output, "Where to write the solution");
-  command.add_option("--device", arguments.device, "As 'ferrule devices' lists them")->capture_default_str();
-  command.add_option("--threads", arguments.threads, "CPU threads on host")->check(CLI::Range(1, 4096));
-  add_choice(command, "--method", options.method,
-             named({Method::automatic, Method::cg, Method::minres, Method::bicgstab, Method::gmres}), "The Krylov method");
+  command.add_option("--device", arguments.device, "As 'ferrule devices' lists them")
+      ->capture_default_str();
+  command.add_option("--threads", arguments.threads, "CPU threads on host")
+      ->check(CLI::Range(1, 4096));
+  add_choice(
+      command, "--method", options.method,
+      named({Method::automatic, Method::cg, Method::minres, Method::bicgstab, Method::gmres}),
+      "The Krylov method");
   add_choice(command, "--precond", options.precond,
-             named({Precond::automatic, Precond::none, Precond::jacobi, Precond::block_jacobi, Precond::chebyshev}), "The preconditioner");
-  command.add_option("--rtol", options.rtol, "The residual to reach, relative to b")->capture_default_str();
-  command.add_option("--atol", options.atol, "A residual that is small enough for any b")->capture_default_str();
-  command.add_option("--max-iterations", options.max_iterations, "Over all methods tried")->capture_default_str();
-  command.add_option("--restart", options.restart, "GMRES's iterations between restarts")->capture_default_str();
-  command.add_option("--block-size", options.block_size, "Rows in each block of block-jacobi")->default_str("6");
-  command.add_flag("--constant-null-space", options.constant_null_space, "A times ones is zero, as in a pure Neumann problem");
+             named({Precond::automatic, Precond::none, Precond::jacobi, Precond::block_jacobi,
+                    Precond::chebyshev}),
+             "The preconditioner");
+  command.add_option("--rtol", options.rtol, "The residual to reach, relative to b")
+      ->capture_default_str();
+  command.add_option("--atol", options.atol, "A residual that is small enough for any b")
+      ->capture_default_str();
+  command.add_option("--max-iterations", options.max_iterations, "Over all methods tried")
+      ->capture_default_str();
+  command.add_option("--restart", options.restart, "GMRES's iterations between restarts")
+      ->capture_default_str();
+  command.add_option("--block-size", options.block_size, "Rows in each block of block-jacobi")
+      ->default_str("6");
+  command.add_flag("--constant-null-space", options.constant_null_space,
+                   "A times ones is zero, as in a pure Neumann problem");
   command.add_flag("--profile", arguments.profile, "Print each kernel's time on standard error");
 }
 
 int parse_and_run(int argc, char** argv) {
   Arguments arguments;
-  CLI::App app("Solves sparse linear systems on CPUs and GPUs, with the same bits on each.", "ferrule");
+  CLI::App app("Solves sparse linear systems on CPUs and GPUs, with the same bits on each.",
+               "ferrule");
   app.set_version_flag("--version", "ferrule " FERRULE_VERSION);
   app.require_subcommand(0, 1);
 
@@ -85,9 +103,11 @@ int parse_and_run(int argc, char** argv) {
 
   CLI::App& convert = *app.add_subcommand("convert", "Write a matrix in another format");
   add_matrix(convert, arguments);
-  convert.add_option("OUT", arguments.output, "Ends in .mtx, .mtx.gz, .petsc or .petsc.gz")->required();
+  convert.add_option("OUT", arguments.output, "Ends in .mtx, .mtx.gz, .petsc or .petsc.gz")
+      ->required();
   add_precision(convert, arguments);
-  convert.add_flag("--petsc-64-bit-indices", arguments.write.petsc_64_bit_indices, "For a PETSc built with them");
+  convert.add_flag("--petsc-64-bit-indices", arguments.write.petsc_64_bit_indices,
+                   "For a PETSc built with them");
 
   CLI::App& solve = *app.add_subcommand("solve", "Solve A x = b");
   add_matrix(solve, arguments);

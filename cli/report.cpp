@@ -36,7 +36,9 @@ Json as_json(const Record& record) {
 // NOLINTEND(misc-no-recursion)
 
 // A file's name need not be UTF-8.
-void print(const Json& json) { std::puts(json.dump(2, ' ', false, Json::error_handler_t::replace).c_str()); }
+void print(const Json& json) {
+  std::puts(json.dump(2, ' ', false, Json::error_handler_t::replace).c_str());
+}
 
 }  // namespace
 
@@ -47,10 +49,13 @@ void print_line(const std::string& label, const std::string& text) {
   std::printf("%-12s%s\n", label.c_str(), text.c_str());
 }
 
-void print_warning(const std::string& text) { (void)std::fprintf(stderr, "ferrule: %s\n", text.c_str()); }
+void print_warning(const std::string& text) {
+  (void)std::fprintf(stderr, "ferrule: %s\n", text.c_str());
+}
 
 StatusLine::StatusLine()
-    : is_on_terminal_(isatty(STDERR_FILENO) != 0), next_drawing_(steady_clock::now() + milliseconds(250)) {}
+    : is_on_terminal_(isatty(STDERR_FILENO) != 0),
+      next_drawing_(steady_clock::now() + milliseconds(250)) {}
 
 void StatusLine::show(const std::string& text) {
   if (!is_on_terminal_ || steady_clock::now() < next_drawing_) return;

@@ -14,7 +14,9 @@ using Record = std::vector<Field>;
 // One member of a JSON object.
 struct Field {
   std::string name;
-  std::variant<bool, std::int64_t, double, std::string, std::vector<std::string>, std::vector<Record>> value;
+  std::variant<bool, std::int64_t, double, std::string, std::vector<std::string>,
+               std::vector<Record>>
+      value;
 };
 
 void print_json(const Record& record);

@@ -69,7 +69,8 @@ void print_as_json(const Source& source, const fr::Device& device, const Outcome
 
 void print_as_text(const Source& source, const fr::Device& device, const Outcome& outcome) {
   const fr::SolveResult& result = outcome.result;
-  print_line("matrix", fmt::format("{}: {} rows, {} entries", source.name(), outcome.rows, outcome.nnz));
+  print_line("matrix",
+             fmt::format("{}: {} rows, {} entries", source.name(), outcome.rows, outcome.nnz));
   print_line("b", outcome.rhs);
   print_line("device", fmt::format("{}: {}", device.name(), device.description()));
   for (std::size_t k = 0; k + 1 < result.attempts.size(); ++k) {
@@ -77,20 +78,25 @@ void print_as_text(const Source& source, const fr::Device& device, const Outcome
     print_line("tried", fmt::format("{}: {} after {} iterations", to_string(attempt.method),
                                     to_string(attempt.reason), attempt.iterations));
   }
-  print_line("method", fmt::format("{}, preconditioner {}", to_string(result.method), to_string(result.precond)));
-  print_line("result", result.converged()
-                           ? fmt::format("converged in {} iterations", result.iterations)
-                           : fmt::format("NOT converged after {} iterations ({}): {}", result.iterations,
-                                         to_string(result.reason), explanation(result.reason)));
-  print_line("residual", fmt::format("{:.3e} relative to b, recomputed from x", result.relative_residual));
-  print_line("time", fmt::format("set-up {:.3f} ms, solve {:.3f} ms", 1e3 * result.setup_seconds, 1e3 * result.solve_seconds));
+  print_line("method", fmt::format("{}, preconditioner {}", to_string(result.method),
+                                   to_string(result.precond)));
+  print_line("result",
+             result.converged()
+                 ? fmt::format("converged in {} iterations", result.iterations)
+                 : fmt::format("NOT converged after {} iterations ({}): {}", result.iterations,
+                               to_string(result.reason), explanation(result.reason)));
+  print_line("residual",
+             fmt::format("{:.3e} relative to b, recomputed from x", result.relative_residual));
+  print_line("time", fmt::format("set-up {:.3f} ms, solve {:.3f} ms", 1e3 * result.setup_seconds,
+                                 1e3 * result.solve_seconds));
 }
 
 // These faults show before the entries are read and the system solved.
 void check_early(Source& source, std::optional<Source>& rhs, const std::string& output) {
   if (source.file() != nullptr && source.file()->info().rows != source.file()->info().cols) {
     const fr::FileInfo& info = source.file()->info();
-    source.refuse_size(fmt::format("only a square matrix can be solved, and this is {} by {}", info.rows, info.cols));
+    source.refuse_size(fmt::format("only a square matrix can be solved, and this is {} by {}",
+                                   info.rows, info.cols));
   }
   if (rhs && rhs->file() == nullptr) throw fr::UsageError(rhs->name() + ": --rhs takes a file");
   const std::filesystem::path folder = std::filesystem::path(output).parent_path();
@@ -104,8 +110,8 @@ fr::Vector<T> read_rhs(Source& rhs, Index rows) {
   fr::MatrixFile& file = *rhs.file();
   const fr::FileInfo& info = file.info();
   if (info.has_rhs ? info.rows != rows : info.rows * info.cols != rows) {
-    rhs.refuse_size(fmt::format("the right-hand side is {} by {}, but the matrix has {} rows", info.rows,
-                                info.has_rhs ? 1 : info.cols, rows));
+    rhs.refuse_size(fmt::format("the right-hand side is {} by {}, but the matrix has {} rows",
+                                info.rows, info.has_rhs ? 1 : info.cols, rows));
   }
   return info.has_rhs ? file.rhs<T>() : file.vector<T>();
 }
@@ -120,7 +126,8 @@ fr::Vector<T> times_ones(fr::Context& ctx, const fr::SparseMatrix<T>& a) {
 }
 
 template <class T>
-Outcome solve(fr::Context& ctx, Source& source, std::optional<Source>& rhs, const Arguments& arguments) {
+Outcome solve(fr::Context& ctx, Source& source, std::optional<Source>& rhs,
+              const Arguments& arguments) {
   const fr::SparseMatrix<T> a = source.matrix<T>(ctx);
   // Building the storage for products is set-up, whether or not b needs a product first.
   const auto start = std::chrono::steady_clock::now();
@@ -133,14 +140,18 @@ Outcome solve(fr::Context& ctx, Source& source, std::optional<Source>& rhs, cons
   StatusLine status;
   if (status.is_on_terminal()) {
     // Seldom enough that the waits do not slow a small solve.
-    options.monitor_interval = a.nnz() < 10'000'000 || ctx.device().kind() != fr::DeviceKind::host ? 240 : 4;
+    options.monitor_interval =
+        a.nnz() < 10'000'000 || ctx.device().kind() != fr::DeviceKind::host ? 240 : 4;
     options.monitor = [&](Index iteration, double residual) {
       status.show(fmt::format("iteration {}, residual {:.2e}", iteration, residual));
       return true;
     };
   }
   fr::Vector<T> x(a.rows());
-  Outcome outcome{a.rows(), a.nnz(), rhs ? rhs->name() : source.has_rhs() ? "the file's own" : "A*1",
+  Outcome outcome{a.rows(), a.nnz(),
+                  rhs                ? rhs->name()
+                  : source.has_rhs() ? "the file's own"
+                                     : "A*1",
                   fr::solve(ctx, a, b, x, options)};
   outcome.result.setup_seconds += preparing.count();
   if (!arguments.output.empty()) fr::write_vector(arguments.output, x);

@@ -56,7 +56,7 @@ set(plain_sources
 if(FERRULE_ACCELERATOR MATCHES "^(cuda|hip)$")
   list(APPEND kernel_sources backend/gpu/failure_kernels.cpp backend/gpu/radix_sort.cpp)
   list(APPEND plain_sources backend/gpu/check.cpp backend/gpu/gpu_backend.cpp backend/gpu/gpu_queue.cpp
-       backend/gpu/interop.cpp)
+       backend/gpu/interop.cpp backend/gpu/kernel_launch.cpp)
 elseif(FERRULE_ACCELERATOR STREQUAL "omp")
   list(APPEND kernel_sources backend/omp/omp_backend.cpp)
 else()

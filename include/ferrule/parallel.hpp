@@ -4,7 +4,6 @@
 
 #include <ferrule/parallel/arena.hpp>
 #include <ferrule/parallel/array.hpp>
-#include <ferrule/parallel/view.hpp>
 #include <ferrule/parallel/bundle.hpp>
 #include <ferrule/parallel/extremes.hpp>
 #include <ferrule/parallel/for_each.hpp>
@@ -12,6 +11,7 @@
 #include <ferrule/parallel/scalar.hpp>
 #include <ferrule/parallel/scan.hpp>
 #include <ferrule/parallel/sort.hpp>
+#include <ferrule/parallel/view.hpp>
 #include <ferrule/portable.hpp>
 #include <ferrule/runtime/context.hpp>
 #include <ferrule/runtime/graph.hpp>

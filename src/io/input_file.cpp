@@ -18,10 +18,11 @@ constexpr unsigned read_size = 1U << 18;
 
 void InputFile::Close::operator()(gzFile_s* stream) const { gzclose(stream); }
 
-InputFile::InputFile(std::string path) : path_(std::move(path)), stream_(gzopen(path_.c_str(), "rbe")) {
+InputFile::InputFile(std::string path)
+    : path_(std::move(path)), stream_(gzopen(path_.c_str(), "rbe")) {
   if (!stream_) fail(0, "cannot open: " + std::generic_category().message(errno));
   gzbuffer(stream_.get(), read_size / 2);
-  struct stat facts {};
+  struct stat facts{};
   if (stat(path_.c_str(), &facts) == 0 && S_ISREG(facts.st_mode)) size_on_disk_ = facts.st_size;
 }
 

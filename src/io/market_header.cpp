@@ -32,7 +32,8 @@ Value choose(LineCursor& cursor, std::string& description, const char* what,
     known += fmt::format("{}{}", known.empty() ? "" : ", ", name);
   }
   throw BadLine(word.empty() ? fmt::format("the banner ends before its {} ({})", what, known)
-                             : fmt::format("the banner's {} {} is not one of {}", what, quoted_field(word), known));
+                             : fmt::format("the banner's {} {} is not one of {}", what,
+                                           quoted_field(word), known));
 }
 
 // The cursor is past the banner's first word.
@@ -52,8 +53,10 @@ void read_banner(LineCursor& cursor, MarketHeader& header) {
                                       {"symmetric", Symmetry::symmetric},
                                       {"skew-symmetric", Symmetry::skew},
                                       {"hermitian", Symmetry::hermitian}});
-  if (cursor.has_field()) throw BadLine("the banner has an extra word, " + quoted_field(cursor.field()));
-  if (header.is_array && header.field == Field::pattern) throw BadLine("an array cannot be a pattern");
+  if (cursor.has_field())
+    throw BadLine("the banner has an extra word, " + quoted_field(cursor.field()));
+  if (header.is_array && header.field == Field::pattern)
+    throw BadLine("an array cannot be a pattern");
 }
 
 void read_sizes(LineCursor& cursor, MarketHeader& header, const InputFile& file) {
@@ -62,11 +65,13 @@ void read_sizes(LineCursor& cursor, MarketHeader& header, const InputFile& file)
   require_dimensions(file, header.size_line, header.rows, header.cols);
   const bool is_general = header.symmetry == Symmetry::general;
   if (!is_general && header.rows != header.cols) {
-    throw BadLine(fmt::format("a matrix with a symmetry must be square, not {} by {}", header.rows, header.cols));
+    throw BadLine(fmt::format("a matrix with a symmetry must be square, not {} by {}", header.rows,
+                              header.cols));
   }
   if (header.is_array) {
     const Index diagonal = header.symmetry == Symmetry::skew ? 0 : header.rows;
-    header.entries = is_general ? header.rows * header.cols : header.rows * (header.rows - 1) / 2 + diagonal;
+    header.entries =
+        is_general ? header.rows * header.cols : header.rows * (header.rows - 1) / 2 + diagonal;
   } else if (header.is_vector && !cursor.has_field()) {
     header.entries = -1;
   } else {
@@ -74,9 +79,11 @@ void read_sizes(LineCursor& cursor, MarketHeader& header, const InputFile& file)
     if (header.entries < 0) throw BadLine("the number of entries is negative");
   }
   if (header.entries > max_sort_size / (is_general ? 1 : 2)) {
-    throw BadLine(fmt::format("{} entries are too many; the limit is {}, mirrored ones included", header.entries, max_sort_size));
+    throw BadLine(fmt::format("{} entries are too many; the limit is {}, mirrored ones included",
+                              header.entries, max_sort_size));
   }
-  if (cursor.has_field()) throw BadLine("the size line has an extra field, " + quoted_field(cursor.field()));
+  if (cursor.has_field())
+    throw BadLine("the size line has an extra field, " + quoted_field(cursor.field()));
 }
 
 void skip_byte_order_mark(InputFile& file) {
@@ -84,7 +91,8 @@ void skip_byte_order_mark(InputFile& file) {
   const std::string_view start = file.window();
   if (start.starts_with("\xef\xbb\xbf")) file.consume(3);
   if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff") ||
-      start.starts_with(std::string_view("%\0", 2)) || start.starts_with(std::string_view("\0%", 2))) {
+      start.starts_with(std::string_view("%\0", 2)) ||
+      start.starts_with(std::string_view("\0%", 2))) {
     file.fail(1, "the text is UTF-16; save it as UTF-8 or ASCII");
   }
 }
@@ -95,8 +103,9 @@ bool find_banner(LineCursor& cursor) {
     const std::string word = lower_case(cursor.field());
     if (word == "%%matrixmarket" || word == "%matrixmarket") return true;
     if (word.empty() || word[0] == '%') continue;
-    throw BadLine("this is neither a PETSc binary file nor a Matrix Market file, which starts "
-                  "with a line such as '%%MatrixMarket matrix coordinate real general'");
+    throw BadLine(
+        "this is neither a PETSc binary file nor a Matrix Market file, which starts "
+        "with a line such as '%%MatrixMarket matrix coordinate real general'");
   }
   return false;
 }
@@ -108,7 +117,8 @@ std::string_view next_lines(InputFile& file, Index lines_passed) {
   const std::string_view window = file.window();
   if (file.window_reaches_end()) return window;
   // A CR at the very end may be half of a CRLF.
-  const std::size_t last = window.substr(0, window.size() - (window.back() == '\r' ? 1 : 0)).find_last_of("\r\n");
+  const std::size_t last =
+      window.substr(0, window.size() - (window.back() == '\r' ? 1 : 0)).find_last_of("\r\n");
   if (last == std::string_view::npos) {
     file.fail(lines_passed + 1, fmt::format("the line is longer than {} MB", block_size >> 20));
   }
@@ -121,7 +131,8 @@ MarketHeader::MarketHeader(InputFile& file) {
     const std::string_view text = next_lines(file, lines_passed);
     if (text.empty()) {
       file.fail(std::max<Index>(lines_passed, 1),
-                description.empty() ? "the file is empty, or has no '%%MatrixMarket' banner" : "the file ends before its size line");
+                description.empty() ? "the file is empty, or has no '%%MatrixMarket' banner"
+                                    : "the file ends before its size line");
     }
     LineCursor cursor(text);
     try {

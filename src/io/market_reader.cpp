@@ -49,9 +49,11 @@ Entry<T> read_entry(LineCursor& cursor, const MarketHeader& header) {
     if (header.field == Field::complex) entry.value.im = cursor.real<Real<T>>("imaginary part");
   }
   if (cursor.has_field()) {
-    throw BadLine(fmt::format("the line has an extra field, {}, for a {} file", quoted_field(cursor.field()), header.description));
+    throw BadLine(fmt::format("the line has an extra field, {}, for a {} file",
+                              quoted_field(cursor.field()), header.description));
   }
-  if (header.symmetry == Symmetry::skew && !header.is_array && entry.row == entry.column && entry.value != T{0}) {
+  if (header.symmetry == Symmetry::skew && !header.is_array && entry.row == entry.column &&
+      entry.value != T{0}) {
     throw BadLine("a skew-symmetric matrix cannot have a nonzero diagonal entry");
   }
   return entry;
@@ -65,7 +67,8 @@ void parse(Piece<T>& piece, const MarketHeader& header, Index most_entries) {
   try {
     for (; cursor.find_content(); cursor.next_line()) {
       if (std::ssize(piece.entries) == most_entries) {
-        throw BadLine(fmt::format("there are more entries than the {} that line {} declares", header.entries, header.size_line));
+        throw BadLine(fmt::format("there are more entries than the {} that line {} declares",
+                                  header.entries, header.size_line));
       }
       piece.entries.push_back(read_entry<T>(cursor, header));
     }
@@ -104,7 +107,8 @@ class Triplets {
     if (header_.is_array && header_.symmetry == Symmetry::skew) {
       for (Index i = 0; i < header_.rows; ++i) push(i, i, T{0});
     }
-    const auto plan = plan_from_keys(host, header_.rows, header_.cols, Array<SortKey>(std::move(keys_)));
+    const auto plan =
+        plan_from_keys(host, header_.rows, header_.cols, Array<SortKey>(std::move(keys_)));
     return matrix_from_plan(host, *plan, Array<T>(std::move(values_)));
   }
 
@@ -119,7 +123,9 @@ class Triplets {
     entry.column = next_column_;
     if (++next_row_ < header_.rows) return;
     ++next_column_;
-    next_row_ = header_.symmetry == Symmetry::general ? 0 : next_column_ + (header_.symmetry == Symmetry::skew ? 1 : 0);
+    next_row_ = header_.symmetry == Symmetry::general
+                    ? 0
+                    : next_column_ + (header_.symmetry == Symmetry::skew ? 1 : 0);
   }
 
   // Each entry off the diagonal is followed by its mirror image.
@@ -133,10 +139,11 @@ class Triplets {
       const Index row = code_.row(key);
       const Index column = code_.column(key);
       if (!std::ranges::binary_search(stored, code_.key(column, row))) continue;
-      file.fail(1, fmt::format("the file is ambiguous: its symmetry means that it stores one triangle, "
-                               "but it has both ({0}, {1}) and ({1}, {0}); declare it general, or "
-                               "keep one triangle",
-                               row + 1, column + 1));
+      file.fail(
+          1, fmt::format("the file is ambiguous: its symmetry means that it stores one triangle, "
+                         "but it has both ({0}, {1}) and ({1}, {0}); declare it general, or "
+                         "keep one triangle",
+                         row + 1, column + 1));
     }
   }
 
@@ -180,7 +187,8 @@ SparseMatrix<T> MarketReader::matrix(Context& host) {
   std::vector<Piece<T>> pieces;
   Index lines = header_.size_line;
   Index entries = 0;
-  for (std::string_view text; !(text = next_lines(file, lines)).empty(); file.consume(text.size())) {
+  for (std::string_view text; !(text = next_lines(file, lines)).empty();
+       file.consume(text.size())) {
     const Index count = split(text, pieces);
     for_each(host, {count, "read: parse"}, [&](Index k) { parse(pieces[k], header_, no_index); });
     host.synchronize();
@@ -197,7 +205,8 @@ SparseMatrix<T> MarketReader::matrix(Context& host) {
     if (progress_) progress_(file.share_read());
   }
   if (entries < header_.entries) {
-    file.fail(lines, fmt::format("the file is cut short: it ends after {} of its {} entries", entries, header_.entries));
+    file.fail(lines, fmt::format("the file is cut short: it ends after {} of its {} entries",
+                                 entries, header_.entries));
   }
   return triplets.finish(host, file);
 }

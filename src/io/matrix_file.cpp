@@ -16,7 +16,8 @@ using detail::PetscReader;
 
 std::unique_ptr<FormatReader> open(const std::string& path, const ReadOptions& options) {
   detail::InputFile file(path);
-  if (PetscReader::index_width(file) != 0) return std::make_unique<PetscReader>(std::move(file), options);
+  if (PetscReader::index_width(file) != 0)
+    return std::make_unique<PetscReader>(std::move(file), options);
   return std::make_unique<MarketReader>(std::move(file), options);
 }
 
@@ -30,10 +31,12 @@ void require_number_type(const FormatReader& reader) {
 
 void detail::require_dimensions(const InputFile& file, Index line, Index rows, Index cols) {
   if (rows >= 0 && cols >= 0 && rows <= max_dimension && cols <= max_dimension) return;
-  file.fail(line, fmt::format("a matrix cannot be {} by {}; the limit for each side is {}", rows, cols, max_dimension));
+  file.fail(line, fmt::format("a matrix cannot be {} by {}; the limit for each side is {}", rows,
+                              cols, max_dimension));
 }
 
-MatrixFile::MatrixFile(const std::string& path, const ReadOptions& options) : reader_(open(path, options)) {}
+MatrixFile::MatrixFile(const std::string& path, const ReadOptions& options)
+    : reader_(open(path, options)) {}
 
 MatrixFile::MatrixFile(MatrixFile&&) noexcept = default;
 MatrixFile& MatrixFile::operator=(MatrixFile&&) noexcept = default;
@@ -44,7 +47,8 @@ const FileInfo& MatrixFile::info() const { return reader_->info; }
 template <Number T>
 SparseMatrix<T> MatrixFile::matrix() {
   require_number_type<T>(*reader_);
-  if (std::exchange(reader_->was_read, true)) throw UsageError("a file's content can be read only once");
+  if (std::exchange(reader_->was_read, true))
+    throw UsageError("a file's content can be read only once");
   Context host("host");
   if (auto* petsc = dynamic_cast<PetscReader*>(reader_.get())) return petsc->matrix<T>(host);
   return static_cast<MarketReader&>(*reader_).matrix<T>(host);
@@ -54,7 +58,8 @@ template <Number T>
 Vector<T> MatrixFile::vector() {
   const FileInfo& shape = info();
   if (shape.rows != 1 && shape.cols != 1) {
-    reader_->file.fail(shape.size_line, fmt::format("a vector has one column, but this is {} by {}", shape.rows, shape.cols));
+    reader_->file.fail(shape.size_line, fmt::format("a vector has one column, but this is {} by {}",
+                                                    shape.rows, shape.cols));
   }
   const SparseMatrix<T> entries = matrix<T>();
   const auto offsets = read(entries.row_offsets()).on_host();

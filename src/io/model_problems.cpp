@@ -18,7 +18,9 @@ struct Grid {
   Index side;
   bool has_coefficients;
 
-  FERRULE_INLINE Index step(int axis) const { return axis == 0 ? 1 : axis == 1 ? side : side * side; }
+  FERRULE_INLINE Index step(int axis) const {
+    return axis == 0 ? 1 : axis == 1 ? side : side * side;
+  }
   Index cells() const { return step(dimensions - 1) * side; }
   Index entries() const { return cells() + 2 * Index{dimensions} * (cells() - cells() / side); }
 
@@ -46,7 +48,8 @@ struct DescribeCell {
     if (cell < coefficients.size()) {
       constexpr double log_of_100 = 0x1.26bb1bbb55516p+2;
       grid.stencil(cell, count);
-      coefficients[cell] = grid.has_coefficients ? math::exp(log_of_100 * RandomStream(1, cell).uniform()) : 1;
+      coefficients[cell] =
+          grid.has_coefficients ? math::exp(log_of_100 * RandomStream(1, cell).uniform()) : 1;
     }
     lengths[cell] = length;
   }
@@ -57,8 +60,9 @@ struct FillRow {
   using IsScalarCode = void;
   Grid grid;
 
-  FERRULE_INLINE void operator()(Index cell, Span<const Index> offsets, Span<const double> coefficients,
-                                 Span<Column> columns, Span<T> values) const {
+  FERRULE_INLINE void operator()(Index cell, Span<const Index> offsets,
+                                 Span<const double> coefficients, Span<Column> columns,
+                                 Span<T> values) const {
     const double own = coefficients[cell];
     Index entry = offsets[cell];
     Index diagonal_entry = 0;
@@ -89,8 +93,10 @@ Grid parse_grid(std::string_view name) {
   const Index longest = grid.dimensions == 2 ? 46'340 : 1'290;  // for fewer than 2³¹ rows
   const std::string_view digits = name.substr(name.find(':') + 1);
   const char* end = digits.data() + digits.size();
-  if (std::from_chars(digits.data(), end, grid.side).ptr != end || grid.side < 1 || grid.side > longest) {
-    throw UsageError(quoted + ": the cells a side follow a colon, and are from 1 to " + std::to_string(longest));
+  if (std::from_chars(digits.data(), end, grid.side).ptr != end || grid.side < 1 ||
+      grid.side > longest) {
+    throw UsageError(quoted + ": the cells a side follow a colon, and are from 1 to " +
+                     std::to_string(longest));
   }
   return grid;
 }
@@ -107,15 +113,18 @@ SparseMatrix<T> model_problem(Context& ctx, std::string_view name) {
   const Grid grid = parse_grid(name);
   const Index rows = grid.cells();
   // A system that overcommits memory would grant this, and then kill the process.
-  const Index bytes = grid.entries() * Index{sizeof(T) + sizeof(Column)} + rows * 2 * Index{sizeof(Index)};
+  const Index bytes =
+      grid.entries() * Index{sizeof(T) + sizeof(Column)} + rows * 2 * Index{sizeof(Index)};
   if (const Index room = ctx.device().memory_bytes(); room > 0 && bytes > room) {
-    throw OutOfMemory("out of memory on " + ctx.device().name() + ": " + std::string(name) + " needs " + std::to_string(bytes) + " bytes");
+    throw OutOfMemory("out of memory on " + ctx.device().name() + ": " + std::string(name) +
+                      " needs " + std::to_string(bytes) + " bytes");
   }
   auto pattern = std::make_shared<detail::Pattern>(
       detail::Pattern{rows, rows, Array<Index>(rows + 1), Array<Column>(grid.entries())});
   Array<double> coefficients(rows);
   Vector<T> values(grid.entries());
-  for_each(ctx, {rows + 1, "model: cells"}, write(pattern->offsets), write(coefficients), DescribeCell{grid});
+  for_each(ctx, {rows + 1, "model: cells"}, write(pattern->offsets), write(coefficients),
+           DescribeCell{grid});
   exclusive_scan(ctx, Reduction{Index{0}, Plus{}}, pattern->offsets, pattern->offsets);
   for_each(ctx, {rows, "model: rows"}, read(pattern->offsets), read(coefficients),
            write(pattern->columns), write(values), FillRow<T>{grid});

@@ -18,14 +18,16 @@ using BitsOf = std::conditional_t<sizeof(Value) == 4, std::uint32_t, std::uint64
 template <class Value>
 Value load_big_endian(const char* bytes) {
   BitsOf<Value> bits = 0;
-  for (std::size_t k = 0; k < sizeof(Value); ++k) bits = bits << 8 | static_cast<unsigned char>(bytes[k]);
+  for (std::size_t k = 0; k < sizeof(Value); ++k)
+    bits = bits << 8 | static_cast<unsigned char>(bytes[k]);
   return same_bits<Value>(bits);
 }
 
 template <class Value>
 void append_big_endian(std::string& bytes, Value value) {
   const auto bits = same_bits<BitsOf<Value>>(value);
-  for (int shift = 8 * sizeof(Value) - 8; shift >= 0; shift -= 8) bytes += static_cast<char>(bits >> shift);
+  for (int shift = 8 * sizeof(Value) - 8; shift >= 0; shift -= 8)
+    bytes += static_cast<char>(bits >> shift);
 }
 
 }  // namespace ferrule::detail

@@ -25,7 +25,8 @@ Verdict judge_eight_byte_values(const char* bytes, Index count) {
   constexpr float plausible_ratio = 0x1p12F;
   constexpr std::size_t convincing_variety = 8;
   float largest = 0;
-  for (Index k = 0; k < count; ++k) largest = std::max(largest, std::abs(load_big_endian<float>(bytes + 8 * k)));
+  for (Index k = 0; k < count; ++k)
+    largest = std::max(largest, std::abs(load_big_endian<float>(bytes + 8 * k)));
   Index implausible = 0;
   Index plausible = 0;
   std::set<std::uint32_t> variety;
@@ -40,7 +41,8 @@ Verdict judge_eight_byte_values(const char* bytes, Index count) {
     if (variety.size() < convincing_variety) variety.insert(bits << 9);
   }
   if (plausible <= implausible) return Verdict::real;
-  const bool convinces = implausible == 0 && (all_are_short || variety.size() == convincing_variety);
+  const bool convinces =
+      implausible == 0 && (all_are_short || variety.size() == convincing_variety);
   return convinces ? Verdict::complex : Verdict::unclear;
 }
 
@@ -49,15 +51,19 @@ Verdict judge_eight_byte_values(const char* bytes, Index count) {
 int PetscReader::index_width(InputFile& file) {
   file.widen(header_indices * sizeof(std::int64_t));
   const std::string_view start = file.window();
-  if (start.size() >= 4 && is_matrix_or_vector(load_big_endian<std::int32_t>(start.data()))) return 4;
-  if (start.size() >= 8 && is_matrix_or_vector(load_big_endian<std::int64_t>(start.data()))) return 8;
+  if (start.size() >= 4 && is_matrix_or_vector(load_big_endian<std::int32_t>(start.data())))
+    return 4;
+  if (start.size() >= 8 && is_matrix_or_vector(load_big_endian<std::int64_t>(start.data())))
+    return 8;
   return 0;
 }
 
 Index PetscReader::index_at(Index position) const {
-  if (position + index_width_ > size()) file.fail(0, fmt::format("the file is cut short at byte {}", size()));
+  if (position + index_width_ > size())
+    file.fail(0, fmt::format("the file is cut short at byte {}", size()));
   const char* bytes = file.window().data() + position;
-  return index_width_ == 4 ? load_big_endian<std::int32_t>(bytes) : load_big_endian<std::int64_t>(bytes);
+  return index_width_ == 4 ? load_big_endian<std::int32_t>(bytes)
+                           : load_big_endian<std::int64_t>(bytes);
 }
 
 void PetscReader::read_header() {
@@ -66,7 +72,8 @@ void PetscReader::read_header() {
   info.cols = is_matrix_ ? index_at(2 * index_width_) : 1;
   require_dimensions(file, 0, info.rows, info.cols);
   entries_ = is_matrix_ ? index_at(3 * index_width_) : info.rows;
-  if (entries_ == -1) file.fail(0, "PETSc's native dense format is not supported; save the matrix as AIJ");
+  if (entries_ == -1)
+    file.fail(0, "PETSc's native dense format is not supported; save the matrix as AIJ");
   if (entries_ < 0 || entries_ > max_sort_size) {
     file.fail(0, fmt::format("it claims {} entries; the limit is {}", entries_, max_sort_size));
   }
@@ -102,7 +109,8 @@ bool PetscReader::holds_complex_floats() {
   const Verdict verdict = judge_eight_byte_values(file.window().data() + values_start_, entries_);
   if (verdict != Verdict::real) {
     info.warning = fmt::format(
-        "its values were read as {}, but a PETSc file does not say; to be sure, state whether they are real or complex",
+        "its values were read as {}, but a PETSc file does not say; to be sure, state whether they "
+        "are real or complex",
         verdict == Verdict::complex ? "complex floats" : "doubles");
   }
   return verdict == Verdict::complex;
@@ -114,19 +122,26 @@ PetscReader::PetscReader(InputFile input, const ReadOptions& options)
   file.widen(SIZE_MAX);
   value_width_ = find_value_width(values_start_, entries_);
   if (value_width_ == 0) {
-    file.fail(0, fmt::format("the file is cut short or damaged: its {} bytes do not fit {} entries of any number type", size(), entries_));
+    file.fail(0, fmt::format("the file is cut short or damaged: its {} bytes do not fit {} entries "
+                             "of any number type",
+                             size(), entries_));
   }
   const bool is_open = value_width_ == 8 && options.petsc_numbers == PetscNumbers::automatic;
-  info.is_complex = is_open ? holds_complex_floats()
-                            : value_width_ == 16 || (value_width_ == 8 && options.petsc_numbers == PetscNumbers::complex);
-  info.format = fmt::format("PETSc binary {}, {}-bit indices, {} {}", is_matrix_ ? "matrix" : "vector",
-                            8 * index_width_, info.is_complex ? "complex" : "real",
-                            value_width_ / (info.is_complex ? 2 : 1) == 4 ? "single" : "double");
+  info.is_complex = is_open
+                        ? holds_complex_floats()
+                        : value_width_ == 16 ||
+                              (value_width_ == 8 && options.petsc_numbers == PetscNumbers::complex);
+  info.format =
+      fmt::format("PETSc binary {}, {}-bit indices, {} {}", is_matrix_ ? "matrix" : "vector",
+                  8 * index_width_, info.is_complex ? "complex" : "real",
+                  value_width_ / (info.is_complex ? 2 : 1) == 4 ? "single" : "double");
 
   const Index next = values_start_ + entries_ * value_width_;
   if (!is_matrix_ || next == size() || index_at(next) != petsc_vector_id) return;
   if (const Index length = index_at(next + index_width_); length != info.rows) {
-    info.warning = fmt::format("the vector after the matrix has {} rows, not {}, so it is no right-hand side", length, info.rows);
+    info.warning =
+        fmt::format("the vector after the matrix has {} rows, not {}, so it is no right-hand side",
+                    length, info.rows);
     return;
   }
   rhs_start_ = next + 2 * index_width_;
@@ -141,7 +156,8 @@ std::vector<T> PetscReader::values(Index start, Index count) const {
   const Index part_width = value_width_ / (info.is_complex ? 2 : 1);
   const auto part = [&](Index position) {
     const char* bytes = file.window().data() + position;
-    const double wide = part_width == 4 ? load_big_endian<float>(bytes) : load_big_endian<double>(bytes);
+    const double wide =
+        part_width == 4 ? load_big_endian<float>(bytes) : load_big_endian<double>(bytes);
     if (!(std::abs(wide) <= Limits<Real<T>>::largest)) {
       file.fail(0, fmt::format("the value {} at byte {} is not finite{}", wide, position,
                                std::isfinite(wide) ? " in single precision" : ""));
@@ -164,18 +180,21 @@ SparseMatrix<T> PetscReader::matrix(Context& host) {
   for (Index row = 0; row < info.rows; ++row) {
     const Index length = is_matrix_ ? index_at((header_indices + row) * index_width_) : 1;
     if (length < 0 || length > entries_ - offsets[row]) {
-      file.fail(0, fmt::format("row {} claims {} entries, which does not fit the {} in all", row, length, entries_));
+      file.fail(0, fmt::format("row {} claims {} entries, which does not fit the {} in all", row,
+                               length, entries_));
     }
     offsets[row + 1] = offsets[row] + length;
   }
   if (offsets.back() != entries_) {
-    file.fail(0, fmt::format("its rows have {} entries, but its header says {}", offsets.back(), entries_));
+    file.fail(0, fmt::format("its rows have {} entries, but its header says {}", offsets.back(),
+                             entries_));
   }
   std::vector<std::int32_t> columns(entries_);
   for (Index k = 0; k < entries_ && is_matrix_; ++k) {
     const Index column = index_at((header_indices + info.rows + k) * index_width_);
     if (column < 0 || column >= info.cols) {
-      file.fail(0, fmt::format("the column {} of entry {} is outside 0 to {}", column, k, info.cols - 1));
+      file.fail(
+          0, fmt::format("the column {} of entry {} is outside 0 to {}", column, k, info.cols - 1));
     }
     columns[k] = static_cast<std::int32_t>(column);
   }

@@ -12,7 +12,8 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 // Drops a leading plus. Fortran's exponents, 1.0D+05 and the three-digit 1.0-100, get an e.
 std::string in_c_spelling(std::string_view field) {
-  if (field.size() > 1 && field[0] == '+' && field[1] != '-' && field[1] != '+') field.remove_prefix(1);
+  if (field.size() > 1 && field[0] == '+' && field[1] != '-' && field[1] != '+')
+    field.remove_prefix(1);
   std::string text(field);
   const std::size_t letter = text.find_first_of("dDqQ");
   const std::size_t sign = text.find_last_of("+-");
@@ -30,7 +31,8 @@ std::string in_c_spelling(std::string_view field) {
 }
 
 [[noreturn]] void refuse_as_no_number(std::string_view field, const char* what) {
-  if (field.empty() || field[0] == '%') throw BadLine(fmt::format("the line ends before its {}", what));
+  if (field.empty() || field[0] == '%')
+    throw BadLine(fmt::format("the line ends before its {}", what));
   const bool has_comma = field.find_first_of(",;") != std::string_view::npos;
   refuse(field, what,
          has_comma ? "is not a number: use spaces between numbers, and a point for decimals"
@@ -49,7 +51,8 @@ std::optional<R> parse(const std::string& text) {
   const bool is_tiny = std::from_chars(text.data(), end, wide).ec == std::errc()
                            ? std::abs(wide) < 1
                            : text.find('-', 1) != std::string::npos;
-  return std::copysign(is_tiny ? R{0} : std::numeric_limits<R>::infinity(), text[0] == '-' ? R{-1} : R{1});
+  return std::copysign(is_tiny ? R{0} : std::numeric_limits<R>::infinity(),
+                       text[0] == '-' ? R{-1} : R{1});
 }
 
 }  // namespace
@@ -58,7 +61,8 @@ std::string quoted_field(std::string_view text) {
   constexpr std::size_t longest = 40;
   std::string quoted = "'";
   for (const char c : text.substr(0, longest)) {
-    quoted += c >= ' ' && c <= '~' ? std::string(1, c) : fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
+    quoted += c >= ' ' && c <= '~' ? std::string(1, c)
+                                   : fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
   }
   return quoted + (text.size() > longest ? "...'" : "'");
 }
@@ -73,7 +77,8 @@ Index parse_unusual_integer(std::string_view field, const char* what) {
   const std::string_view mantissa = field.substr(0, field.find_first_of("eEdD"));
   const std::size_t point = mantissa.find('.');
   if (mantissa.size() < field.size() && point != std::string_view::npos &&
-      std::abs(*value) >= std::pow(10.0, static_cast<double>(mantissa.size() - point)) && point <= 2) {
+      std::abs(*value) >= std::pow(10.0, static_cast<double>(mantissa.size() - point)) &&
+      point <= 2) {
     refuse(field, what, "has too few digits to be exact; save it with more");
   }
   return static_cast<Index>(*value);

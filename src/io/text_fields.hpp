@@ -28,7 +28,8 @@ R parse_unusual_real(std::string_view field, const char* what);
 // Walks through whole lines, which end in LF, CRLF or CR.
 class LineCursor {
  public:
-  explicit LineCursor(std::string_view text) : next_(text.data()), end_(text.data() + text.size()) {}
+  explicit LineCursor(std::string_view text)
+      : next_(text.data()), end_(text.data() + text.size()) {}
 
   bool at_end() const { return next_ == end_; }
   const char* position() const { return next_; }
@@ -76,7 +77,9 @@ class LineCursor {
 
  private:
   // DOS editors end a file with Ctrl-Z.
-  static bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\f' || c == '\v' || c == 0x1a; }
+  static bool is_blank(char c) {
+    return c == ' ' || c == '\t' || c == '\f' || c == '\v' || c == 0x1a;
+  }
   static bool is_line_end(char c) { return c == '\n' || c == '\r'; }
   bool ends_field(const char* at) const { return at == end_ || is_blank(*at) || is_line_end(*at); }
 

@@ -28,7 +28,8 @@ class NumberWriter {
 
   template <Number T>
   void banner(const char* format) {
-    buffer_ += std::string("%%MatrixMarket matrix ") + format + (is_complex<T> ? " complex" : " real") + " general\n";
+    buffer_ += std::string("%%MatrixMarket matrix ") + format +
+               (is_complex<T> ? " complex" : " real") + " general\n";
   }
 
   void indices(std::initializer_list<Index> list) {
@@ -123,8 +124,8 @@ void put_matrix(NumberWriter& out, const SparseMatrix<T>& a) {
 }
 
 template <Number T>
-void write_system(const std::string& path, const SparseMatrix<T>& a, const Vector<T>* rhs,
-                  const WriteOptions& options) {
+void write_objects(const std::string& path, const SparseMatrix<T>& a, const Vector<T>* rhs,
+                   const WriteOptions& options) {
   NumberWriter out(path, options.petsc_64_bit_indices || a.nnz() > INT32_MAX);
   if (rhs != nullptr && !out.is_petsc()) {
     throw FileError(path + ": only a .petsc file can hold a right-hand side after its matrix");
@@ -138,14 +139,14 @@ void write_system(const std::string& path, const SparseMatrix<T>& a, const Vecto
 
 template <Number T>
 void write_matrix(const std::string& path, const SparseMatrix<T>& a, const WriteOptions& options) {
-  write_system<T>(path, a, nullptr, options);
+  write_objects<T>(path, a, nullptr, options);
 }
 
 template <Number T>
-void write_matrix(const std::string& path, const SparseMatrix<T>& a, const Vector<T>& rhs,
+void write_system(const std::string& path, const SparseMatrix<T>& a, const Vector<T>& rhs,
                   const WriteOptions& options) {
-  detail::require_size("write_matrix: the right-hand side", a.rows(), rhs.size());
-  write_system(path, a, &rhs, options);
+  detail::require_size("write_system: the right-hand side", a.rows(), rhs.size());
+  write_objects(path, a, &rhs, options);
 }
 
 template <Number T>
@@ -157,7 +158,7 @@ void write_vector(const std::string& path, const Vector<T>& x, const WriteOption
 
 #define INSTANTIATE(T)                                                                         \
   template void write_matrix(const std::string&, const SparseMatrix<T>&, const WriteOptions&); \
-  template void write_matrix(const std::string&, const SparseMatrix<T>&, const Vector<T>&,     \
+  template void write_system(const std::string&, const SparseMatrix<T>&, const Vector<T>&,     \
                              const WriteOptions&);                                             \
   template void write_vector(const std::string&, const Vector<T>&, const WriteOptions&);
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)

@@ -9,6 +9,7 @@ namespace {
 
 template <class T>
 struct WeightedTerm {
+  static constexpr int items_per_thread = sizeof(T) <= 8 ? 8 : 4;
   FERRULE_INLINE T operator()(Index i, Span<const T> weights, Span<const T> x,
                               Span<const T> y) const {
     return conj(y[i]) * weights[i] * x[i];
@@ -45,8 +46,8 @@ class DiagonalMap final : public detail::LinearMap<T> {
   T apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, const Vector<T>& w,
               const detail::DotTarget<T>& target) override {
     if (y != nullptr) return detail::LinearMap<T>::apply_dot(ctx, x, y, w, target);
-    return sum_to_target(ctx, Range(x.size(), "adot").flops(3 * x.size()), target, read(entries), read(x), read(w),
-                         WeightedTerm<T>{});
+    return sum_to_target(ctx, Range(x.size(), "adot").flops(3 * x.size()), target, read(entries),
+                         read(x), read(w), WeightedTerm<T>{});
   }
 
   std::optional<Vector<T>> diagonal(Context& ctx) override { return entries.clone(ctx); }
@@ -91,7 +92,8 @@ template <Number T>
 void Diagonal<T>::solve(Context& ctx, const Vector<T>& b, Vector<T>& x) const {
   detail::require_size("Diagonal::solve", this->rows(), b.size());
   detail::require_size("Diagonal::solve", this->rows(), x.size());
-  for_each(ctx, {b.size(), "diagonal solve"}, read(entries()), read(b), write(x), DivideByEntry<T>{});
+  for_each(ctx, {b.size(), "diagonal solve"}, read(entries()), read(b), write(x),
+           DivideByEntry<T>{});
 }
 
 template <Number T>

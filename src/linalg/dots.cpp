@@ -2,6 +2,7 @@
 
 #include <ferrule/parallel/reduce.hpp>
 
+#include "linalg/destination.hpp"
 #include "linalg/number_types.hpp"
 
 namespace ferrule {
@@ -35,58 +36,82 @@ struct Group {
   }
 };
 
-template <class T>
+// The dots of one or two vectors with each of a group.
+template <class T, int Sides>
 struct Sums {
-  T of[group_capacity];
+  T of[Sides * group_capacity];
 
   FERRULE_INLINE friend Sums operator+(Sums a, const Sums& b) {
     FERRULE_UNROLL
-    for (int k = 0; k < group_capacity; ++k) a.of[k] += b.of[k];
+    for (int k = 0; k < Sides * group_capacity; ++k) a.of[k] += b.of[k];
     return a;
   }
 };
 
-template <class T>
+template <class T, int Sides>
 struct DotTerms {
-  static constexpr int items_per_thread = sizeof(T) <= 8 ? 4 : 1;
+  static constexpr int resident_blocks = sizeof(T) * Sides <= 16 ? 2 : 0;
+  static constexpr int items_per_thread = sizeof(T) * Sides <= 8    ? 4
+                                          : sizeof(T) * Sides <= 16 ? 2
+                                                                    : 1;
 
-  FERRULE_INLINE Sums<T> operator()(Index i, Span<const T> x,
-                                    const GroupView<T>& ys) const {
-    Sums<T> terms;
+  FERRULE_INLINE Sums<T, Sides> operator()(Index i, const GroupView<T>& xs,
+                                           const GroupView<T>& ys) const {
+    Sums<T, Sides> terms;
     FERRULE_UNROLL
     for (int k = 0; k < group_capacity; ++k) {
-      terms.of[k] = conj(k < ys.count ? ys.vectors[k][i] : T{0}) * x[i];
+      const T y = conj(k < ys.count ? ys.vectors[k][i] : T{0});
+      FERRULE_UNROLL
+      for (int side = 0; side < Sides; ++side)
+        terms.of[side * group_capacity + k] = y * xs.vectors[side][i];
     }
     return terms;
   }
 };
 
-template <class T>
+template <class T, int Sides>
 struct StoreSums {
   Index first;
   Index count;
 
-  FERRULE_INLINE void operator()(const Sums<T>& sums, Span<T> results) const {
+  FERRULE_INLINE void operator()(const Sums<T, Sides>& sums, Span<T> results,
+                                 Span<T> second_results) const {
     FERRULE_UNROLL
     for (int k = 0; k < group_capacity; ++k) {
-      if (k < count) results[first + k] = sums.of[k];
+      if (k >= count) break;
+      results[first + k] = sums.of[k];
+      if constexpr (Sides == 2) second_results[first + k] = sums.of[group_capacity + k];
     }
   }
 };
 
-}  // namespace
-
-template <Number T>
-void detail::dots_with_slices(Context& ctx, const Vector<T>& x, const std::vector<VectorSlice<T>>& ys, Array<T>& results) {
+template <Number T, int Sides>
+void dots_by_groups(Context& ctx, Index size, const VectorSlice<T> (&xs)[Sides],
+                    const std::vector<VectorSlice<T>>& ys, Array<T>& results,
+                    const Access<T>& second_results) {
   for (Index first = 0; first < std::ssize(ys); first += group_capacity) {
-    const Index count = smaller<Index>(group_capacity, std::ssize(ys) - first);
-    const Range range = Range(x.size(), "dots").flops(2 * count * x.size()).bytes((count + 1) * x.size() * sizeof(T));
-    sum(ctx, range, finish(StoreSums<T>{first, count}, update(results)), read(x), Group<T>{&ys[first], static_cast<int>(count)}, DotTerms<T>{});
+    const Index count = detail::smaller<Index>(group_capacity, std::ssize(ys) - first);
+    const Range range = Range(size, "dots")
+                            .flops(2 * count * Sides * size)
+                            .bytes((count + Sides) * size * sizeof(T));
+    sum(ctx, range, finish(StoreSums<T, Sides>{first, count}, update(results), second_results),
+        Group<T>{xs, Sides}, Group<T>{&ys[first], static_cast<int>(count)}, DotTerms<T, Sides>{});
   }
 }
 
+}  // namespace
+
 template <Number T>
-void dots(Context& ctx, const Vector<T>& x, const std::vector<const Vector<T>*>& ys, Array<T>& results) {
+void detail::dots_and_overlaps(Context& ctx, const Vector<T>& x,
+                               const std::vector<VectorSlice<T>>& ys, Array<T>& with_x,
+                               Array<T>& with_last) {
+  const VectorSlice<T> xs[] = {{&x, 0}, ys.back()};
+  dots_by_groups(ctx, x.size(), xs, ys, with_x, update(with_last));
+}
+
+template <Number T>
+void dots(Context& ctx, const Vector<T>& x, const std::vector<const Vector<T>*>& ys,
+          Array<T>& results) {
   detail::require_size("dots", std::ssize(ys), results.size());
   std::vector<VectorSlice<T>> slices;
   for (const Vector<T>* y : ys) {
@@ -94,7 +119,8 @@ void dots(Context& ctx, const Vector<T>& x, const std::vector<const Vector<T>*>&
     detail::require_size("dots", x.size(), y->size());
     slices.push_back({y, 0});
   }
-  detail::dots_with_slices(ctx, x, slices, results);
+  const VectorSlice<T> xs[] = {{&x, 0}};
+  dots_by_groups(ctx, x.size(), xs, slices, results, detail::no_output<T>());
 }
 
 template <Number T>
@@ -105,7 +131,8 @@ std::vector<T> dots(Context& ctx, const Vector<T>& x, const std::vector<const Ve
 }
 
 #define INSTANTIATE(T)                                                                            \
-  template void detail::dots_with_slices(Context&, const Vector<T>&, const std::vector<VectorSlice<T>>&, Array<T>&); \
+  template void detail::dots_and_overlaps(                                                        \
+      Context&, const Vector<T>&, const std::vector<VectorSlice<T>>&, Array<T>&, Array<T>&);      \
   template std::vector<T> dots(Context&, const Vector<T>&, const std::vector<const Vector<T>*>&); \
   template void dots(Context&, const Vector<T>&, const std::vector<const Vector<T>*>&, Array<T>&);
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)

@@ -80,7 +80,8 @@ Operator<T>::Operator(Index rows, Index cols, Function apply, const OperatorOpti
 template <Number T>
 Operator<T>::Operator(Vector<T> diagonal, Function apply, const OperatorOptions& options) {
   const Index size = diagonal.size();
-  map_ = std::make_shared<FunctionMap<T>>(size, size, std::move(apply), options, std::move(diagonal));
+  map_ =
+      std::make_shared<FunctionMap<T>>(size, size, std::move(apply), options, std::move(diagonal));
 }
 
 template <Number T>
@@ -148,14 +149,15 @@ void anorm(Context& ctx, const Given<Operator<T>>& a, const Vector<T>& x, Scalar
   weighted_dot(ctx, "anorm", a, x, x, {.real_part = &result, .take_root = true});
 }
 
-#define INSTANTIATE(T)                                                                              \
-  template class Operator<T>;                                                                       \
-  template class detail::LinearMap<T>;                                                              \
-  template T adot(Context&, const Operator<T>&, const Vector<T>&, const Vector<T>&);                \
-  template void adot(Context&, const Operator<T>&, const Vector<T>&, const Vector<T>&, Scalar<T>&); \
-  template Real<T> anorm_squared(Context&, const Operator<T>&, const Vector<T>&);                   \
-  template void anorm_squared(Context&, const Operator<T>&, const Vector<T>&, Scalar<Real<T>>&);    \
-  template Real<T> anorm(Context&, const Operator<T>&, const Vector<T>&);                           \
+#define INSTANTIATE(T)                                                                           \
+  template class Operator<T>;                                                                    \
+  template class detail::LinearMap<T>;                                                           \
+  template T adot(Context&, const Operator<T>&, const Vector<T>&, const Vector<T>&);             \
+  template void adot(Context&, const Operator<T>&, const Vector<T>&, const Vector<T>&,           \
+                     Scalar<T>&);                                                                \
+  template Real<T> anorm_squared(Context&, const Operator<T>&, const Vector<T>&);                \
+  template void anorm_squared(Context&, const Operator<T>&, const Vector<T>&, Scalar<Real<T>>&); \
+  template Real<T> anorm(Context&, const Operator<T>&, const Vector<T>&);                        \
   template void anorm(Context&, const Operator<T>&, const Vector<T>&, Scalar<Real<T>>&);
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 

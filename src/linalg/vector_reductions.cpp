@@ -39,8 +39,6 @@ struct Root {
   }
 };
 
-
-
 template <class T, class R = Real<T>>
 R norm1_to(Context& ctx, const Vector<T>& x, Scalar<R>* result = nullptr) {
   return reduce_to(ctx, {x.size(), "norm1"}, result, detail::SumOfTerms{}, detail::Unchanged{},
@@ -49,22 +47,25 @@ R norm1_to(Context& ctx, const Vector<T>& x, Scalar<R>* result = nullptr) {
 
 template <class T, class R = Real<T>>
 R norm2_to(Context& ctx, const Vector<T>& x, Scalar<R>* result = nullptr) {
-  return reduce_to(ctx, Range(x.size(), "norm2").flops(2 * x.size()), result, detail::SumOfTerms{}, Root{}, read(x),
-                   SquareTerm<T>{});
+  return reduce_to(ctx, Range(x.size(), "norm2").flops(2 * x.size()), result, detail::SumOfTerms{},
+                   Root{}, read(x), SquareTerm<T>{});
 }
 
 template <class T, class R = Real<T>>
 R norm_max_to(Context& ctx, const Vector<T>& x, Scalar<R>* result = nullptr) {
-  return reduce_to(ctx, {x.size(), "norm_max"}, result, Reduction{R{0}, detail::KeepExtreme<true>{}},
-                   detail::Unchanged{}, read(x), ModulusTerm<T>{});
+  return reduce_to(ctx, {x.size(), "norm_max"}, result,
+                   Reduction{R{0}, detail::KeepExtreme<true>{}}, detail::Unchanged{}, read(x),
+                   ModulusTerm<T>{});
 }
 
 }  // namespace
 
 template <Number T>
-T detail::dot_to_target(Context& ctx, const Vector<T>& x, const Vector<T>& y, const DotTarget<T>& target) {
+T detail::dot_to_target(Context& ctx, const Vector<T>& x, const Vector<T>& y,
+                        const DotTarget<T>& target) {
   require_size("dot", x.size(), y.size());
-  return sum_to_target(ctx, Range(x.size(), "dot").flops(2 * x.size()), target, read(x), read(y), DotTerm<T>{});
+  return sum_to_target(ctx, Range(x.size(), "dot").flops(2 * x.size()), target, read(x), read(y),
+                       DotTerm<T>{});
 }
 
 template <Number T>
@@ -107,15 +108,16 @@ void norm_max(Context& ctx, const Vector<T>& x, Scalar<Real<T>>& result) {
   norm_max_to(ctx, x, &result);
 }
 
-#define INSTANTIATE(T)                                                         \
-  template T detail::dot_to_target(Context&, const Vector<T>&, const Vector<T>&, const DotTarget<T>&); \
-  template T dot(Context&, const Vector<T>&, const Vector<T>&);                \
-  template void dot(Context&, const Vector<T>&, const Vector<T>&, Scalar<T>&); \
-  template Real<T> norm1(Context&, const Vector<T>&);                          \
-  template void norm1(Context&, const Vector<T>&, Scalar<Real<T>>&);           \
-  template Real<T> norm2(Context&, const Vector<T>&);                          \
-  template void norm2(Context&, const Vector<T>&, Scalar<Real<T>>&);           \
-  template Real<T> norm_max(Context&, const Vector<T>&);                       \
+#define INSTANTIATE(T)                                                           \
+  template T detail::dot_to_target(Context&, const Vector<T>&, const Vector<T>&, \
+                                   const DotTarget<T>&);                         \
+  template T dot(Context&, const Vector<T>&, const Vector<T>&);                  \
+  template void dot(Context&, const Vector<T>&, const Vector<T>&, Scalar<T>&);   \
+  template Real<T> norm1(Context&, const Vector<T>&);                            \
+  template void norm1(Context&, const Vector<T>&, Scalar<Real<T>>&);             \
+  template Real<T> norm2(Context&, const Vector<T>&);                            \
+  template void norm2(Context&, const Vector<T>&, Scalar<Real<T>>&);             \
+  template Real<T> norm_max(Context&, const Vector<T>&);                         \
   template void norm_max(Context&, const Vector<T>&, Scalar<Real<T>>&);
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 

@@ -15,7 +15,9 @@ Index checked_capacity(Index capacity) {
   return capacity;
 }
 
-[[noreturn]] void refuse_device() { throw UsageError("an arena works only on the device that it was made for"); }
+[[noreturn]] void refuse_device() {
+  throw UsageError("an arena works only on the device that it was made for");
+}
 
 }  // namespace
 
@@ -28,8 +30,9 @@ void* Arena::allocate_bytes(Index count, Index size, Index alignment) {
   if (count < 0) throw UsageError(fmt::format("cannot make {} objects", count));
   const Index start = detail::divide_up(used_, alignment) * alignment;
   if (start > capacity() || count > (capacity() - start) / size) {
-    throw OutOfMemory(fmt::format("the arena overflows: {} objects of {} bytes do not fit, with {} of its {} bytes used",
-                                  count, size, used_, capacity()));
+    throw OutOfMemory(fmt::format(
+        "the arena overflows: {} objects of {} bytes do not fit, with {} of its {} bytes used",
+        count, size, used_, capacity()));
   }
   used_ = start + count * size;
   return staging_.get() + start;
@@ -37,8 +40,10 @@ void* Arena::allocate_bytes(Index count, Index size, Index alignment) {
 
 void* Arena::translate(const void* pointer, const std::byte* from, std::byte* to) const {
   if (pointer == nullptr) return nullptr;
-  const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(pointer) - reinterpret_cast<std::uintptr_t>(from);
-  if (offset > static_cast<std::uintptr_t>(used_)) throw UsageError("the pointer is not into this arena");
+  const std::uintptr_t offset =
+      reinterpret_cast<std::uintptr_t>(pointer) - reinterpret_cast<std::uintptr_t>(from);
+  if (offset > static_cast<std::uintptr_t>(used_))
+    throw UsageError("the pointer is not into this arena");
   return to + offset;
 }
 

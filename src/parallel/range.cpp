@@ -26,13 +26,14 @@ Index detail::volume(std::initializer_list<Index> extents) {
 }
 
 void detail::throw_negative_range(Index count, Place place) {
-  throw UsageError(fmt::format("{}:{}: a range cannot have {} items", place.file, place.line, count));
+  throw UsageError(
+      fmt::format("{}:{}: a range cannot have {} items", place.file, place.line, count));
 }
 
 void detail::throw_rank_mismatch(const Range& range, int kernel_rank) {
   const Place& place = range.info().place;
-  throw UsageError(fmt::format("{}:{}: the kernel takes {} indices, but its range has {}", place.file,
-                               place.line, kernel_rank, range.rank()));
+  throw UsageError(fmt::format("{}:{}: the kernel takes {} indices, but its range has {}",
+                               place.file, place.line, kernel_rank, range.rank()));
 }
 
 }  // namespace ferrule

@@ -64,7 +64,8 @@ struct Scatter {
 
 void require_sortable(Index size) {
   if (size <= max_sort_size) return;
-  throw UsageError("cannot sort " + std::to_string(size) + " items; the limit is " + std::to_string(max_sort_size));
+  throw UsageError("cannot sort " + std::to_string(size) + " items; the limit is " +
+                   std::to_string(max_sort_size));
 }
 
 Array<SortPosition> make_positions(Context& ctx, Index size) {

@@ -48,7 +48,8 @@ Context::Context(std::string_view device, const ContextOptions& options)
 Context::Context(Device device, const ContextOptions& options)
     : Context(make_queue(device, options)) {}
 
-Context::Context(std::shared_ptr<Queue> queue) : state_(std::make_unique<detail::ContextState>(std::move(queue))) {
+Context::Context(std::shared_ptr<Queue> queue)
+    : state_(std::make_unique<detail::ContextState>(std::move(queue))) {
   detail::profile_if_asked(*state_->queue);
 }
 

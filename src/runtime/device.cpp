@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <charconv>
-
 #include <ferrule/runtime/device.hpp>
 
 #include "runtime/backend.hpp"
@@ -13,7 +12,9 @@ namespace {
 using detail::Backend;
 
 [[noreturn]] void refuse(std::string_view name, std::string_view reason, bool is_unknown = false) {
-  throw DeviceNotFound(fmt::format("device '{}' is {}: {}", name, is_unknown ? "unknown" : "not available", reason), is_unknown);
+  throw DeviceNotFound(
+      fmt::format("device '{}' is {}: {}", name, is_unknown ? "unknown" : "not available", reason),
+      is_unknown);
 }
 
 int parse_ordinal(std::string_view name) {

@@ -82,7 +82,8 @@ void Graph::replay(Context& ctx) {
     request.storage->acquire(&queue, request.intent);
   }
   {
-    const detail::Timed timed(queue, [](detail::Profiler& profiler) { profiler.begin("graph", {}); });
+    const detail::Timed timed(queue,
+                              [](detail::Profiler& profiler) { profiler.begin("graph", {}); });
     queue.replay(state_->recording);
   }
   const detail::Ticket ticket = queue.advance();

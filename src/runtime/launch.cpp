@@ -30,10 +30,12 @@ std::string place_of(const LaunchInfo& info) {
 
 // Runs a kernel as an entry of the profile and a range of the vendor's profiler.
 template <class Run>
-void run_profiled(Queue& queue, const LaunchInfo& info, const std::vector<Request>& requests, const Run& run) {
+void run_profiled(Queue& queue, const LaunchInfo& info, const std::vector<Request>& requests,
+                  const Run& run) {
   Index bytes = 0;
   for (const Request& request : requests) {
-    bytes += static_cast<Index>(request.storage->bytes()) * (request.intent == Intent::update ? 2 : 1);
+    bytes +=
+        static_cast<Index>(request.storage->bytes()) * (request.intent == Intent::update ? 2 : 1);
   }
   const std::string name = *info.label != 0 ? info.label : "kernel at " + place_of(info);
   const Timed timed(queue, [&](Profiler& profiler) {
@@ -49,7 +51,9 @@ void wait_for_launch(Queue& queue, const LaunchInfo& info) {
   try {
     queue.wait(queue.submitted());
   } catch (const DeviceError& error) {
-    throw DeviceError(*info.label != 0 ? "the kernel '" + std::string(info.label) + "'" : "the kernel", info.place, error.status(), error.poisoned());
+    throw DeviceError(
+        *info.label != 0 ? "the kernel '" + std::string(info.label) + "'" : "the kernel",
+        info.place, error.status(), error.poisoned());
   }
   if (queue.epoch()->failed()) queue.epoch()->deliver();
 }
@@ -61,7 +65,9 @@ bool launches_are_synchronous() {
   return is_set;
 }
 
-bool is_watched(const Context& ctx) { return launches_are_synchronous() || ctx.state().queue->profiler(); }
+bool is_watched(const Context& ctx) {
+  return launches_are_synchronous() || ctx.state().queue->profiler();
+}
 
 Launch::Launch(Context& ctx, const LaunchInfo& info, bool to_host)
     : state_(ctx.state()), info_(info), to_host_(to_host) {
@@ -106,7 +112,9 @@ void Launch::submit_task(Task& task) {
     state_.dropped.push_back({request.address, request.storage->bytes()});
   }
   const bool record = state_.recorded != nullptr;
-  const auto run = [&] { queue.run(task, {info_, static_cast<const int*>(gate), to_host_, record, state_.dropped}); };
+  const auto run = [&] {
+    queue.run(task, {info_, static_cast<const int*>(gate), to_host_, record, state_.dropped});
+  };
   if (!record && queue.profiler()) {
     run_profiled(queue, info_, state_.requests, run);
   } else {

@@ -30,7 +30,7 @@ std::string follow_links(std::filesystem::path path) {
 }  // namespace
 
 OutputFile::OutputFile(std::string path, bool compress) : path_(std::move(path)) {
-  struct stat existing {};
+  struct stat existing{};
   const bool exists = stat(path_.c_str(), &existing) == 0;
   if (exists && !S_ISREG(existing.st_mode)) {
     descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);

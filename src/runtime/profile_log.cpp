@@ -94,9 +94,11 @@ std::string ProfileLog::table() const {
     width = std::max(width, row.name.size() + 2 * static_cast<std::size_t>(row.depth));
   }
   const auto line = [width](const std::string& name, const auto&... cells) {
-    return fmt::format("{:<{}} {:>8} {:>11} {:>9} {:>9} {:>7} {:>7} {:>10}\n", name, width, cells...);
+    return fmt::format("{:<{}} {:>8} {:>11} {:>9} {:>9} {:>7} {:>7} {:>10}\n", name, width,
+                       cells...);
   };
-  std::string text = line(title, "calls", "time (ms)", "GFLOP/s", "GB/s", "% peak", "copies", "copied MB");
+  std::string text =
+      line(title, "calls", "time (ms)", "GFLOP/s", "GB/s", "% peak", "copies", "copied MB");
   for (const ProfileEntry& row : rows) {
     const double per_second = row.seconds > 0 ? 1e-9 / row.seconds : 0;
     text += line(std::string(2 * static_cast<std::size_t>(row.depth), ' ') + printable(row.name),
@@ -119,7 +121,10 @@ std::string ProfileLog::trace(const std::vector<const ProfileLog*>& logs) {
   };
   for (std::size_t process = 0; process < logs.size(); ++process) {
     const ProfileLog& log = *logs[process];
-    append({{"name", "process_name"}, {"ph", "M"}, {"pid", process}, {"args", {{"name", log.device_->name()}}}});
+    append({{"name", "process_name"},
+            {"ph", "M"},
+            {"pid", process},
+            {"args", {{"name", log.device_->name()}}}});
     for (const TraceEvent& event : log.events_) {
       append({{"name", log.nodes_[event.node].totals.name},
               {"ph", "X"},

@@ -18,7 +18,9 @@ void Epoch::deliver() {
   throw error();
 }
 
-void Queue::run(CpuTask& /*task*/, const Submission& submission) { refuse_uncompiled(submission.info); }
+void Queue::run(CpuTask& /*task*/, const Submission& submission) {
+  refuse_uncompiled(submission.info);
+}
 
 void Queue::refuse_uncompiled(const LaunchInfo& info) const {
   const Place& place = info.place;

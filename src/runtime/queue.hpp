@@ -70,7 +70,7 @@ struct Submission {
   const LaunchInfo& info;
   const int* gate;  // in device memory, or null
   bool to_host;
-  bool record;  // into the open recording, in place of running
+  bool record;                      // into the open recording, in place of running
   std::span<const Region> dropped;  // arrays whose old contents the kernel gave up
 };
 
@@ -149,7 +149,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
     if (epoch_->delivered()) recover();
   }
 
- // Null unless the queue is being profiled.
+  // Null unless the queue is being profiled.
   std::shared_ptr<Profiler> profiler() { return is_profiled_ ? locked_profiler() : nullptr; }
   void set_profiler(std::shared_ptr<Profiler> profiler);
 

@@ -14,12 +14,14 @@ Backend& backend_of(const Queue* queue) {
 
 }  // namespace
 
-Storage::Storage(std::unique_ptr<Buffer> contents) : bytes_(contents->bytes()), never_written_(false) {
+Storage::Storage(std::unique_ptr<Buffer> contents)
+    : bytes_(contents->bytes()), never_written_(false) {
   replicas_.push_back({std::move(contents), true});
 }
 
 Storage::Storage(void* data, std::size_t bytes, Queue* home)
-    : Storage(std::make_unique<Buffer>(backend_of(home), data, bytes, std::shared_ptr<void>(data, [](void*) {}))) {
+    : Storage(std::make_unique<Buffer>(backend_of(home), data, bytes,
+                                       std::shared_ptr<void>(data, [](void*) {}))) {
   wrapped_ = static_cast<const char*>(data);
   if (backend_of(home).is_host()) return;
   host_uses_home_ = home->inspect_wrapped(data);
@@ -30,7 +32,8 @@ Storage::Storage(void* data, std::size_t bytes, Queue* home)
 bool Storage::overlaps(const Storage& other) const {
   if (wrapped_ == nullptr || other.wrapped_ == nullptr) return this == &other;
   const std::less<> before;
-  return before(wrapped_, other.wrapped_ + other.bytes_) && before(other.wrapped_, wrapped_ + bytes_);
+  return before(wrapped_, other.wrapped_ + other.bytes_) &&
+         before(other.wrapped_, wrapped_ + bytes_);
 }
 
 void* Storage::acquire(Queue* queue, Intent intent) {

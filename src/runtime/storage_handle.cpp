@@ -100,7 +100,9 @@ void copy_prefix(Context& ctx, Storage* from, Storage* to, std::size_t bytes) {
   to->commit(&queue, ticket, intent);
 }
 
-std::uint64_t version_of(const Storage* storage) { return storage != nullptr ? storage->version() : 0; }
+std::uint64_t version_of(const Storage* storage) {
+  return storage != nullptr ? storage->version() : 0;
+}
 
 void require_distinct(const char* operation, std::initializer_list<const Storage*> storages) {
   for (const auto* first = storages.begin(); first != storages.end(); ++first) {

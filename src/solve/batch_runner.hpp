@@ -12,9 +12,9 @@ namespace ferrule::detail {
 class BatchRunner {
  public:
   struct Plan {
-    int batch;         // iterations in a graph
-    bool recordable;   // otherwise the same launches go out one by one
-    bool whole_run;    // one batch is the longest run, and iteration k differs from the others
+    int batch;          // iterations in a graph
+    bool recordable;    // otherwise the same launches go out one by one
+    bool whole_run;     // one batch is the longest run, and iteration k differs from the others
     Index watch_every;  // iterations between calls of `watch`, or zero for none
   };
 

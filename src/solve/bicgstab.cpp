@@ -88,8 +88,8 @@ struct FullStep {
 
 template <class T, class R = Real<T>>
 struct EndIteration {
-  FERRULE_INLINE void operator()(const Both<T, R>& sums, const Referee& referee, Projection<T>& step,
-                                 State<T>& state) const {
+  FERRULE_INLINE void operator()(const Both<T, R>& sums, const Referee& referee,
+                                 Projection<T>& step, State<T>& state) const {
     const T rho = sums.first;
     const R norm = square_root(sums.second);
     referee.count_iteration(norm);
@@ -109,7 +109,8 @@ template <Number T>
 class Bicgstab final : public KrylovMethod<T> {
  public:
   explicit Bicgstab(Workspace<T>& work) : work_(work) {
-    for (Vector<T>* vector : {&shadow_, &p_, &v_, &t_, &m_p_, &m_s_}) *vector = Vector<T>(work.size());
+    for (Vector<T>* vector : {&shadow_, &p_, &v_, &t_, &m_p_, &m_s_})
+      *vector = Vector<T>(work.size());
   }
 
   void start(Context& ctx) override {

@@ -45,6 +45,7 @@ struct NextDirection {
 template <class T>
 struct NextResidual {
   static constexpr int items_per_thread = 2;
+  static constexpr int resident_blocks = sizeof(T) <= 8 ? 8 : 0;
 
   FERRULE_INLINE Both<Real<T>> operator()(Index i, const Projection<T>& step, Span<const T> weights,
                                           Span<const T> q, Span<T> r) const {
@@ -80,7 +81,8 @@ struct EndIteration {
       referee.count_iteration(square_root(sums.first));
     }
     state.has_begun = true;
-    if (has_rz && referee.progress.has_stopped == 0) set_beta(sums.second, referee.progress, step, state);
+    if (has_rz && referee.progress.has_stopped == 0)
+      set_beta(sums.second, referee.progress, step, state);
   }
 };
 

@@ -1,5 +1,5 @@
-// One cycle of flexible GMRES (Saad, 1993), with classical Gram-Schmidt. The basis vectors u are
-// stored unscaled, beside their norms, which saves a pass.
+// One cycle of flexible GMRES (Saad, 1993). The basis vectors u are stored unscaled, beside their
+// norms, which saves a pass.
 
 #include <ferrule/parallel/for_each.hpp>
 #include <ferrule/parallel/reduce.hpp>
@@ -10,6 +10,9 @@
 
 namespace ferrule::detail {
 namespace {
+
+// For an upper triangle that is packed by columns.
+FERRULE_INLINE Index packed(Index row, Index column) { return column * (column + 1) / 2 + row; }
 
 // What the least-squares problem keeps for one basis vector.
 template <class T>
@@ -23,10 +26,10 @@ struct Step {
 template <class T>
 struct LeastSquares {
   Span<Step<T>> steps;
-  Span<T> triangle;  // packed by columns
+  Span<T> triangle;
   int& size;
 
-  FERRULE_INLINE T& at(int row, int column) const { return triangle[column * (column + 1) / 2 + row]; }
+  FERRULE_INLINE T& at(int row, int column) const { return triangle[packed(row, column)]; }
 };
 
 // Vectors side by side in one array.
@@ -62,6 +65,40 @@ struct StoreColumn {
 
   FERRULE_INLINE void operator()(Index i, Span<const T> z, const Columns<T>& stored) const {
     stored(column, i) = z[i];
+  }
+};
+
+// Classical Gram-Schmidt loses all orthogonality on hard matrices. The modified method's dots are
+// the classical ones times (I + L)⁻¹, where L holds the basis vectors' overlaps with earlier ones
+// (Świrydowicz and others, 2021). So it needs no further pass. Item k corrects dot k, and adds
+// entry k to the inverse's new row j.
+template <class T>
+struct CorrectDot {
+  using IsScalarCode = void;
+  int j;
+
+  FERRULE_INLINE T operator()(Index k, Span<const Step<T>> steps, Span<const T> overlaps,
+                              Span<const T> raw_dots, Span<T> inverse, Span<T> dots) const {
+    T dot = raw_dots[k];
+    T entry{0};
+    for (Index l = 0; l < j; ++l) {
+      const T known = l == k ? T{1} : inverse[packed(smaller(k, l), larger(k, l))];
+      const T overlap = conj(overlaps[l]) * steps[l].inverse_norm * steps[l].inverse_norm;
+      dot += l < k ? known * raw_dots[l] : T{0};
+      entry -= l < k ? T{0} : overlap * known;
+    }
+    dots[k] = dot;
+    inverse[packed(k, j)] = entry;
+    return entry * raw_dots[k];
+  }
+};
+
+template <class T>
+struct CorrectLastDot {
+  int j;
+
+  FERRULE_INLINE void operator()(T correction, Span<const T> raw_dots, Span<T> dots) const {
+    dots[j] = raw_dots[j] + correction;
   }
 };
 
@@ -143,10 +180,12 @@ struct SubstituteBack {
 template <class T>
 struct CombineBasis {
   using IsScalarCode = void;
-  FERRULE_INLINE void operator()(Index i, int size, Span<const Step<T>> steps, Span<const T> weights,
-                                 const Columns<const T>& basis, Span<T> e) const {
+  FERRULE_INLINE void operator()(Index i, int size, Span<const Step<T>> steps,
+                                 Span<const T> weights, const Columns<const T>& basis,
+                                 Span<T> e) const {
     T total{0};
-    for (int k = 0; k < size; ++k) total += steps[k].right_side * steps[k].inverse_norm * basis(k, i);
+    for (int k = 0; k < size; ++k)
+      total += steps[k].right_side * steps[k].inverse_norm * basis(k, i);
     e[i] = weighted(weights, i, total);
   }
 };
@@ -161,13 +200,17 @@ class Gmres final : public KrylovMethod<T> {
         basis_((restart + 1) * stride_),
         preconditioned_(work.m.map ? restart * stride_ : 0),
         z_(work.size()),
+        raw_dots_(restart),
         dots_(restart),
+        overlaps_(restart),
+        inverse_(packed(0, restart)),
         steps_(restart + 1),
-        triangle_(Index{restart} * (restart + 1) / 2) {}
+        triangle_(packed(0, restart)) {}
 
   void start(Context& ctx) override {
-    sum(ctx, work_.pass("gmres: start", 3), finish(EndFirstVector<T>{}, problem()),
-        read(work_.m.weights), read(work_.r), columns(basis_), write(z_), FirstVector<T>{});
+    sum(ctx, work_.pass("gmres: start", 3).bytes(4 * work_.size() * sizeof(T)),
+        finish(EndFirstVector<T>{}, problem()), read(work_.m.weights), read(work_.r),
+        columns(basis_), write(z_), FirstVector<T>{});
   }
 
   // r and e are free during the cycle, and serve as A·z and as the map's output.
@@ -180,26 +223,34 @@ class Gmres final : public KrylovMethod<T> {
     }
     work_.a->apply(ctx, work_.m.map ? work_.e : z_, w);
     std::vector<VectorSlice<T>> earlier;
+    earlier.reserve(j + 1);
     for (int k = 0; k <= j; ++k) earlier.push_back({&basis_, k * stride_});
-    dots_with_slices(ctx, w, earlier, dots_);
-    sum(ctx, work_.pass("gmres: orthogonalise", 2 * j + 6).bytes((j + 5) * work_.size() * sizeof(T)),
+    dots_and_overlaps(ctx, w, earlier, raw_dots_, overlaps_);
+    sum(ctx, {j, "gmres: correct"}, finish(CorrectLastDot<T>{j}, read(raw_dots_), update(dots_)),
+        read(steps_), read(overlaps_), read(raw_dots_), update(inverse_), update(dots_),
+        CorrectDot<T>{j});
+    sum(ctx,
+        work_.pass("gmres: orthogonalise", 2 * j + 6).bytes((j + 5) * work_.size() * sizeof(T)),
         finish(EndIteration<T>{j}, work_.referee(), read(dots_), problem()), read(steps_),
         read(dots_), read(work_.m.weights), read(w), columns(basis_), update(z_), NextVector<T>{j});
   }
 
   void complete(Context& ctx) override {
     for_each(ctx, {1, "gmres: substitute"}, problem(), SubstituteBack<T>{});
-    for_each(ctx, work_.pass("gmres: combine", 2 * restart_), read(size_), read(steps_),
-             read(work_.m.weights),
-             bundle<Columns<const T>>(read(work_.m.map ? preconditioned_ : basis_), by_value(stride_)),
-             write(work_.e), CombineBasis<T>{});
+    for_each(
+        ctx, work_.pass("gmres: combine", 2 * restart_), read(size_), read(steps_),
+        read(work_.m.weights),
+        bundle<Columns<const T>>(read(work_.m.map ? preconditioned_ : basis_), by_value(stride_)),
+        write(work_.e), CombineBasis<T>{});
   }
 
   int longest_run() const override { return restart_; }
 
  private:
   auto columns(Array<T>& vectors) { return bundle<Columns<T>>(update(vectors), by_value(stride_)); }
-  auto problem() { return bundle<LeastSquares<T>>(update(steps_), update(triangle_), update(size_)); }
+  auto problem() {
+    return bundle<LeastSquares<T>>(update(steps_), update(triangle_), update(size_));
+  }
 
   Workspace<T>& work_;
   int restart_;
@@ -207,7 +258,10 @@ class Gmres final : public KrylovMethod<T> {
   Array<T> basis_;
   Array<T> preconditioned_;  // kept only for a map, which may differ from call to call
   Vector<T> z_;
+  Array<T> raw_dots_;
   Array<T> dots_;
+  Array<T> overlaps_;  // of the latest basis vector with the others
+  Array<T> inverse_;   // of I + L, transposed
   Array<Step<T>> steps_;
   Array<T> triangle_;
   Scalar<int> size_;

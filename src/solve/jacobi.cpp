@@ -45,7 +45,8 @@ template <class T>
 FERRULE_INLINE bool invert(const Block<T>& a, const Block<T>& inverse, Span<const Real<T>> scales) {
   for (int k = 0; k < a.size; ++k) {
     int pivot = k;
-    for (int i = k + 1; i < a.size; ++i) pivot = modulus(a(i, k)) > modulus(a(pivot, k)) ? i : pivot;
+    for (int i = k + 1; i < a.size; ++i)
+      pivot = modulus(a(i, k)) > modulus(a(pivot, k)) ? i : pivot;
     if (!(modulus(a(pivot, k)) > 64 * Limits<Real<T>>::epsilon * scales[a.first + k])) return false;
     const T divisor = a(pivot, k);
     for (int j = 0; j < a.size; ++j) {
@@ -71,7 +72,8 @@ struct InvertBlock {
   int block_size;
 
   FERRULE_INLINE void operator()(Index block, const PatternView& pattern, Span<const T> values,
-                                 Span<T> work, Span<Real<T>> column_scales, Span<T> inverses) const {
+                                 Span<T> work, Span<Real<T>> column_scales,
+                                 Span<T> inverses) const {
     const Index first = block * block_size;
     const int size = static_cast<int>(smaller<Index>(block_size, pattern.rows() - first));
     const Block<T> a{work, pattern.rows(), first, size};
@@ -141,7 +143,8 @@ Vector<T> jacobi_weights(Context& ctx, Vector<T> diagonal, bool positive) {
 }
 
 template <Number T>
-std::shared_ptr<LinearMap<T>> make_block_jacobi(Context& ctx, SparseMap<T>& matrix, int block_size) {
+std::shared_ptr<LinearMap<T>> make_block_jacobi(Context& ctx, SparseMap<T>& matrix,
+                                                int block_size) {
   return std::make_shared<BlockJacobi<T>>(ctx, matrix, block_size);
 }
 

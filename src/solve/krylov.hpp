@@ -17,7 +17,9 @@ struct Referee {
   Progress& progress;
   Span<double> history;
 
-  FERRULE_INLINE void count_iteration(double norm) const { progress.count_iteration(norm, history); }
+  FERRULE_INLINE void count_iteration(double norm) const {
+    progress.count_iteration(norm, history);
+  }
 };
 
 template <Number T>

@@ -57,7 +57,8 @@ struct NextVector {
   FERRULE_INLINE R operator()(Index i, const State<R>& s, const T& z_a_z, Span<const T> weights,
                               Span<T> q, const Basis<T>& basis) const {
     const T u = basis.u[i];
-    const T next = s.inverse_beta * (q[i] - s.alpha(real(z_a_z)) * u) - s.beta_ratio * basis.old_u[i];
+    const T next =
+        s.inverse_beta * (q[i] - s.alpha(real(z_a_z)) * u) - s.beta_ratio * basis.old_u[i];
     const T z = weighted(weights, i, next);
     q[i] = s.inverse_beta * basis.z[i];
     basis.old_u[i] = u;
@@ -120,8 +121,8 @@ template <class T, class R = Real<T>>
 struct TakeStep {
   static constexpr int items_per_thread = 2;
 
-  FERRULE_INLINE R operator()(Index i, const State<R>& s, Span<const T> v, Span<const T> u, Span<T> w,
-                              Span<T> old_w, Span<T> e, Span<T> r) const {
+  FERRULE_INLINE R operator()(Index i, const State<R>& s, Span<const T> v, Span<const T> u,
+                              Span<T> w, Span<T> old_w, Span<T> e, Span<T> r) const {
     const T last = w[i];
     const T next = s.inverse_gamma * (v[i] - s.old_epsilon * old_w[i] - s.delta * last);
     const T residual = s.sine * s.sine * r[i] - s.phi * s.inverse_gamma * u[i];
@@ -144,14 +145,15 @@ template <Number T>
 class Minres final : public KrylovMethod<T> {
  public:
   explicit Minres(Workspace<T>& work) : work_(work) {
-    for (Vector<T>* vector : {&u_, &old_u_, &z_, &q_, &w_, &old_w_}) *vector = Vector<T>(work.size());
+    for (Vector<T>* vector : {&u_, &old_u_, &z_, &q_, &w_, &old_w_})
+      *vector = Vector<T>(work.size());
   }
 
   void start(Context& ctx) override {
     for (Vector<T>* vector : {&work_.e, &w_, &old_w_}) fill(ctx, *vector, 0);
     for_each(ctx, {1, "minres: start"}, write(state_), Assign<State<Real<T>>>{});
-    sum(ctx, work_.pass("minres: start", 3), rotate(), read(work_.m.weights), read(work_.r), basis(),
-        FirstVector<T>{});
+    sum(ctx, work_.pass("minres: start", 3), rotate(), read(work_.m.weights), read(work_.r),
+        basis(), FirstVector<T>{});
     apply_map(ctx);
   }
 

@@ -19,7 +19,8 @@ struct Largest {
   R diagonal;
 
   FERRULE_INLINE friend Largest operator+(Largest a, Largest b) {
-    return {KeepExtreme<true>{}(a.coupling, b.coupling), KeepExtreme<true>{}(a.diagonal, b.diagonal)};
+    return {KeepExtreme<true>{}(a.coupling, b.coupling),
+            KeepExtreme<true>{}(a.diagonal, b.diagonal)};
   }
 };
 
@@ -44,7 +45,8 @@ struct MarkRow {
   using IsScalarCode = void;
   double threshold;
 
-  FERRULE_INLINE bool operator()(Index row, Span<const T> diagonal, Span<std::uint8_t> marks) const {
+  FERRULE_INLINE bool operator()(Index row, Span<const T> diagonal,
+                                 Span<std::uint8_t> marks) const {
     marks[row] = modulus(diagonal[row]) >= threshold ? 1 : 0;
     return marks[row] != 0;
   }
@@ -68,17 +70,19 @@ std::unique_ptr<PenaltyRows<T>> PenaltyRows<T>::find(Context& ctx, SparseMap<T>&
   const auto largest = sum(ctx, {rows, "penalty: measure"}, matrix.pattern()->view(),
                            read(matrix.values()), MeasureRow<T>{});
   const double threshold = penalty_ratio * largest.coupling;
-  if (!(threshold > 0 && largest.diagonal >= threshold) || !is_finite(largest.diagonal)) return nullptr;
+  if (!(threshold > 0 && largest.diagonal >= threshold) || !is_finite(largest.diagonal))
+    return nullptr;
   SparseMatrix<T> reduced = make_matrix(matrix.pattern(), matrix.values().clone(ctx));
   Vector<T> diagonal = reduced.diagonal(ctx);
   Array<std::uint8_t> marks(rows);
-  if (sum(ctx, {rows, "penalty: mark"}, read(diagonal), write(marks), MarkRow<T>{threshold}) == rows) {
+  if (sum(ctx, {rows, "penalty: mark"}, read(diagonal), write(marks), MarkRow<T>{threshold}) ==
+      rows) {
     return nullptr;
   }
   Vector<T> unused(rows);
   reduced.impose_dirichlet(ctx, marks, Vector<T>(rows), unused);
-  return std::make_unique<PenaltyRows>(std::move(marks), jacobi_weights(ctx, std::move(diagonal), false),
-                                       std::move(reduced));
+  return std::make_unique<PenaltyRows>(
+      std::move(marks), jacobi_weights(ctx, std::move(diagonal), false), std::move(reduced));
 }
 
 template <Number T>
@@ -90,8 +94,8 @@ void PenaltyRows<T>::clear(Context& ctx, Vector<T>& v) const {
 
 template <Number T>
 void PenaltyRows<T>::relax(Context& ctx, const Vector<T>& r, Vector<T>& x) const {
-  for_each(ctx, {x.size(), "penalty: relax"}, read(is_penalty_), read(inverses_), read(r), update(x),
-           Relax<T>{});
+  for_each(ctx, {x.size(), "penalty: relax"}, read(is_penalty_), read(inverses_), read(r),
+           update(x), Relax<T>{});
 }
 
 #define INSTANTIATE(T) template class PenaltyRows<T>;

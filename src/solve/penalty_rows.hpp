@@ -15,7 +15,9 @@ class PenaltyRows {
   static std::unique_ptr<PenaltyRows> find(Context& ctx, SparseMap<T>& matrix);
 
   PenaltyRows(Array<std::uint8_t> is_penalty, Vector<T> inverses, SparseMatrix<T> reduced)
-      : is_penalty_(std::move(is_penalty)), inverses_(std::move(inverses)), reduced_(std::move(reduced)) {}
+      : is_penalty_(std::move(is_penalty)),
+        inverses_(std::move(inverses)),
+        reduced_(std::move(reduced)) {}
 
   // The matrix with the identity in their place.
   SparseMap<T>& reduced() const { return reduced_.sparse(); }

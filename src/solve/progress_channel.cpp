@@ -10,7 +10,9 @@ namespace {
 
 struct Fetch {
   using IsScalarCode = void;
-  FERRULE_INLINE Progress operator()(Index /*i*/, const Progress& progress) const { return progress; }
+  FERRULE_INLINE Progress operator()(Index /*i*/, const Progress& progress) const {
+    return progress;
+  }
 };
 
 struct KeepLeft {
@@ -26,8 +28,8 @@ void send_progress(Context& ctx, const Progress& value, Scalar<Progress>& progre
 }
 
 void request_progress(Context& ctx, const Scalar<Progress>& progress) {
-  start_reduce(ctx, {1, "solve: progress"}, true, Reduction{Progress{}, KeepLeft{}}, Finish<Discard>{},
-               read(progress), Fetch{});
+  start_reduce(ctx, {1, "solve: progress"}, true, Reduction{Progress{}, KeepLeft{}},
+               Finish<Discard>{}, read(progress), Fetch{});
 }
 
 Progress receive_progress(Context& ctx) {

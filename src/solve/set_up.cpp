@@ -22,7 +22,7 @@ struct CountSigns {
   }
 };
 
-// A definite matrix's diagonal has one sign. 
+// A definite matrix's diagonal has one sign.
 template <Number T>
 bool may_be_definite(Context& ctx, const std::optional<Vector<T>>& diagonal) {
   if (!diagonal) return true;
@@ -38,9 +38,13 @@ int exponent_of(R norm) {
 }  // namespace
 
 template <Number T>
-SetUp<T>::SetUp(Context& ctx, const Operator<T>& a, const std::optional<Operator<T>>& preconditioner,
-                const SolveOptions& options, Workspace<T>& work)
-    : options_(options), work_(work), user_preconditioner_(preconditioner), precond_(options.precond) {
+SetUp<T>::SetUp(Context& ctx, const Operator<T>& a,
+                const std::optional<Operator<T>>& preconditioner, const SolveOptions& options,
+                Workspace<T>& work)
+    : options_(options),
+      work_(work),
+      user_preconditioner_(preconditioner),
+      precond_(options.precond) {
   work.a = &a.map();
   work.m = {};
   if (SparseMap<T>* matrix = work.a->as_sparse()) {

@@ -113,7 +113,8 @@ class SolverState {
   }
 
   Reason try_methods(Job& job) {
-    if (!std::isfinite(job.judge.b_norm()) || !std::isfinite(job.residual.whole)) return Reason::not_finite;
+    if (!std::isfinite(job.judge.b_norm()) || !std::isfinite(job.residual.whole))
+      return Reason::not_finite;
     if (job.judge.accepts(job.residual)) return Reason::converged;
     Reason reason = Reason::converged;
     for (const Method method : set_up_->candidates()) {
@@ -126,7 +127,8 @@ class SolverState {
         break;
       }
       // At the limit of the precision, no other method would do better.
-      if (job.residual.solvable <= 16 * Limits<Real<T>>::epsilon * job.judge.ordinary_b_norm()) break;
+      if (job.residual.solvable <= 16 * Limits<Real<T>>::epsilon * job.judge.ordinary_b_norm())
+        break;
     }
     return reason;
   }
@@ -216,9 +218,11 @@ class SolverState {
       }
     }
     job.result.iterations = now.iterations;
-    if (!options_.monitor || !is_new || now.iterations % options_.monitor_interval != 0) return true;
+    if (!options_.monitor || !is_new || now.iterations % options_.monitor_interval != 0)
+      return true;
     const Gate ungated(job.ctx, nullptr);
-    return options_.monitor(now.iterations, std::ldexp(now.residual, -exponent) / job.judge.ordinary_b_norm());
+    return options_.monitor(now.iterations,
+                            std::ldexp(now.residual, -exponent) / job.judge.ordinary_b_norm());
   }
 
   void select(Context& ctx, Method method) {
@@ -234,10 +238,14 @@ class SolverState {
     // Long iterations need no long batch, and those after the stop are not quite free.
     const bool is_heavy = work_.m.map || a_.rows() > (Index{1} << 20);
     const BatchRunner::Plan plan{
-        .batch = longest > 0 ? longest : is_heavy ? 4 : 16,
+        .batch = longest > 0 ? longest
+                 : is_heavy  ? 4
+                             : 16,
         .recordable = work_.a->recordable() && (!work_.m.map || work_.m.map->recordable()),
         .whole_run = longest > 0,
-        .watch_every = options_.monitor ? options_.monitor_interval : options_.keep_history ? no_index : 0};
+        .watch_every = options_.monitor        ? options_.monitor_interval
+                       : options_.keep_history ? no_index
+                                               : 0};
     runner_.emplace(plan, [this](Context& target, int k) { method_->iterate(target, k); });
   }
 
@@ -272,7 +280,8 @@ Solver<T>::Solver(const Operator<T>& a, const SolveOptions& options)
     : state_(std::make_unique<detail::SolverState<T>>(a, std::nullopt, options)) {}
 
 template <Number T>
-Solver<T>::Solver(const Operator<T>& a, const Operator<T>& preconditioner, const SolveOptions& options)
+Solver<T>::Solver(const Operator<T>& a, const Operator<T>& preconditioner,
+                  const SolveOptions& options)
     : state_(std::make_unique<detail::SolverState<T>>(a, preconditioner, options)) {}
 
 template <Number T>

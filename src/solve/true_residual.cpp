@@ -44,7 +44,8 @@ void remove_mean(Context& ctx, Vector<T>& x) {
 
 template <Number T>
 TrueResidual<T>::TrueResidual(Context& ctx, LinearMap<T>& a, const Vector<T>& b,
-                              const SolveOptions& options, const SetUp<T>& set_up, Workspace<T>& work)
+                              const SolveOptions& options, const SetUp<T>& set_up,
+                              Workspace<T>& work)
     : a_(a),
       b_(b),
       options_(options),
@@ -63,7 +64,8 @@ TrueResidual<T>::TrueResidual(Context& ctx, LinearMap<T>& a, const Vector<T>& b,
 template <Number T>
 double TrueResidual<T>::compute(Context& ctx, const Vector<T>& x) {
   a_.apply(ctx, x, work_.r);
-  return sum(ctx, work_.pass("solve: residual", 3), read(b_), update(work_.r), SubtractFromB<T>{}).root();
+  return sum(ctx, work_.pass("solve: residual", 3), read(b_), update(work_.r), SubtractFromB<T>{})
+      .root();
 }
 
 template <Number T>

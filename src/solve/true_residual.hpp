@@ -24,7 +24,9 @@ class TrueResidual {
   // the workspace's r the residual that a method should lower, whose norm is `solvable`.
   Residual measure(Context& ctx, Vector<T>& x);
 
-  bool accepts(const Residual& r) const { return r.whole <= target_ && r.ordinary <= ordinary_target_; }
+  bool accepts(const Residual& r) const {
+    return r.whole <= target_ && r.ordinary <= ordinary_target_;
+  }
   // What `solvable` must reach.
   double target() const { return smaller(target_, ordinary_target_); }
   double b_norm() const { return b_norm_; }
@@ -46,7 +48,8 @@ class TrueResidual {
   double ordinary_target_;
 };
 
-// x = 2^exponent · x + addend, for exponents whose power may be out of range. The addend may be null.
+// x = 2^exponent · x + addend, for exponents whose power may be out of range. The addend may be
+// null.
 template <Number T>
 void scale_by_power_of_two(Context& ctx, int exponent, Vector<T>& x,
                            const std::type_identity_t<Vector<T>>* addend);

@@ -42,7 +42,8 @@ struct SubtreeStack {
 
   template <class Combine>
   FERRULE_INLINE void push(Value subtree, const Combine& combine) {
-    for (Index carry = count++; carry % 2 != 0; carry /= 2) subtree = combine(finished[--depth], subtree);
+    for (Index carry = count++; carry % 2 != 0; carry /= 2)
+      subtree = combine(finished[--depth], subtree);
     finished[depth++] = subtree;
   }
 
@@ -55,8 +56,8 @@ struct SubtreeStack {
 };
 
 // A functor declares these types to tell the back ends about itself. The first would gain nothing
-// from vector instructions or unrolling, and is compiled just once. The second has its own loop over
-// consecutive items for CPUs, `visit_run`.
+// from vector instructions or unrolling, and is compiled just once. The second has its own loop
+// over consecutive items for CPUs, `visit_run`.
 template <class Function>
 concept ScalarCode = requires { typename Function::IsScalarCode; };
 template <class Function>
@@ -70,6 +71,15 @@ inline constexpr int items_per_thread = ScalarCode<Function> ? 1 : 4;
 template <class Function>
   requires(Function::items_per_thread > 0)
 inline constexpr int items_per_thread<Function> = Function::items_per_thread;
+
+// How many of a reduction's blocks a multiprocessor must hold at once, which limits their
+// registers. A functor may ask with a member of this name. Zero leaves it to the compiler.
+template <class Function>
+inline constexpr int resident_blocks = 0;
+
+template <class Function>
+  requires(Function::resident_blocks > 0)
+inline constexpr int resident_blocks<Function> = Function::resident_blocks;
 
 // An operator may declare that swapping its operands changes no bit, which saves a GPU some work.
 template <class Combine>

@@ -78,11 +78,12 @@ struct WriteOptions {
 // compresses it. The file reads back to the same bits, and appears whole or not at all.
 
 template <Number T>
-void write_matrix(const std::string& path, const SparseMatrix<T>& a, const WriteOptions& options = {});
+void write_matrix(const std::string& path, const SparseMatrix<T>& a,
+                  const WriteOptions& options = {});
 
 /// Also writes a right-hand side, which only PETSc's format can hold.
 template <Number T>
-void write_matrix(const std::string& path, const SparseMatrix<T>& a, const Vector<T>& rhs,
+void write_system(const std::string& path, const SparseMatrix<T>& a, const Vector<T>& rhs,
                   const WriteOptions& options = {});
 
 template <Number T>

@@ -16,7 +16,9 @@ class Vector : public Array<T> {
 
   /// See `Array::wrap`.
   static Vector wrap(T* data, Index size) { return Vector(Array<T>::wrap(data, size)); }
-  static Vector wrap(Context& ctx, T* data, Index size) { return Vector(Array<T>::wrap(ctx, data, size)); }
+  static Vector wrap(Context& ctx, T* data, Index size) {
+    return Vector(Array<T>::wrap(ctx, data, size));
+  }
 
   /// A copy, made on the context's device.
   Vector clone(Context& ctx) const { return Vector(Array<T>::clone(ctx)); }

@@ -79,7 +79,8 @@ class Arena {
  private:
   template <class T>
   T* allocate(Index count) {
-    static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= 64, "an arena's objects are copied as bytes");
+    static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= 64,
+                  "an arena's objects are copied as bytes");
     return static_cast<T*>(allocate_bytes(count, sizeof(T), alignof(T)));
   }
 

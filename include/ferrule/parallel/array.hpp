@@ -65,7 +65,8 @@ class Array {
   detail::Storage* storage() const { return storage_.get(); }
 
  private:
-  Array(Context* ctx, T* data, Index size) : storage_(detail::StorageHandle::wrap(ctx, data, size, sizeof(T))), size_(size) {}
+  Array(Context* ctx, T* data, Index size)
+      : storage_(detail::StorageHandle::wrap(ctx, data, size, sizeof(T))), size_(size) {}
 
   static std::size_t bytes(Index count) { return static_cast<std::size_t>(count) * sizeof(T); }
 

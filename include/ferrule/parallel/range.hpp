@@ -30,8 +30,9 @@ namespace detail {
 Index volume(std::initializer_list<Index> extents);
 }  // namespace detail
 
-/// The items that a launch covers. A count or a box converts to it: `for_each(ctx, n, …)`, or with a
-/// label, `for_each(ctx, {n, "advect"}, …)`. The label must outlive the context, as a literal does.
+/// The items that a launch covers. A count or a box converts to it: `for_each(ctx, n, …)`, or with
+/// a label, `for_each(ctx, {n, "advect"}, …)`. The label must outlive the context, as a literal
+/// does.
 class Range {
  public:
   Range(Index count, const char* label = "", Place place = Place::here())

@@ -9,7 +9,8 @@ namespace ferrule {
 template <class T, class... Extents>
 auto view(const Access<T>& access, Extents... extents) {
   detail::require_size("view", access.size(), detail::volume({static_cast<Index>(extents)...}));
-  return bundle<View<T, sizeof...(Extents)>>(access, detail::by_value(static_cast<Index>(extents))...);
+  return bundle<View<T, sizeof...(Extents)>>(access,
+                                             detail::by_value(static_cast<Index>(extents))...);
 }
 
 }  // namespace ferrule

@@ -19,7 +19,8 @@
 #endif
 
 /// 1 while the compiler generates code for a GPU. Test it with `#if`.
-#if FERRULE_GPU_COMPILER ? defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__) : defined(__NVPTX__) || defined(__AMDGCN__)
+#if FERRULE_GPU_COMPILER ? defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__) \
+                         : defined(__NVPTX__) || defined(__AMDGCN__)
 #define FERRULE_DEVICE_PASS 1
 #else
 #define FERRULE_DEVICE_PASS 0

@@ -53,7 +53,8 @@ FERRULE_HOST_DEVICE inline double log(double x) {
   for (int odd = 23; odd >= 3; odd -= 2) tail = (tail + 2.0 / odd) * (s * s);
   const double half_square = 0.5 * f * f;
   const auto k = static_cast<double>(exponent - shift);
-  return k * detail::ln2_high + (f - (half_square - (s * (half_square + tail) + k * detail::ln2_low)));
+  return k * detail::ln2_high +
+         (f - (half_square - (s * (half_square + tail) + k * detail::ln2_low)));
 }
 
 FERRULE_HOST_DEVICE inline double exp(double x) {

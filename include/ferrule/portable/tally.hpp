@@ -26,7 +26,8 @@ class Tally {
     const auto low = static_cast<std::int64_t>(static_cast<Word>(signed_digits) << shift);
     const std::int64_t high = (signed_digits >> 1 >> (63 - shift)) + (low < 0 ? 1 : 0);
     std::int64_t carry = high + add_to_word(position / 64, low);
-    for (int k = position / 64 + 1; carry != 0 && k < word_count; ++k) carry = add_to_word(k, carry);
+    for (int k = position / 64 + 1; carry != 0 && k < word_count; ++k)
+      carry = add_to_word(k, carry);
   }
 
   /// The sum, rounded once to the nearest double. No addition may be in progress.
@@ -51,7 +52,8 @@ class Tally {
   FERRULE_INLINE std::int64_t add_to_word(int k, std::int64_t amount) {
     if (amount == 0) return 0;
     const std::int64_t before = atomic_add(words_[k], amount);
-    const auto after = static_cast<std::int64_t>(static_cast<Word>(before) + static_cast<Word>(amount));
+    const auto after =
+        static_cast<std::int64_t>(static_cast<Word>(before) + static_cast<Word>(amount));
     return amount > 0 ? (after < before ? 1 : 0) : (after > before ? -1 : 0);
   }
 
@@ -73,7 +75,8 @@ class Tally {
     Word leading = digits[top];
     Word next = top > 0 ? digits[top - 1] : 0;
     int exponent = 64 * top - 1074;
-    for (; top > 0 && leading >> 63 == 0; --exponent, next <<= 1) leading = leading << 1 | next >> 63;
+    for (; top > 0 && leading >> 63 == 0; --exponent, next <<= 1)
+      leading = leading << 1 | next >> 63;
     for (int k = 0; k < top - 1; ++k) next |= digits[k];
     return detail::times_power_of_two(static_cast<double>(leading | (next != 0 ? 1 : 0)), exponent);
   }

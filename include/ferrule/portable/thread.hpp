@@ -25,8 +25,8 @@ FERRULE_INLINE constexpr int lane_count() {
 #endif
 }
 
-/// The GPU thread's number in its whole grid, with x fastest, and 0 on a CPU. It is for hand-written
-/// kernels: in `for_each`, one thread may run several items.
+/// The GPU thread's number in its whole grid, with x fastest, and 0 on a CPU. It is for
+/// hand-written kernels: in `for_each`, one thread may run several items.
 FERRULE_INLINE Index thread_index() {
 #if FERRULE_DEVICE_PASS && FERRULE_GPU_COMPILER
   const Index block = (Index{blockIdx.z} * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;

@@ -4,7 +4,8 @@
 
 namespace ferrule {
 
-/// A span with several dimensions, of which the last is contiguous. On `sim`, each index is checked.
+/// A span with several dimensions, of which the last is contiguous. On `sim`, each index is
+/// checked.
 template <class T, int Rank>
 class View {
  public:
@@ -20,7 +21,9 @@ class View {
   FERRULE_INLINE T& operator()(Indices... indices) const {
     Index position = 0;
     int dimension = 0;
-    ((position = position * extents_[dimension] + checked(indices, extents_[dimension]), ++dimension), ...);
+    ((position = position * extents_[dimension] + checked(indices, extents_[dimension]),
+      ++dimension),
+     ...);
     return elements_[position];
   }
 

@@ -11,7 +11,7 @@ namespace ferrule {
 namespace detail {
 struct ContextState;
 class Queue;
-}
+}  // namespace detail
 
 struct ContextOptions {
   /// CPU threads on `host`. Zero takes OpenMP's default.

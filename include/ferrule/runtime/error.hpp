@@ -31,7 +31,8 @@ class UsageError : public Error {
 /// The named device is unknown, absent or not part of this build.
 class DeviceNotFound : public Error {
  public:
-  DeviceNotFound(const std::string& message, bool is_unknown_name) : Error(message), is_unknown_name_(is_unknown_name) {}
+  DeviceNotFound(const std::string& message, bool is_unknown_name)
+      : Error(message), is_unknown_name_(is_unknown_name) {}
 
   /// Whether no machine could have a device of that name.
   bool is_unknown_name() const noexcept { return is_unknown_name_; }

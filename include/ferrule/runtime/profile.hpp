@@ -11,8 +11,8 @@ namespace detail {
 class Profiler;
 }
 
-/// The total of one kernel, copy or scope, at one place among the scopes. A scope's flops, bytes and
-/// copies are those of everything inside it.
+/// The total of one kernel, copy or scope, at one place among the scopes. A scope's flops, bytes
+/// and copies are those of everything inside it.
 struct ProfileEntry {
   std::string name;
   int depth = 0;  ///< The scopes around it.
@@ -25,8 +25,8 @@ struct ProfileEntry {
   double bandwidth_share = 0;  ///< Of the device's rated peak, or zero where that is unknown.
 };
 
-/// Measures a context's work for as long as it lives, and adds no waits. To profile a whole program,
-/// set `FERRULE_PROFILE=1` for a table at exit, or `FERRULE_TRACE=FILE` for a trace.
+/// Measures a context's work for as long as it lives, and adds no waits. To profile a whole
+/// program, set `FERRULE_PROFILE=1` for a table at exit, or `FERRULE_TRACE=FILE` for a trace.
 class Profile {
  public:
   explicit Profile(Context& ctx);

@@ -33,14 +33,16 @@ class Solver {
 /// One solve with a `Solver` of its own.
 template <Number T>
 [[nodiscard]] SolveResult solve(Context& ctx, const detail::Given<Operator<T>>& a,
-                                const Vector<T>& b, Vector<T>& x, const SolveOptions& options = {}) {
+                                const Vector<T>& b, Vector<T>& x,
+                                const SolveOptions& options = {}) {
   return Solver<T>(a, options).solve(ctx, b, x);
 }
 
 template <Number T>
 [[nodiscard]] SolveResult solve(Context& ctx, const detail::Given<Operator<T>>& a,
                                 const detail::Given<Operator<T>>& preconditioner,
-                                const Vector<T>& b, Vector<T>& x, const SolveOptions& options = {}) {
+                                const Vector<T>& b, Vector<T>& x,
+                                const SolveOptions& options = {}) {
   return Solver<T>(a, preconditioner, options).solve(ctx, b, x);
 }
 

@@ -16,9 +16,9 @@ struct FailedItem : std::exception {
 
 Index chunk_size_for(Index size, Index chunks_wanted) {
   const auto items = static_cast<std::uint64_t>(std::max<Index>(size, 1));
-  return static_cast<Index>(chunks_wanted == 1
-                                ? std::bit_ceil(items)
-                                : std::bit_floor(std::max<std::uint64_t>(items / chunks_wanted, 1)));
+  return static_cast<Index>(
+      chunks_wanted == 1 ? std::bit_ceil(items)
+                         : std::bit_floor(std::max<std::uint64_t>(items / chunks_wanted, 1)));
 }
 
 KernelError as_kernel_error(const std::exception_ptr& cause, Index index, const Place& launch) {

@@ -21,7 +21,8 @@ Accelerators find_accelerators() {
   } else if (count == 0) {
     found.why_none = "no GPU was found";
   }
-  for (int ordinal = 0; ordinal < count; ++ordinal) found.present.push_back(new GpuBackend(ordinal));
+  for (int ordinal = 0; ordinal < count; ++ordinal)
+    found.present.push_back(new GpuBackend(ordinal));
   return found;
 }
 

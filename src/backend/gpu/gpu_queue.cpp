@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "backend/gpu/failure_kernels.hpp"
-#include "backend/gpu/grid_shape.hpp"
 #include "runtime/buffer.hpp"
 
 namespace ferrule::detail {
@@ -117,7 +116,8 @@ bool GpuQueue::inspect_wrapped(const void* data) {
   const gpu::PointerFacts facts = gpu::pointer_facts(data);
   if (facts.type == gpu::MemoryType::pageable ||
       (facts.type == gpu::MemoryType::device && facts.device != device_.ordinal())) {
-    throw UsageError("wrap: " + device_.name() + " cannot use this memory; wrap host memory with no context");
+    throw UsageError("wrap: " + device_.name() +
+                     " cannot use this memory; wrap host memory with no context");
   }
   return facts.type != gpu::MemoryType::device;
 }
@@ -144,9 +144,16 @@ void GpuQueue::reserve_reduction_scratch(Index blocks, std::size_t value_bytes) 
   }
 }
 
+const KernelFacts& GpuQueue::facts_of(const void* kernel) {
+  const auto known = kernels_.find(kernel);
+  if (known != kernels_.end()) return known->second;
+  return kernels_.emplace(kernel, inspect_kernel(kernel, device_.multiprocessors())).first->second;
+}
+
 void GpuQueue::run(const GpuTask& task, const Submission& submission) {
   const DeviceScope scope(device_.ordinal());
-  const GridShape shape = choose_shape(task, device_.multiprocessors());
+  const KernelFacts& facts = facts_of(task.kernel);
+  const GridShape shape = choose_shape(task, facts);
   const Index items_per_launch = max_blocks * shape.items_per_block;
   GpuGrid grid{};
   grid.header = launch_header(submission.gate, submission.record);
@@ -168,9 +175,9 @@ void GpuQueue::run(const GpuTask& task, const Submission& submission) {
   do {
     grid.begin = grid.end;
     grid.end = std::min(task.size, grid.begin + items_per_launch);
-    const Index blocks = std::max<Index>(divide_up(grid.end - grid.begin, shape.items_per_block), 1);
-    check_status(gpu::launch_kernel(task.kernel, dim3(blocks), dim3(threads_per_block), arguments,
-                                    std::size_t{0}, stream(submission.record)),
+    const Index blocks =
+        std::max<Index>(divide_up(grid.end - grid.begin, shape.items_per_block), 1);
+    check_status(launch_blocks(task.kernel, facts, blocks, arguments, stream(submission.record)),
                  "the launch of a kernel", submission.info.place);
   } while (grid.end < task.size);
 }
@@ -230,7 +237,8 @@ std::shared_ptr<Recording> GpuQueue::end_recording() {
 void GpuQueue::replay(const std::shared_ptr<Recording>& recording) {
   const DeviceScope scope(device_.ordinal());
   announce_replay(main_stream(), record(), next_ticket());
-  FERRULE_CHECK(gpu::graph_launch(static_cast<GpuRecording&>(*recording).graph.get(), main_stream()));
+  FERRULE_CHECK(
+      gpu::graph_launch(static_cast<GpuRecording&>(*recording).graph.get(), main_stream()));
 }
 
 std::shared_ptr<Marker> GpuQueue::mark() {
@@ -246,11 +254,14 @@ void GpuQueue::wait_for(const std::shared_ptr<Marker>& marker) {
 // The event is recorded only now, so that a context which shares nothing pays for none.
 void GpuQueue::order_after(Queue& other, Ticket /*ticket*/) {
   const DeviceScope scope(device_.ordinal());
-  const auto event = record_event(static_cast<GpuQueue&>(other).main_stream(), gpu::event_without_timing);
+  const auto event =
+      record_event(static_cast<GpuQueue&>(other).main_stream(), gpu::event_without_timing);
   FERRULE_CHECK(gpu::stream_wait_event(main_stream(), event.get()));
 }
 
-bool GpuQueue::has_shut_down() const { return gpu::stream_query(main_stream()) == gpu::error_shut_down; }
+bool GpuQueue::has_shut_down() const {
+  return gpu::stream_query(main_stream()) == gpu::error_shut_down;
+}
 
 Ticket GpuQueue::finish(Ticket /*ticket*/) {
   const DeviceScope scope(device_.ordinal());

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "backend/gpu/gpu_backend.hpp"
+#include "backend/gpu/kernel_launch.hpp"
 
 namespace ferrule::detail {
 
@@ -51,6 +54,7 @@ class GpuQueue final : public Queue {
   void reset_device_state();
   void reserve_reduction_scratch(Index blocks, std::size_t value_bytes);
   void wait_for_heirs();
+  const KernelFacts& facts_of(const void* kernel);
 
   GpuBackend& device_;
   Owned<gpu::Stream> own_stream_;
@@ -59,6 +63,7 @@ class GpuQueue final : public Queue {
   Owned<gpu::Stream> capture_stream_;
   std::shared_ptr<GpuRecording> recording_;
   LaunchId recorded_launches_ = 0;
+  std::unordered_map<const void*, KernelFacts> kernels_;
 
   std::shared_ptr<Mailbox> mailbox_;
   Mailbox* mailbox_on_device_ = nullptr;

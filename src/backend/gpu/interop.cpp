@@ -56,7 +56,8 @@ void detail::check_launch(Context& ctx, Place place) {
   ctx.throw_if_failed();
 }
 
-void* detail::attachment(Context& ctx, std::string_view key, const std::function<std::shared_ptr<void>()>& make) {
+void* detail::attachment(Context& ctx, std::string_view key,
+                         const std::function<std::shared_ptr<void>()>& make) {
   auto& attachments = ctx.state().attachments;
   auto found = attachments.find(key);
   if (found == attachments.end()) {

@@ -24,9 +24,9 @@ void sort_pairs(void* scratch, std::size_t& bytes, const RadixSortJob& job, gpu:
                                           job.positions_out, size, job.first_bit, job.end_bit,
                                           stream));
 #else
-  FERRULE_CHECK(FERRULE_GPU_PICK(, hipCUDAErrorTohipError)(
-      cub::DeviceRadixSort::SortPairs(scratch, bytes, job.keys, job.keys_out, job.positions,
-                                      job.positions_out, size, job.first_bit, job.end_bit, stream)));
+  FERRULE_CHECK(FERRULE_GPU_PICK(, hipCUDAErrorTohipError)(cub::DeviceRadixSort::SortPairs(
+      scratch, bytes, job.keys, job.keys_out, job.positions, job.positions_out, size, job.first_bit,
+      job.end_bit, stream)));
 #endif
 }
 

@@ -49,7 +49,6 @@ class HostQueue final : public CpuQueue {
       std::memcpy(static_cast<char*>(to) + first, static_cast<const char*>(from) + first, count);
     });
   }
-  
 
  private:
   template <class Work>
@@ -68,15 +67,15 @@ class HostQueue final : public CpuQueue {
     using Clock = std::chrono::steady_clock;
     KernelCost& cost = task.cost();
     const auto items = static_cast<float>(task.size());
-    const bool parallel = threads_ > 1 && task.size() > 1 &&
-                          items * cost.seconds_per_item.load(std::memory_order_relaxed) >
-                              least_parallel_seconds;
+    const bool parallel =
+        threads_ > 1 && task.size() > 1 &&
+        items * cost.seconds_per_item.load(std::memory_order_relaxed) > least_parallel_seconds;
     const unsigned launches = cost.launches.load(std::memory_order_relaxed);
     cost.launches.store(launches + 1, std::memory_order_relaxed);
     const bool timed = threads_ > 1 && (parallel || launches % launches_per_timing == 0);
 
-    ChunkedRun run(task, submission.info, parallel ? Index{threads_} * chunks_per_thread : 1, variant_,
-                   scratch);
+    ChunkedRun run(task, submission.info, parallel ? Index{threads_} * chunks_per_thread : 1,
+                   variant_, scratch);
     const auto run_share = [&](int thread, int threads) {
       const Index first = run.chunks() * thread / threads;
       const Index last = run.chunks() * (thread + 1) / threads;
@@ -85,8 +84,9 @@ class HostQueue final : public CpuQueue {
       for (Index chunk = first; chunk < last; ++chunk) run.run(chunk);
       if (!measure) return;
       const float share = items * static_cast<float>(last) / static_cast<float>(run.chunks());
-      cost.seconds_per_item.store(std::chrono::duration<float>(Clock::now() - start).count() / share,
-                                  std::memory_order_relaxed);
+      cost.seconds_per_item.store(
+          std::chrono::duration<float>(Clock::now() - start).count() / share,
+          std::memory_order_relaxed);
     };
     if (parallel) {
 #pragma omp parallel num_threads(threads_)

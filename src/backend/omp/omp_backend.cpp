@@ -30,13 +30,16 @@ class OmpQueue final : public CpuQueue {
 
   void* allocate(std::size_t bytes) override {
     // A CPU device would be granted more than there is.
-    const bool fits = hardware_ == Hardware::gpu || static_cast<Index>(bytes) <= host_memory_bytes();
+    const bool fits =
+        hardware_ == Hardware::gpu || static_cast<Index>(bytes) <= host_memory_bytes();
     void* data = fits ? omp_target_alloc(bytes, device()) : nullptr;
     if (data == nullptr) throw_out_of_memory(backend(), bytes);
     return data;
   }
 
-  void release(void* data, std::size_t /*bytes*/) noexcept override { omp_target_free(data, device()); }
+  void release(void* data, std::size_t /*bytes*/) noexcept override {
+    omp_target_free(data, device());
+  }
 
   void zero(void* data, std::size_t bytes) override {
     auto* target = static_cast<unsigned char*>(data);
@@ -46,9 +49,11 @@ class OmpQueue final : public CpuQueue {
 
   void copy(void* to, const void* from, std::size_t bytes, Direction direction) override {
     const int host = omp_get_initial_device();
-    const int status = omp_target_memcpy(to, from, bytes, 0, 0, direction == Direction::to_host ? host : device(),
-                                         direction == Direction::to_device ? host : device());
-    if (status != 0) throw DeviceError("omp_target_memcpy", Place::here(), std::to_string(status), false);
+    const int status =
+        omp_target_memcpy(to, from, bytes, 0, 0, direction == Direction::to_host ? host : device(),
+                          direction == Direction::to_device ? host : device());
+    if (status != 0)
+      throw DeviceError("omp_target_memcpy", Place::here(), std::to_string(status), false);
   }
 
  private:
@@ -61,10 +66,13 @@ class OmpQueue final : public CpuQueue {
 
   // The runtime promises no alignment, so there is room to find it.
   DeviceState* state() const { return static_cast<DeviceState*>(aligned(state_.get())); }
-  static void* aligned(void* data) { return static_cast<char*>(data) + (-reinterpret_cast<std::uintptr_t>(data) & 63); }
+  static void* aligned(void* data) {
+    return static_cast<char*>(data) + (-reinterpret_cast<std::uintptr_t>(data) & 63);
+  }
 
   std::shared_ptr<void> allocate_scratch(std::size_t bytes) {
-    return {allocate(bytes + 64), [number = device()](void* data) { omp_target_free(data, number); }};
+    return {allocate(bytes + 64),
+            [number = device()](void* data) { omp_target_free(data, number); }};
   }
 
   void reset() {
@@ -83,8 +91,9 @@ class OmpQueue final : public CpuQueue {
       partials_ = allocate_scratch(bytes);
       partials_bytes_ = bytes;
     }
-    if (!task.offload({device(), hardware_ == Hardware::cpu, omp_get_max_threads(), &state()->record,
-                       submission.gate, &state()->outcome, aligned(partials_.get())})) {
+    if (!task.offload({device(), hardware_ == Hardware::cpu, omp_get_max_threads(),
+                       &state()->record, submission.gate, &state()->outcome,
+                       aligned(partials_.get())})) {
       refuse_uncompiled(submission.info);
     }
     OffloadOutcome outcome{};
@@ -95,7 +104,8 @@ class OmpQueue final : public CpuQueue {
     FailureRecord failure;
     copy(&failure, &state()->record, sizeof failure, Direction::to_host);
     reset();
-    return KernelError(failure.message, failure.file, failure.line, static_cast<Index>(failure.index));
+    return KernelError(failure.message, failure.file, failure.line,
+                       static_cast<Index>(failure.index));
   }
 
   Hardware hardware_;
@@ -110,10 +120,13 @@ class OmpBackend final : public Backend {
       : Backend(DeviceKind::omp, ordinal, numbered_name("omp", ordinal)), hardware_(hardware) {}
 
   std::string description() const override {
-    return hardware_ == Hardware::gpu ? "a GPU, through OpenMP target" : "the CPU, through OpenMP target";
+    return hardware_ == Hardware::gpu ? "a GPU, through OpenMP target"
+                                      : "the CPU, through OpenMP target";
   }
   // OpenMP cannot tell a GPU's.
-  Index memory_bytes() const override { return hardware_ == Hardware::gpu ? 0 : host_memory_bytes(); }
+  Index memory_bytes() const override {
+    return hardware_ == Hardware::gpu ? 0 : host_memory_bytes();
+  }
   std::shared_ptr<Queue> make_queue(const ContextOptions& /*options*/) override {
     return std::make_shared<OmpQueue>(*this, hardware_);
   }

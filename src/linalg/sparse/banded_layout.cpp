@@ -108,8 +108,8 @@ struct DiffersFromMirror {
       if (!layout.has(band, row)) continue;
       const Index column = row + layout.offsets[band];
       const Index mirror = bands - 1 - band;
-      differs |= !layout.has(mirror, column) ||
-                 !(values[band * layout.stride + row] == conj(values[mirror * layout.stride + column]));
+      differs |= !layout.has(mirror, column) || !(values[band * layout.stride + row] ==
+                                                  conj(values[mirror * layout.stride + column]));
     }
     return differs;
   }

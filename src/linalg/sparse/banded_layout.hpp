@@ -33,6 +33,8 @@ struct alignas(16) Band {
 
 template <class T>
 struct BandedRows {
+  using Value = T;
+  static constexpr int resident_blocks = sizeof(T) <= 8 ? 5 : 0;
   Span<const Band> bands;
   Span<const std::uint8_t> masks;
   Span<const T> values;
@@ -79,7 +81,8 @@ struct BandedRows {
         }
         for (int k = 0; in_any >> k != 0; ++k) {
           if ((in_any >> k & 1) == 0) continue;
-          add_band<width>(bands[group * bands_per_mask + k], row, x, (in_all >> k & 1) != 0 ? nullptr : mask, k, sums);
+          add_band<width>(bands[group * bands_per_mask + k], row, x,
+                          (in_all >> k & 1) != 0 ? nullptr : mask, k, sums);
         }
       }
       for (Index r = 0; r < width; ++r) totals[done + r] = sums[r];
@@ -89,7 +92,8 @@ struct BandedRows {
 
   // With no masks, every row has an entry.
   template <Index Width>
-  FERRULE_FORCE_INLINE void add_band(const Band& band, Index row, Span<const T> x, const std::uint8_t* mask, int bit, T (&sums)[Width]) const {
+  FERRULE_FORCE_INLINE void add_band(const Band& band, Index row, Span<const T> x,
+                                     const std::uint8_t* mask, int bit, T (&sums)[Width]) const {
     const auto term = [&](Index r) {
       const T entry = values[band.position + row + r];
       return (band.is_mirrored != 0 ? conj(entry) : entry) * x[row + r + band.offset];

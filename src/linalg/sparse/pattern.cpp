@@ -77,7 +77,8 @@ struct EncodeEntries {
   PlaceCode code;
   bool transpose;
 
-  FERRULE_INLINE void operator()(Index entry, const PatternView& pattern, Span<SortKey> keys) const {
+  FERRULE_INLINE void operator()(Index entry, const PatternView& pattern,
+                                 Span<SortKey> keys) const {
     const Index row = pattern.row_of(entry);
     const Index column = pattern.columns[entry];
     keys[entry] = transpose ? code.key(column, row) : code.key(row, column);

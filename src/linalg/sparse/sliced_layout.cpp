@@ -65,7 +65,8 @@ struct DescribePiece {
     Index first = 0;
     Index length = 0;
     if (piece < pattern.rows()) {
-      const bool in_segments = !row_segments.empty() && row_segments[piece] < row_segments[piece + 1];
+      const bool in_segments =
+          !row_segments.empty() && row_segments[piece] < row_segments[piece + 1];
       first = pattern.begin(piece);
       length = in_segments ? PieceShape::in_segments : pattern.length(piece);
     } else if (piece >= first_segment) {
@@ -85,7 +86,7 @@ FERRULE_INLINE int stored_length(std::uint8_t length) {
 
 // Places the piece in its slice. The slice's first piece also gives the slice's size.
 struct ShapePiece {
-  static constexpr int items_per_thread = 1;
+  using IsScalarCode = void;
 
   FERRULE_INLINE Index operator()(Index piece, Span<const std::uint8_t> lengths,
                                   Span<PieceShape> shapes, Span<Index> slice_slots) const {
@@ -172,7 +173,8 @@ struct MultiplySegment {
 template <class T>
 struct SumRun {
   using IsScalarCode = void;
-  FERRULE_INLINE void operator()(Index segment, Span<const Index> row_segments, Span<T> sums) const {
+  FERRULE_INLINE void operator()(Index segment, Span<const Index> row_segments,
+                                 Span<T> sums) const {
     const Index row = lower_bound(row_segments, 0, row_segments.size(), segment + 1) - 1;
     const Index row_end = row_segments[row + 1];
     if (row_end - row_segments[row] <= run_size || (segment - row_segments[row]) % run_size != 0) {
@@ -208,13 +210,13 @@ SlicedLayout::SlicedLayout(Context& ctx, const Pattern& pattern)
   const Index pieces = first_segment + segments;
   Array<std::uint8_t> lengths(pieces);
   piece_entries = Array<Index>(pieces);
-  for_each(ctx, {pieces, "layout: pieces"}, pattern.view(), read(row_segments), write(piece_entries),
-           write(lengths), DescribePiece{first_segment});
+  for_each(ctx, {pieces, "layout: pieces"}, pattern.view(), read(row_segments),
+           write(piece_entries), write(lengths), DescribePiece{first_segment});
 
   shapes = Array<PieceShape>(pieces);
   Array<Index> starts(divide_up(pieces, slice_size));
-  const Index slots =
-      sum(ctx, {pieces, "layout: shapes"}, read(lengths), write(shapes), write(starts), ShapePiece{});
+  const Index slots = sum(ctx, {pieces, "layout: shapes"}, read(lengths), write(shapes),
+                          write(starts), ShapePiece{});
   exclusive_scan(ctx, index_sum, starts, starts);
   slices = Array<Slice>(starts.size());
   for_each(ctx, {slices.size(), "layout: slices"}, pieces_of(*this), read(pattern.columns),

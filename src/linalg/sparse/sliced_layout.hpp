@@ -47,6 +47,8 @@ struct SlicedLayout {
 
 template <class T>
 struct SlicedRows {
+  using Value = T;
+  static constexpr int resident_blocks = sizeof(T) <= 8 ? 5 : 0;
   static constexpr int batch = sizeof(T) <= 8 ? 8 : 4;
 
   Span<const Slice> slices;
@@ -78,7 +80,8 @@ struct SlicedRows {
       }
       FERRULE_UNROLL
       for (int k = 0; k < batch; ++k) {
-        factors[k] = k < left ? load_shared(x[slice.lowest_column + (low[k] | high[k] << 16)]) : T{0};
+        factors[k] =
+            k < left ? load_shared(x[slice.lowest_column + (low[k] | high[k] << 16)]) : T{0};
       }
       FERRULE_UNROLL
       for (int k = 0; k < batch; ++k) total += entries[k] * factors[k];

@@ -45,7 +45,8 @@ struct IsAsymmetric {
     if (difference == 0) return false;
     const Real<T> neighbours = smaller(modulus(pattern.value_at(values, row, row)),
                                        modulus(pattern.value_at(values, column, column)));
-    return !(difference <= 256 * Limits<Real<T>>::epsilon * larger(modulus(values[entry]), neighbours));
+    return !(difference <=
+             256 * Limits<Real<T>>::epsilon * larger(modulus(values[entry]), neighbours));
   }
 };
 
@@ -69,7 +70,8 @@ void SparseMap<T>::prepare(Context& ctx) {
   constexpr Index value_bytes = sizeof(T);
   if (banded_) {
     const Index read_entries = banded_->is_exactly_hermitian() ? (nnz + this->rows()) / 2 : nnz;
-    storage_bytes_ = read_entries * value_bytes + this->rows() * divide_up(banded_->bands(), bands_per_mask);
+    storage_bytes_ =
+        read_entries * value_bytes + this->rows() * divide_up(banded_->bands(), bands_per_mask);
   } else {
     storage_bytes_ = nnz * (value_bytes + 2) + this->rows() * 2;
   }
@@ -103,17 +105,18 @@ void SparseMap<T>::refresh(Context& ctx) {
 template <Number T>
 void SparseMap<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y) {
   with_rows(ctx, x, [&](const auto& rows) {
-    for_each(ctx, product_range("product", 0), rows, read(x), write(y), AfterProduct<T, StoreProduct<T>>{});
+    for_each(ctx, product_range("product", 0), rows, read(x), write(y),
+             after_product(rows, StoreProduct<T>{}));
   });
 }
 
 template <Number T>
 T SparseMap<T>::apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, const Vector<T>& w,
                           const DotTarget<T>& target) {
-  
   return with_rows(ctx, x, [&](const auto& rows) {
     return sum_to_target(ctx, product_range("product and dot", 2), target, rows, read(x), read(w),
-                         y != nullptr ? write(*y) : no_output<T>(), AfterProduct<T, StoreAndWeigh<T>>{});
+                         y != nullptr ? write(*y) : no_output<T>(),
+                         after_product(rows, StoreAndWeigh<T>{}));
   });
 }
 

@@ -11,20 +11,24 @@
 namespace ferrule::detail {
 
 // The kernel (row, rows, x, spans…) that calls then(row, product, spans…).
-template <class T, class Then>
+template <class Rows, class Then>
 struct AfterProduct {
+  using T = typename Rows::Value;
   static constexpr int items_per_thread = 1;
+  static constexpr int resident_blocks = Rows::resident_blocks;
   using VisitsRuns = void;
   Then then;
 
-  template <class Rows, class... Spans>
-    requires std::is_class_v<Rows>
-  FERRULE_INLINE auto operator()(Index row, const Rows& rows, Span<const T> x, const Spans&... spans) const {
+  template <class... Spans>
+  FERRULE_INLINE auto operator()(Index row, const Rows& rows, Span<const T> x,
+                                 const Spans&... spans) const {
     return then(row, rows.times(row, x), spans...);
   }
 
-  template <class Emit, class Rows, class... Spans>
-  FERRULE_FORCE_INLINE void visit_run(Index first, Index count, Index& k, const Emit& emit, const Rows& rows, Span<const T> x, const Spans&... spans) const {
+  template <class Emit, class... Spans>
+  FERRULE_FORCE_INLINE void visit_run(Index first, Index count, Index& k, const Emit& emit,
+                                      const Rows& rows, Span<const T> x,
+                                      const Spans&... spans) const {
     constexpr Index capacity = 256;
     T products[capacity];
     for (Index done = 0; done < count; done += capacity) {
@@ -35,6 +39,12 @@ struct AfterProduct {
     }
   }
 };
+
+template <class Rows, class... Arguments, class Then>
+AfterProduct<Rows, Then> after_product(const Bundle<Rows, Arguments...>& /*rows*/,
+                                       const Then& then) {
+  return {then};
+}
 
 // A sparse matrix: its CSR form, and the forms that are derived from it on first use.
 template <Number T>
@@ -77,8 +87,9 @@ class SparseMap final : public LinearMap<T> {
     return banded_ ? use(banded_->rows()) : use(sliced_->rows(ctx, x));
   }
 
- // One item for each row, with the work of a product.
-  Range product_range(const char* label, Index more_flops_per_row, Place place = Place::here()) const;
+  // One item for each row, with the work of a product.
+  Range product_range(const char* label, Index more_flops_per_row,
+                      Place place = Place::here()) const;
 
  private:
   void load_storage(Context& ctx);
@@ -96,7 +107,6 @@ class SparseMap final : public LinearMap<T> {
 
   std::shared_ptr<const TripletPlan> adjoint_plan_;
   std::unique_ptr<SparseMap> adjoint_;
-  
 };
 
 template <Number T>

@@ -26,8 +26,8 @@ template <class T>
 struct ImposeDirichlet {
   using IsScalarCode = void;
   FERRULE_INLINE void operator()(Index row, const PatternView& pattern,
-                                 Span<const std::uint8_t> fixed, Span<const T> known, Span<T> values,
-                                 Span<T> b) const {
+                                 Span<const std::uint8_t> fixed, Span<const T> known,
+                                 Span<T> values, Span<T> b) const {
     const bool row_is_fixed = fixed[row] != 0;
     if (row_is_fixed && pattern.find(row, row) < 0) {
       FERRULE_THROW("impose_dirichlet: a fixed row has no stored diagonal entry");
@@ -94,7 +94,8 @@ SparseMatrix<T> SparseMatrix<T>::from_triplets(Context& ctx, Index rows, Index c
 template <Number T>
 detail::SparseMap<T>& SparseMatrix<T>::sparse() const {
   detail::SparseMap<T>* matrix = this->map().as_sparse();
-  if (matrix == nullptr) throw UsageError("another kind of operator was assigned to a SparseMatrix");
+  if (matrix == nullptr)
+    throw UsageError("another kind of operator was assigned to a SparseMatrix");
   return *matrix;
 }
 
@@ -203,11 +204,11 @@ void Assembly::refill(Context& ctx, const Array<T>& contributions, SparseMatrix<
       ctx, [&](Vector<T>& values) { gather_values(ctx, *plan_, contributions, values); });
 }
 
-#define INSTANTIATE(T)                                                                            \
-  template class SparseMatrix<T>;                                                                 \
+#define INSTANTIATE(T)                                                                             \
+  template class SparseMatrix<T>;                                                                  \
   template SparseMatrix<T> detail::matrix_from_plan(Context&, const TripletPlan&, const Array<T>&, \
-                                                    bool);                                        \
-  template SparseMatrix<T> Assembly::make_matrix(Context&, const Array<T>&) const;                \
+                                                    bool);                                         \
+  template SparseMatrix<T> Assembly::make_matrix(Context&, const Array<T>&) const;                 \
   template void Assembly::refill(Context&, const Array<T>&, SparseMatrix<T>&) const;
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 

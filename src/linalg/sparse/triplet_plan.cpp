@@ -29,7 +29,8 @@ FERRULE_INLINE bool starts_entry(Span<const SortKey> keys, Index k) {
 }
 
 struct MarkEntries {
-  FERRULE_INLINE void operator()(Index k, Span<const SortKey> keys, Span<SortPosition> marks) const {
+  FERRULE_INLINE void operator()(Index k, Span<const SortKey> keys,
+                                 Span<SortPosition> marks) const {
     marks[k] = starts_entry(keys, k) ? 1 : 0;
   }
 };

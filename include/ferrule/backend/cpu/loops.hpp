@@ -23,7 +23,8 @@ namespace ferrule::detail {
 // Calls emit(k, function, arguments…) for item first + k, for each k below count. A `visit_run`
 // keeps k current, for error reports.
 template <class Function, class... Bound, class Emit>
-FERRULE_FORCE_INLINE void visit_items(const Call<Function, Bound...>& call, Index first, Index count, bool checked, const Emit& emit) {
+FERRULE_FORCE_INLINE void visit_items(const Call<Function, Bound...>& call, Index first,
+                                      Index count, bool checked, const Emit& emit) {
   Index k = 0;
   const auto loop = [&](auto&&... parameters) __attribute__((always_inline)) {
     if constexpr (RunVisitor<Function>) {

@@ -12,7 +12,8 @@ std::shared_ptr<CpuTask> own_task(CpuTask* task);
 
 struct EmitNothing {
   template <class Function, class... Arguments>
-  FERRULE_FORCE_INLINE void operator()(Index /*k*/, const Function& function, Arguments&&... arguments) const {
+  FERRULE_FORCE_INLINE void operator()(Index /*k*/, const Function& function,
+                                       Arguments&&... arguments) const {
     function(arguments...);
   }
 };
@@ -30,7 +31,9 @@ class EachTask : public CpuTask {
     visit_items(call_, begin, end - begin, checked, EmitNothing{});
   }
 
-  std::shared_ptr<CpuTask> move_to_heap() override { return own_task(new EachTask(std::move(*this))); }
+  std::shared_ptr<CpuTask> move_to_heap() override {
+    return own_task(new EachTask(std::move(*this)));
+  }
 
  protected:
   Call call_;
@@ -45,7 +48,8 @@ struct EmitTerm {
   Index first;
 
   template <class Function, class... Arguments>
-  FERRULE_FORCE_INLINE void operator()(Index k, const Function& function, Arguments&&... arguments) const {
+  FERRULE_FORCE_INLINE void operator()(Index k, const Function& function,
+                                       Arguments&&... arguments) const {
     terms[k] = term_as<Value>(function(arguments...), first + k);
   }
 };
@@ -80,7 +84,8 @@ class ReduceTask : public CpuTask {
       : CpuTask(size, sizeof(Value), cost_), work_(std::move(work)) {}
 
   void run(Index begin, Index end, void* value, Variant variant) const final {
-    Variants<ReduceTask>::template run<decltype(work_.term.function)>(*this, begin, end, value, variant);
+    Variants<ReduceTask>::template run<decltype(work_.term.function)>(*this, begin, end, value,
+                                                                      variant);
   }
 
   FERRULE_FORCE_INLINE void run_items(Index begin, Index end, void* value, bool checked) const {
@@ -104,10 +109,13 @@ class ReduceTask : public CpuTask {
 
   void finish(void* value, Variant variant) const final {
     if (size() == 0) std::memcpy(value, &work_.identity, sizeof(Value));
-    work_.finish.arguments.open(variant == Variant::checked).call(work_.finish.function, *static_cast<Value*>(value));
+    work_.finish.arguments.open(variant == Variant::checked)
+        .call(work_.finish.function, *static_cast<Value*>(value));
   }
 
-  std::shared_ptr<CpuTask> move_to_heap() override { return own_task(new ReduceTask(std::move(*this))); }
+  std::shared_ptr<CpuTask> move_to_heap() override {
+    return own_task(new ReduceTask(std::move(*this)));
+  }
 
  protected:
   ReduceWork<Term, Value, Combine, Finish> work_;

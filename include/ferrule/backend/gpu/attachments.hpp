@@ -11,7 +11,8 @@
 namespace ferrule::detail {
 
 // The object that the context keeps under `key`, made on first use with its device current.
-void* attachment(Context& ctx, std::string_view key, const std::function<std::shared_ptr<void>()>& make);
+void* attachment(Context& ctx, std::string_view key,
+                 const std::function<std::shared_ptr<void>()>& make);
 
 // Memory from the pool, in the order of the context's stream.
 void* allocate_from_pool(Context& ctx, std::size_t bytes);

@@ -4,8 +4,24 @@
 
 namespace ferrule::detail {
 
+// From Hopper on, a kernel is launched while the one before it still runs, and waits here.
+__device__ FERRULE_FORCE_INLINE void wait_for_previous_kernel() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+// Only the data-centre cards hold eight blocks, and HIP's second bound means something else.
+#if defined(__CUDA_ARCH__) && (__CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000)
+#define FERRULE_RESIDENT(blocks) __launch_bounds__(threads_per_block, blocks)
+#else
+#define FERRULE_RESIDENT(blocks) __launch_bounds__(threads_per_block)
+#endif
+
 template <class Call>
 __global__ void __launch_bounds__(threads_per_block) each_kernel(GpuGrid grid, Call call) {
+  wait_for_previous_kernel();
   const int block_size = grid.rounds * threads_per_block;
   const Index first = grid.begin + Index{blockIdx.x} * block_size;
   const auto parameters = call.arguments.open(false);
@@ -23,8 +39,8 @@ __global__ void __launch_bounds__(threads_per_block) each_kernel(GpuGrid grid, C
 template <class Value, class Combine>
 __device__ FERRULE_FORCE_INLINE bool join_blocks(const GpuGrid& grid, Value& value,
                                                  const Combine& combine, WideWords<Value>* tiles) {
-  constexpr int rows = 4;
-  static_assert(blocks_per_group <= max_tiles * rows * lanes);
+  constexpr int rows = sizeof(Value) <= 8 ? 4 : sizeof(Value) <= 32 ? 2 : 1;
+  static_assert(blocks_per_group <= max_tiles * lanes);
   __shared__ bool arrived_last;
   auto* partials = static_cast<WideWords<Value>*>(grid.partials);
   unsigned* arrivals = grid.arrivals;
@@ -66,9 +82,10 @@ __device__ FERRULE_FORCE_INLINE void send_to_host(const GpuGrid& grid, const Val
   }
 }
 
-template <int Rows, class Term, class Value, class Combine, class Finish>
-__global__ void __launch_bounds__(threads_per_block)
+template <int Rows, int Resident, class Term, class Value, class Combine, class Finish>
+__global__ void FERRULE_RESIDENT(Resident)
     reduce_kernel(GpuGrid grid, ReduceWork<Term, Value, Combine, Finish> work) {
+  wait_for_previous_kernel();
   __shared__ WideWords<Value> tiles[max_tiles];
   const int block_size = grid.rounds * Rows * threads_per_block;
   const Index first = Index{blockIdx.x} * block_size;

@@ -139,7 +139,8 @@ inline constexpr CopyDirection device_to_host = FERRULE_GPU_NAME(MemcpyDeviceToH
 inline constexpr CopyDirection device_to_device = FERRULE_GPU_NAME(MemcpyDeviceToDevice);
 inline constexpr CopyDirection any_direction = FERRULE_GPU_NAME(MemcpyDefault);
 
-inline constexpr unsigned host_pinned = FERRULE_GPU_PICK(cudaHostAllocDefault, hipHostMallocDefault);
+inline constexpr unsigned host_pinned =
+    FERRULE_GPU_PICK(cudaHostAllocDefault, hipHostMallocDefault);
 inline constexpr unsigned host_portable =
     FERRULE_GPU_PICK(cudaHostAllocPortable, hipHostMallocPortable);
 /// The host sees a running kernel's writes to it, which on AMD takes the coherent flag too.
@@ -198,10 +199,12 @@ inline PointerFacts pointer_facts(const void* pointer) {
     return {MemoryType::pageable, 0};
   }
   const MemoryType type =
-      FERRULE_GPU_PICK(, found.isManaged != 0 ||) found.type == FERRULE_GPU_NAME(MemoryTypeManaged) ? MemoryType::managed
+      FERRULE_GPU_PICK(, found.isManaged != 0 ||) found.type == FERRULE_GPU_NAME(MemoryTypeManaged)
+          ? MemoryType::managed
       : found.type == FERRULE_GPU_NAME(MemoryTypeDevice) ? MemoryType::device
-      : found.type == FERRULE_GPU_NAME(MemoryTypeHost) && found.devicePointer != nullptr ? MemoryType::pinned
-      : MemoryType::pageable;
+      : found.type == FERRULE_GPU_NAME(MemoryTypeHost) && found.devicePointer != nullptr
+          ? MemoryType::pinned
+          : MemoryType::pageable;
   return {type, found.device};
 }
 

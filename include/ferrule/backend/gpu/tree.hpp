@@ -47,31 +47,40 @@ __device__ FERRULE_FORCE_INLINE Value swap_lanes(const Value& value, int distanc
   return words.value();
 }
 
+// Word by word, since `?:` on structs selects an address, and so moves them out of registers.
+template <class Value>
+__device__ FERRULE_FORCE_INLINE Value select(bool takes_first, const Value& first,
+                                             const Value& second) {
+  auto words = Words<Value>::from(first);
+  const auto others = Words<Value>::from(second);
+  FERRULE_UNROLL
+  for (int w = 0; w < words.count; ++w)
+    words.word[w] = takes_first ? +words.word[w] : +others.word[w];
+  return words.value();
+}
+
 // Joins this lane's subtree with that of the lane at `distance`, to which it sends `sent`.
 template <class Value, class Combine>
 __device__ FERRULE_FORCE_INLINE Value join_lanes(const Value& kept, const Value& sent, int distance,
                                                  bool is_right, bool right_exists,
                                                  const Combine& combine) {
   const Value received = swap_lanes(sent, distance);
-  if (!right_exists) return is_right ? received : kept;
   if constexpr (Commutative<Combine>) {
-    return combine(kept, received);
+    return select(right_exists, combine(kept, received), select(is_right, received, kept));
   } else {
-    return combine(is_right ? received : kept, is_right ? kept : received);
+    Value joined = select(is_right, received, kept);
+    if (right_exists) joined = combine(joined, select(is_right, kept, received));
+    return joined;
   }
 }
 
-// The tree over a tile of up to Rows * lanes items, given to every lane. Loads are coalesced.
-template <int Rows, bool Whole, class Value, class Item, class Combine>
-__device__ FERRULE_FORCE_INLINE Value tile_tree(int count, const Item& item,
+// The tree over a tile of up to Rows * lanes items, given to every lane. On entry, v[row] is item
+// row * lanes + lane.
+template <bool Whole, int Rows, class Value, class Combine>
+__device__ FERRULE_FORCE_INLINE Value join_tile(Value (&v)[Rows], int count,
                                                 const Combine& combine) {
   const int lane = static_cast<int>(threadIdx.x) % lanes;
   const auto exists = [count](int position) { return Whole || position < count; };
-  Value v[Rows];
-  FERRULE_UNROLL
-  for (int row = 0; row < Rows; ++row) {
-    v[row] = exists(row * lanes + lane) ? item(row * lanes + lane) : Value{};
-  }
   // Each step trades half of a lane's rows with its partner, so one shuffle serves two rows.
   FERRULE_UNROLL
   for (int d = 1; d < Rows; d *= 2) {
@@ -79,8 +88,8 @@ __device__ FERRULE_FORCE_INLINE Value tile_tree(int count, const Item& item,
     FERRULE_UNROLL
     for (int k = 0; k < Rows; k += 2 * d) {
       const int row = k + (lane & (2 * d - 1));
-      v[k] = join_lanes(is_right ? v[k + d] : v[k], is_right ? v[k] : v[k + d], d, is_right,
-                        exists(row * lanes + (lane & -2 * d) + d), combine);
+      v[k] = join_lanes(select(is_right, v[k + d], v[k]), select(is_right, v[k], v[k + d]), d,
+                        is_right, exists(row * lanes + (lane & -2 * d) + d), combine);
     }
   }
   const int row = lane % Rows;
@@ -91,12 +100,36 @@ __device__ FERRULE_FORCE_INLINE Value tile_tree(int count, const Item& item,
   }
   FERRULE_UNROLL
   for (int d = 1; d < Rows; d *= 2) {
-    v[0] = join_lanes(v[0], v[0], d, (lane & d) != 0, exists(((row & -2 * d) + d) * lanes), combine);
+    v[0] =
+        join_lanes(v[0], v[0], d, (lane & d) != 0, exists(((row & -2 * d) + d) * lanes), combine);
   }
   return v[0];
 }
 
-inline constexpr int max_tiles = max_rounds * threads_per_block / lanes;
+// Loads are coalesced. `count` may be more than a tile holds.
+template <int Rows, class Value, class Item, class Combine>
+__device__ FERRULE_FORCE_INLINE Value tile_tree(int count, const Item& item,
+                                                const Combine& combine) {
+  const int lane = static_cast<int>(threadIdx.x) % lanes;
+  const bool is_whole = count >= Rows * lanes;
+  Value v[Rows];
+  // With one row there is no gain from a second copy of the item's code.
+  if (Rows > 1 && is_whole) {
+    FERRULE_UNROLL
+    for (int row = 0; row < Rows; ++row) v[row] = item(row * lanes + lane);
+    return join_tile<true>(v, count, combine);
+  }
+  FERRULE_UNROLL
+  for (int row = 0; row < Rows; ++row) {
+    v[row] = Value{};
+    if (row * lanes + lane < count) v[row] = item(row * lanes + lane);
+  }
+  if (Rows == 1 && is_whole) return join_tile<true>(v, count, combine);
+  return join_tile<false>(v, count, combine);
+}
+
+// Enough for the narrower wavefront.
+inline constexpr int max_tiles = max_rounds * threads_per_block / 32;
 
 // The tree over 1 to max_tiles * Rows * lanes items, given to thread 0.
 template <int Rows, class Value, class Item, class Combine>
@@ -109,18 +142,27 @@ __device__ FERRULE_FORCE_INLINE Value block_tree(int count, const Item& item,
   for (int tile = wavefront; tile < tile_count; tile += threads_per_block / lanes) {
     const int first = tile * tile_size;
     const auto in_tile = [&](int k) { return item(first + k); };
-    // With one row there is no gain from a second copy of the item's code.
-    const Value value = Rows > 1 && count - first >= tile_size
-                            ? tile_tree<Rows, true, Value>(tile_size, in_tile, combine)
-                            : tile_tree<Rows, false, Value>(count - first, in_tile, combine);
+    const Value value = tile_tree<Rows, Value>(count - first, in_tile, combine);
     if (threadIdx.x % lanes == 0) tiles[tile] = WideWords<Value>::from(value);
   }
   __syncthreads();
   if (wavefront != 0 || block_scope().failed != 0) return Value{};
   const auto stored = [&](int tile) { return tiles[tile].value(); };
   if (tile_count == 1) return stored(0);
-  if (tile_count <= lanes) return tile_tree<1, false, Value>(tile_count, stored, combine);
-  return tile_tree<max_tiles / lanes, false, Value>(tile_count, stored, combine);
+  // Each lane joins up to four neighbours by itself, which takes fewer registers than rows would.
+  static_assert(max_tiles <= 4 * lanes);
+  const int share = tile_count > lanes ? 4 : 1;
+  const auto pair = [&](int tile) -> Value {
+    if (tile + 1 == tile_count) return stored(tile);
+    return combine(stored(tile), stored(tile + 1));
+  };
+  const auto neighbours = [&](int lane) -> Value {
+    if (share == 1) return stored(lane);
+    const Value left = pair(4 * lane);
+    if (4 * lane + 2 >= tile_count) return left;
+    return combine(left, pair(4 * lane + 2));
+  };
+  return tile_tree<1, Value>((tile_count + share - 1) / share, neighbours, combine);
 }
 
 }  // namespace ferrule::detail

@@ -32,9 +32,11 @@ void run_threads(const OffloadJob& job, Index threads, const Body& body) {
   std::memcpy(message.body, static_cast<const void*>(&body), sizeof(Body));
   constexpr Index most_teams = Index{1} << 20;
   // A CPU device gains nothing from more teams than cores.
-  const int teams = static_cast<int>(job.is_cpu ? 1 : smaller(divide_up(threads, threads_per_block), most_teams));
+  const int teams =
+      static_cast<int>(job.is_cpu ? 1 : smaller(divide_up(threads, threads_per_block), most_teams));
   const int team_size = job.is_cpu ? job.cpu_threads : threads_per_block;
-#pragma omp target teams distribute parallel for device(job.device) num_teams(teams) thread_limit(team_size) map(to : message)
+#pragma omp target teams distribute parallel for device(job.device) num_teams(teams) \
+    thread_limit(team_size) map(to : message)
   for (Index thread = 0; thread < threads; ++thread) {
     if (message.job.is_gated()) continue;
     run_guarded(message.job.record, [&](const auto& enter) {
@@ -48,7 +50,8 @@ struct EachBody {
   Call call;
 
   template <class Enter>
-  FERRULE_FORCE_INLINE void operator()(Index item, const OffloadJob& /*job*/, const Enter& enter) const {
+  FERRULE_FORCE_INLINE void operator()(Index item, const OffloadJob& /*job*/,
+                                       const Enter& enter) const {
     enter(item);
     call.arguments.open(false).call(call.function, item);
   }
@@ -64,7 +67,9 @@ class OffloadedEach final : public EachTask<Call> {
     return true;
   }
 
-  std::shared_ptr<CpuTask> move_to_heap() override { return own_task(new OffloadedEach(std::move(*this))); }
+  std::shared_ptr<CpuTask> move_to_heap() override {
+    return own_task(new OffloadedEach(std::move(*this)));
+  }
 };
 
 // One level of the tree. The level with one thread also finishes.
@@ -77,13 +82,18 @@ struct ReduceBody {
   Value* to;          // null for the last level
 
   template <class Enter>
-  FERRULE_FORCE_INLINE void operator()(Index thread, const OffloadJob& job, const Enter& enter) const {
+  FERRULE_FORCE_INLINE void operator()(Index thread, const OffloadJob& job,
+                                       const Enter& enter) const {
     if (from != nullptr && job.outcome->failed != 0) return;
     const Index share = from == nullptr ? terms_per_omp_thread : partials_per_omp_thread;
     SubtreeStack<Value, 8> subtrees;
     for (Index i = thread * share; i < smaller(count, (thread + 1) * share); ++i) {
       enter(from == nullptr ? i : size);
-      subtrees.push(from != nullptr ? from[i] : term_as<Value>(work.term.arguments.open(false).call(work.term.function, i), i), work.combine);
+      subtrees.push(
+          from != nullptr
+              ? from[i]
+              : term_as<Value>(work.term.arguments.open(false).call(work.term.function, i), i),
+          work.combine);
     }
     const Value value = count > 0 ? subtrees.total(work.combine) : work.identity;
     if (to != nullptr) {
@@ -115,7 +125,9 @@ class OffloadedReduce final : public ReduceTask<Term, Value, Combine, Finish> {
     return true;
   }
 
-  std::shared_ptr<CpuTask> move_to_heap() override { return own_task(new OffloadedReduce(std::move(*this))); }
+  std::shared_ptr<CpuTask> move_to_heap() override {
+    return own_task(new OffloadedReduce(std::move(*this)));
+  }
 };
 
 }  // namespace ferrule::detail

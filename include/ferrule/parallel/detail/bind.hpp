@@ -20,7 +20,8 @@ template <std::size_t... Positions, class... Arguments>
 auto bind_each(
     [[maybe_unused]] Launch& launch,
     [[maybe_unused]] const PackOf<std::index_sequence<Positions...>, Arguments...>& arguments) {
-  return Pack<Bound<Arguments>...>{{static_cast<const Slot<Positions, Arguments>&>(arguments).value.bind(launch)}...};
+  return Pack<Bound<Arguments>...>{
+      {static_cast<const Slot<Positions, Arguments>&>(arguments).value.bind(launch)}...};
 }
 
 template <std::size_t Position, class T>
@@ -35,12 +36,15 @@ T& slot_at(const Slot<Position, T&>& slot) {
 
 // How many indices a kernel takes before its arrays, or zero if it cannot be called.
 template <class Function, class... Parameters>
-inline constexpr int rank_of = std::is_invocable_v<const Function&, Index, const Parameters&...> ? 1
-    : std::is_invocable_v<const Function&, Index, Index, const Parameters&...> ? 2
-    : std::is_invocable_v<const Function&, Index, Index, Index, const Parameters&...> ? 3 : 0;
+inline constexpr int rank_of =
+    std::is_invocable_v<const Function&, Index, const Parameters&...>                 ? 1
+    : std::is_invocable_v<const Function&, Index, Index, const Parameters&...>        ? 2
+    : std::is_invocable_v<const Function&, Index, Index, Index, const Parameters&...> ? 3
+                                                                                      : 0;
 
 template <class Function, class... Arguments>
-auto make_call([[maybe_unused]] Launch& launch, const Range& range, Function&& function, const Arguments&... arguments) {
+auto make_call([[maybe_unused]] Launch& launch, const Range& range, Function&& function,
+               const Arguments&... arguments) {
   static_assert((KernelArgument<Arguments> && ...),
                 "pass each array as read(a), write(a) or update(a), and the kernel last; a kernel "
                 "captures plain values");
@@ -51,7 +55,8 @@ auto make_call([[maybe_unused]] Launch& launch, const Range& range, Function&& f
                 "Span<const T> for each read(a) and a Span<T> for each write(a) or update(a)");
   if (range.rank() != rank) throw_rank_mismatch(range, rank);
   if constexpr (rank == 1) {
-    return Call<Kernel, Bound<Arguments>...>{std::forward<Function>(function), {{arguments.bind(launch)}...}};
+    return Call<Kernel, Bound<Arguments>...>{std::forward<Function>(function),
+                                             {{arguments.bind(launch)}...}};
   } else {
     return Call<OverBox<rank, Kernel>, Bound<Arguments>...>{
         {std::forward<Function>(function), BoxCursor(range)}, {{arguments.bind(launch)}...}};

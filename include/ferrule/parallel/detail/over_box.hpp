@@ -19,7 +19,8 @@ struct Divisor {
   FERRULE_INLINE Index quotient(Index dividend) const {
     if (reciprocal == 0) return dividend / value;
     const std::uint64_t n = static_cast<std::uint32_t>(dividend);
-    return static_cast<Index>((n * (reciprocal >> 32) + (n * (reciprocal & UINT32_MAX) >> 32)) >> 32);
+    return static_cast<Index>((n * (reciprocal >> 32) + (n * (reciprocal & UINT32_MAX) >> 32)) >>
+                              32);
   }
 };
 
@@ -43,7 +44,8 @@ struct BoxCursor {
   FERRULE_INLINE BoxPoint point(Index item) const {
     const Index line = columns.quotient(item);
     const Index plane = Rank == 3 ? rows.quotient(line) : 0;
-    return {origin.k + plane, origin.j + line - plane * rows.value, origin.i + item - line * columns.value};
+    return {origin.k + plane, origin.j + line - plane * rows.value,
+            origin.i + item - line * columns.value};
   }
 };
 
@@ -64,7 +66,8 @@ struct OverBox {
   }
 
   template <class Emit, class... Parameters>
-  FERRULE_FORCE_INLINE void visit_run(Index first, Index count, Index& k, const Emit& emit, Parameters&&... parameters) const {
+  FERRULE_FORCE_INLINE void visit_run(Index first, Index count, Index& k, const Emit& emit,
+                                      Parameters&&... parameters) const {
     while (k < count) {
       const BoxPoint at = cursor.point<Rank>(first + k);
       const Index shift = at.i - k;

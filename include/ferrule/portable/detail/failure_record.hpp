@@ -57,8 +57,9 @@ FERRULE_INLINE void fence_for_host() {
 }
 
 // Many threads may call it at once. The record ends with the lowest index's text.
-FERRULE_HOST_DEVICE inline void record_failure(FailureRecord& record, LaunchId id, unsigned long long index,
-                                      const char* message, const char* file, int line) {
+FERRULE_HOST_DEVICE inline void record_failure(FailureRecord& record, LaunchId id,
+                                               unsigned long long index, const char* message,
+                                               const char* file, int line) {
   volatile FailureRecord& shared = record;
   atomic_min(record.index, index);
   // The lock is released inside the loop: lanes in lockstep would otherwise wait for each other.

@@ -2,7 +2,6 @@
 
 // Lets CUDA and HIP code at any depth of calls find its context and its work item.
 
-
 #include <ferrule/portable/detail/failure_record.hpp>
 #include <ferrule/portable/thread.hpp>
 
@@ -38,8 +37,8 @@ __device__ FERRULE_FORCE_INLINE unsigned long long grid_stamp() {
 // Every thread calls this first. It returns false if the kernel must do nothing.
 __device__ FERRULE_FORCE_INLINE bool enter_block(const LaunchHeader& header, Index first_item) {
   // Cached loads suffice: only earlier launches can change the outcome.
-  const LaunchId failed = __ldg(&header.record->launch);
-  const int gate = __ldg(header.gate);
+  const LaunchId failed = header.record->launch;
+  const int gate = *header.gate;
   if (threadIdx.x == 0 && (first_item != items_are_threads || threadIdx.y + threadIdx.z == 0)) {
     BlockScope& scope = block_scope();
     scope.grid = grid_stamp();
@@ -56,11 +55,13 @@ __device__ FERRULE_FORCE_INLINE void enter_item(unsigned offset_in_block) {
   block_scope().item_offset[threadIdx.x] = offset_in_block;
 }
 
-[[noreturn]] __device__ inline void fail_device_thread(const char* message, const char* file, int line) {
+[[noreturn]] __device__ inline void fail_device_thread(const char* message, const char* file,
+                                                       int line) {
   BlockScope& scope = block_scope();
   if (scope.grid != grid_stamp()) {
     // There is no context to tell, so the runtime must.
-    FERRULE_PRINTF("%s:%d: %s (FERRULE_THROW without ferrule::gpu::enter_kernel)\n", file, line, message);
+    FERRULE_PRINTF("%s:%d: %s (FERRULE_THROW without ferrule::gpu::enter_kernel)\n", file, line,
+                   message);
 #if defined(__AMDGCN__)
     __builtin_trap();
 #else
@@ -68,7 +69,9 @@ __device__ FERRULE_FORCE_INLINE void enter_item(unsigned offset_in_block) {
 #endif
   } else {
     atomic_exchange(scope.failed, 1);
-    const Index item = scope.first_item == items_are_threads ? thread_index() : scope.first_item + scope.item_offset[threadIdx.x];
+    const Index item = scope.first_item == items_are_threads
+                           ? thread_index()
+                           : scope.first_item + scope.item_offset[threadIdx.x];
     record_failure(*scope.record, scope.id, item, message, file, line);
   }
   end_device_thread();

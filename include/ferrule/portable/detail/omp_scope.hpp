@@ -15,7 +15,8 @@ struct ThreadScope {
 };
 
 // Address space 3 is the memory that a team shares, for both vendors.
-[[clang::loader_uninitialized, gnu::weak]] ThreadScope __attribute__((address_space(3))) thread_scopes[threads_per_block];
+[[clang::loader_uninitialized, gnu::weak]] ThreadScope
+    __attribute__((address_space(3))) thread_scopes[threads_per_block];
 
 FERRULE_FORCE_INLINE void enter_item(FailureRecord* record, Index item) {
   thread_scopes[omp_get_thread_num()].record = record;

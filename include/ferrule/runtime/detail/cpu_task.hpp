@@ -24,7 +24,7 @@ struct KernelCost {
 
 struct OffloadJob;
 
-// A kernel with its arguments, as the CPU back ends run it. 
+// A kernel with its arguments, as the CPU back ends run it.
 class CpuTask {
  public:
   CpuTask(Index size, std::size_t value_bytes, KernelCost& cost)

@@ -1,0 +1,113 @@
+// Reading a Matrix Market file of 10⁷ entries, beside SciPy's `mmread` and `tocsr`.
+
+#include <malloc.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdio>
+#include <ferrule/io/files.hpp>
+#include <filesystem>
+#include <fstream>
+#include <random>
+#include <sstream>
+
+#include "matrices.hpp"
+
+namespace bench {
+namespace {
+
+struct Entry {
+  Index row;
+  Index column;
+  double value;
+};
+
+void write_entries(const std::string& path, Index size, const std::vector<Entry>& entries) {
+  std::ofstream file(path);
+  file << "%%MatrixMarket matrix coordinate real general\n"
+       << size << ' ' << size << ' ' << entries.size() << '\n';
+  for (const Entry& entry : entries) {
+    char value[32];
+    file << entry.row + 1 << ' ' << entry.column + 1 << ' ';
+    file.write(value, std::to_chars(value, value + sizeof value, entry.value).ptr - value) << '\n';
+  }
+}
+
+double status_bytes(const std::string& field) {
+  std::ifstream status("/proc/self/status");
+  double kilobytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == field) status >> kilobytes;
+  }
+  return 1024 * kilobytes;
+}
+
+// The growth of the process's peak while it reads the file.
+double peak_bytes_to_read(const std::string& path) {
+  malloc_trim(0);
+  std::ofstream("/proc/self/clear_refs") << "5";
+  const double before = status_bytes("VmRSS:");
+  (void)fr::read_matrix<double>(path);
+  return status_bytes("VmHWM:") - before;
+}
+
+struct PeerResult {
+  double seconds = 0;
+  double nnz = 0;
+  double norm = 0;
+};
+
+// The best of three, without Python's start-up. The path goes through the environment, so that the
+// shell never reads it.
+std::optional<PeerResult> read_with_scipy(const std::string& path) {
+  constexpr const char* command =
+      R"("${FERRULE_PYTHON:-python3}" -c "import os, timeit, numpy, scipy.io;)"
+      R"(read = lambda: scipy.io.mmread(os.environ['FERRULE_FILE']).tocsr(); a = read();)"
+      R"(print(min(timeit.repeat(read, number=1, repeat=3)), a.nnz, numpy.linalg.norm(a.data), end='') ")";
+  setenv("FERRULE_FILE", path.c_str(), 1);
+  std::FILE* pipe = popen(command, "r");  // NOLINT(bugprone-command-processor): a fixed command
+  if (pipe == nullptr) return std::nullopt;
+  std::string output(200, ' ');
+  output.resize(std::fread(output.data(), 1, output.size(), pipe));
+  PeerResult result;
+  std::istringstream(output) >> result.seconds >> result.nnz >> result.norm;
+  return pclose(pipe) == 0 ? std::optional(result) : std::nullopt;
+}
+
+}  // namespace
+
+void compare_reading() {
+  fr::Context host("host");
+  begin_table(host, "Reading 10^7 entries");
+  const Matrix a = *make_matrix(host, "diffusion3d:113");
+  std::vector<Entry> entries;
+  const auto offsets = a.row_offsets().to_host();
+  const auto columns = a.columns().to_host();
+  const auto values = a.values().to_host();
+  for (Index row = 0; row < a.rows(); ++row) {
+    for (Index k = offsets[row]; k < offsets[row + 1]; ++k)
+      entries.push_back({row, columns[k], values[k]});
+  }
+  const std::string path = std::filesystem::temp_directory_path() /
+                           ("ferrule-bench-" + std::to_string(getpid()) + ".mtx");
+  for (const std::string order : {"by rows", "by columns", "shuffled"}) {
+    if (order == "by columns") std::ranges::stable_sort(entries, {}, &Entry::column);
+    if (order == "shuffled") std::ranges::shuffle(entries, std::mt19937_64(1));
+    write_entries(path, a.rows(), entries);
+    const double peak = peak_bytes_to_read(path);
+    const double seconds = time_each({[&] { (void)fr::read_matrix<double>(path); }})[0];
+    const Matrix read = fr::read_matrix<double>(path);
+    const std::optional<PeerResult> peer = read_with_scipy(path);
+    std::filesystem::remove(path);
+    if (!peer)
+      throw std::runtime_error("SciPy is missing; set FERRULE_PYTHON to a Python that has it");
+    require_agreement("entries", static_cast<double>(read.nnz()), peer->nnz, 0);
+    require_agreement("norm", norm2(host, read.values()), peer->norm, 1e-10);
+    print({"read", order, "SciPy", seconds, peer->seconds});
+    std::printf("  its peak memory is %.2f times the matrix's\n",
+                peak / static_cast<double>(12 * a.nnz() + 8 * a.rows()));
+  }
+}
+
+}  // namespace bench

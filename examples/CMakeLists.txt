@@ -1,0 +1,20 @@
+foreach(example tour heat_stencil finite_elements)
+  ferrule_add_program(${example} ${example}.cpp)
+endforeach()
+
+add_library(cross_sections STATIC)
+ferrule_add_kernels(cross_sections RELOCATABLE transport/cross_sections.cpp)
+target_link_libraries(cross_sections PUBLIC ferrule::ferrule PRIVATE ferrule_warnings)
+ferrule_add_program(transport RELOCATABLE transport/main.cpp)
+target_link_libraries(transport PRIVATE cross_sections)
+
+foreach(example heat_stencil finite_elements transport)
+  add_test(NAME ${example} COMMAND ${example})
+endforeach()
+
+if(FERRULE_ACCELERATOR STREQUAL "cuda")
+  ferrule_add_vendor_program(existing_cuda existing_cuda.cpp)
+endif()
+
+# The tour names each span after its vector, as users will.
+set_property(SOURCE tour.cpp APPEND PROPERTY COMPILE_OPTIONS $<IF:$<COMPILE_LANGUAGE:CUDA>,-Xcompiler=-Wno-shadow,-Wno-shadow>)

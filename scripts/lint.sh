@@ -1,0 +1,44 @@
+# shellcheck shell=bash
+
+sources() {
+  find include src cli tests examples bench -name "$1" | sort
+}
+
+format() {
+  install_packages clang-format-22
+  sources '*.?pp' | xargs clang-format-22 -i
+}
+
+# clang-tidy cannot read nvcc's commands, so it gets flags of its own.
+tidy_file() {
+  local flags=(-std=c++20 -Iinclude -Isrc -isystem /usr/include/eigen3 -Wall -Wextra
+    -DFERRULE_VERSION='""' -DFERRULE_TEST_DATA='""' -DFERRULE_TEST_ACCELERATOR='""')
+  local needs_cuda='ferrule/(gpu|vendor/|backend/gpu/)|"backend/gpu/|vendor_solvers'
+  if ! grep -qE "$needs_cuda" "$1"; then
+    flags+=(-fopenmp -idirafter "$omp_headers")
+    case $1 in */omp_backend.cpp | */simple_kernels.cpp) flags+=(-DFERRULE_OMP_COMPILER=1) ;; esac
+  elif [ -n "$cuda" ]; then
+    flags+=(-x cuda --cuda-host-only "--cuda-path=$cuda" --cuda-gpu-arch=sm_80
+      -Wno-unknown-cuda-version -isystem "$cuda/include/cccl" -DFERRULE_WITH_CUDA)
+  else
+    echo "$1: skipped, as it needs the CUDA toolkit"
+    return 0
+  fi
+  clang-tidy-22 --quiet "$1" -- "${flags[@]}" 2>&1 | { grep -v ' generated' || true; }
+}
+
+lint() {
+  install_packages clang-format-22 clang-tidy-22 shellcheck g++ zlib1g-dev libfmt-dev libcli11-dev \
+    nlohmann-json3-dev libgtest-dev libeigen3-dev
+  shellcheck dev .ci/run scripts/*.sh tests/package/run.sh
+  sources '*.?pp' | xargs clang-format-22 --dry-run --Werror
+  # shellcheck disable=SC2154 # from toolchains.sh
+  once omp unpack_packages "$toolchains/omp" system libomp-19-dev libomp5-19
+  omp_headers=$toolchains/omp/usr/lib/llvm-19/lib/clang/19/include
+  cuda=$(command -v nvcc || true)
+  cuda=${cuda:+$(dirname "$(dirname "$(readlink -f "$cuda")")")}
+  export omp_headers cuda
+  export -f tidy_file
+  # shellcheck disable=SC2016 # the inner shell expands it
+  sources '*.cpp' | xargs -P "$(nproc)" -n 1 bash -o pipefail -c 'tidy_file "$1"' tidy
+}

@@ -1,0 +1,43 @@
+find_package(GTest REQUIRED)
+
+add_library(test_support OBJECT support.cpp)
+ferrule_add_kernels(test_support simple_kernels.cpp)
+target_link_libraries(test_support PUBLIC ferrule::ferrule ferrule_warnings GTest::gtest_main)
+cmake_path(SET data_folder NORMALIZE ${PROJECT_SOURCE_DIR}/../shared/data)
+target_compile_definitions(test_support PRIVATE FERRULE_TEST_ACCELERATOR="${FERRULE_ACCELERATOR}"
+                                                FERRULE_TEST_DATA="${data_folder}")
+
+# These have no kernels that must run on an accelerator, and compile far quicker unoptimised.
+set(plain_tests array_test.cpp cli_test.cpp coherence_test.cpp files_test.cpp profile_test.cpp
+                public_matrices_test.cpp solve_test.cpp sparse_test.cpp vector_test.cpp)
+set_source_files_properties(${plain_tests} PROPERTIES COMPILE_OPTIONS -O0)
+add_executable(ferrule_tests ${plain_tests})
+ferrule_add_kernels(ferrule_tests for_each_test.cpp kernel_error_test.cpp portable_test.cpp reduce_test.cpp)
+target_link_libraries(ferrule_tests PRIVATE test_support nlohmann_json::nlohmann_json)
+add_test(NAME suite COMMAND ferrule_tests )
+
+ferrule_add_program(whole_process whole_process.cpp)
+add_dependencies(ferrule_tests whole_process ferrule_cli)
+
+if(FERRULE_ACCELERATOR MATCHES "^(cuda|hip)$")
+  ferrule_add_kernels(ferrule_tests gpu_test.cpp)
+  ferrule_add_vendor_program(vendor_tests vendor_test.cpp)
+  target_link_libraries(vendor_tests PRIVATE test_support)
+endif()
+
+if(FERRULE_ACCELERATOR STREQUAL "cuda")
+  add_library(stub_driver SHARED stub_driver.cpp)
+  set_target_properties(stub_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
+                                               LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/stub-driver)
+  add_dependencies(ferrule_tests stub_driver)
+endif()
+
+add_executable(fuzz_readers fuzz_readers.cpp)
+target_link_libraries(fuzz_readers PRIVATE ferrule::ferrule ferrule_warnings)
+
+if(NOT ferrule_language STREQUAL "HIP")
+  add_test(NAME package
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/run.sh ${PROJECT_BINARY_DIR} -G ${CMAKE_GENERATOR}
+                   -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}
+                   -DCMAKE_EXE_LINKER_FLAGS=${CMAKE_EXE_LINKER_FLAGS})
+endif()

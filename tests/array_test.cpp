@@ -1,0 +1,215 @@
+#include <ferrule/ferrule.hpp>
+
+#include "simple_kernels.hpp"
+#include "support.hpp"
+
+namespace {
+
+using support::contains;
+using support::message_of;
+using support::Words;
+using Values = std::vector<std::uint64_t>;
+
+DEVICE_TEST(Array, ResizesAndEndsUnderQueuedWork) {
+  Words y(4);
+  {
+    Words x(Values{1, 2, 3, 4});
+    support::accumulate(ctx, x, y);
+    x.resize(ctx, 2);
+    EXPECT_EQ(x.to_host(), (Values{1, 2}));
+    support::accumulate(ctx, y, x);
+  }
+  support::assign(ctx, y, 0, y);
+  y.resize(ctx, 6);
+  EXPECT_EQ(y.to_host(), (Values{3, 6, 9, 12, 0, 0}));
+  y.resize(ctx, 0);
+  EXPECT_EQ(support::total(ctx, y), 0U);
+}
+
+DEVICE_TEST(Array, OutlivesItsContextAndReturnsItsMemory) {
+  const Index before = ctx.device().counters().bytes_in_use;
+  {
+    Words x(1000);
+    {
+      fr::Context brief(ctx.device());
+      support::assign(brief, x, 7, x);
+    }
+    EXPECT_EQ(x.to_host(), Values(1000, 7));
+  }
+  EXPECT_EQ(ctx.device().counters().bytes_in_use, before);
+}
+
+DEVICE_TEST(Array, AnAllocationThatCannotFitIsAnError) {
+  Words huge(Index{1} << 44);
+  EXPECT_THROW(support::assign(ctx, huge, 0, huge), fr::OutOfMemory);
+  EXPECT_THROW(Words{std::numeric_limits<Index>::max()}, fr::OutOfMemory);
+  EXPECT_EQ(support::total(ctx, Words(Values{1, 2})), 3U);
+}
+
+DEVICE_TEST(Array, AGuardRefusesConflictingUses) {
+  Words x(Values{1, 2});
+  Words y(2);
+  {
+    const auto reading = read(x).on_host();
+    support::assign(ctx, x, 0, y);
+    EXPECT_THROW(support::assign(ctx, y, 0, x), fr::UsageError);
+    EXPECT_THROW(x.resize(ctx, 5), fr::UsageError);
+    EXPECT_THROW((void)update(x).on(ctx), fr::UsageError);
+  }
+  {
+    const auto writing = update(y).on(ctx);
+    EXPECT_THROW((void)y.to_host(), fr::UsageError);
+    EXPECT_THROW(support::total(ctx, y), fr::UsageError);
+  }
+  EXPECT_EQ(y.to_host(), (Values{3, 6}));
+}
+
+DEVICE_TEST(Array, WrappedHostMemoryIsNeverStale) {
+  Values mine{1, 2, 3};
+  Words x = Words::wrap(mine.data(), 3);
+  EXPECT_EQ(read(x).on_host()[0], 1U);
+  EXPECT_EQ(support::total(ctx, x), 6U);
+  mine[0] = 10;
+  EXPECT_EQ(support::total(ctx, x), 15U);
+  support::assign(ctx, x, 1, x);
+  ctx.synchronize();
+  EXPECT_EQ(mine, (Values{31, 7, 10}));
+  const auto guard = read(x).on_host();
+  EXPECT_EQ(guard.data(), mine.data());
+}
+
+DEVICE_TEST(Array, WrappedDeviceMemoryIsNeverStale) {
+  Words owner(Values{1, 2, 3});
+  {
+    const auto memory = update(owner).on(ctx);
+    Words x = Words::wrap(ctx, memory.data(), 3);
+    Words alias = Words::wrap(ctx, memory.data(), 3);
+    EXPECT_EQ(x.to_host(), (Values{1, 2, 3}));
+    support::assign(ctx, alias, 0, alias);
+    EXPECT_EQ(x.to_host(), (Values{3, 6, 9}));
+    update(x).on_host()[0] = 0;
+    fr::Context elsewhere("sim:1");
+    support::assign(elsewhere, x, 1, x);
+  }
+  EXPECT_EQ(owner.to_host(), (Values{1, 19, 28}));
+}
+
+DEVICE_TEST(Graph, ReplaysAndAcquiresLikeOneKernel) {
+  Words x(Values{1});
+  Words y(1);
+  int recordings = 0;
+  fr::Graph graph([&](fr::Context& target) {
+    ++recordings;
+    support::accumulate(target, x, y);
+    support::accumulate(target, x, y);
+  });
+  graph.replay(ctx);
+  EXPECT_EQ(y.to_host()[0], 6U);
+  write(x).on_host()[0] = 2;
+  const Index launches = ctx.device().counters().launches;
+  graph.replay(ctx);
+  EXPECT_EQ(ctx.device().counters().launches, launches + 1);
+  EXPECT_EQ(y.to_host()[0], 162U);
+  EXPECT_EQ(recordings, 1);
+
+  std::swap(x, y);
+  x.resize(ctx, 2);
+  y.resize(ctx, 2);
+  graph.replay(ctx);
+  EXPECT_EQ(y.to_host(), (Values{50 + 6 * 162, 0}));
+  EXPECT_EQ(recordings, 2);
+}
+
+DEVICE_TEST(Graph, KeepsItsArraysAlive) {
+  auto x = std::make_unique<Words>(Values{4});
+  Words y(1);
+  fr::Graph graph([&](fr::Context& target) { support::accumulate(target, *x, y); });
+  graph.replay(ctx);
+  x.reset();
+  graph.replay(ctx);
+  EXPECT_EQ(y.to_host()[0], 24U);
+}
+
+DEVICE_TEST(Graph, RefusesWhatItCannotRecord) {
+  Words x(Values{1});
+  fr::Context other(ctx.device());
+  const std::vector<std::function<void(fr::Context&)>> bodies{
+      [&](fr::Context& target) { target.synchronize(); },
+      [&](fr::Context& target) { support::total(target, x); },
+      [&](fr::Context& target) { (void)x.clone(target); },
+      [&](fr::Context&) { (void)x.to_host(); },
+      [&](fr::Context&) { const Words fresh(5); },
+      [&](fr::Context&) { support::assign(other, x, 0, x); }};
+  for (const auto& body : bodies) {
+    EXPECT_TRUE(
+        contains(message_of<fr::UsageError>([&] { fr::Graph(body).replay(ctx); }), "recording"));
+    EXPECT_EQ(support::total(ctx, x), 1U);
+  }
+}
+
+DEVICE_TEST(Event, OrdersAndTimes) {
+  Words x(100'000);
+  const fr::Event start(ctx);
+  support::assign(ctx, x, 1, x);
+  const fr::Event end(ctx);
+  fr::Context other(ctx.device());
+  other.wait_for(end);
+  other.synchronize();
+  EXPECT_TRUE(end.ready());
+  EXPECT_GT(end.seconds_since(start), 0);
+}
+
+TEST(Device, AnUnknownOrAbsentNameIsAnError) {
+  for (const char* name :
+       {"gpu", "", "host:1", "sim:x", "sim:-1", "cuda:999", "hip:999", "omp:999"}) {
+    EXPECT_TRUE(
+        contains(message_of<fr::DeviceNotFound>([&] { const fr::Context ctx(name); }), name));
+  }
+  EXPECT_THROW(fr::Context("host", {.threads = -1}), fr::UsageError);
+  for (const fr::Device& device : fr::Device::all()) EXPECT_EQ(fr::Device(device.name()), device);
+}
+
+ACCELERATOR_TEST(Device, AKernelFromAPlainFileNamesTheRemedy) {
+  const std::string message =
+      message_of<fr::UsageError>([&] { fr::for_each(ctx, 1, [](Index) {}); });
+  EXPECT_TRUE(contains(message, "ferrule_add_kernels"));
+  EXPECT_TRUE(contains(message, "array_test.cpp"));
+}
+
+TEST(Sim, ChecksBounds) {
+  fr::Context ctx("sim");
+  fr::Array<int> x(6);
+  fr::for_each(ctx, 7, read(x), [](Index i, fr::Span<const int> v) { (void)v[i]; });
+  EXPECT_TRUE(contains(message_of<fr::KernelError>([&] { ctx.synchronize(); }),
+                       "element 6 is outside an array of 6"));
+  fr::for_each(ctx, 1, view(read(x), 2, 3), [](Index, fr::View<const int, 2> v) { (void)v(0, 3); });
+  EXPECT_THROW(ctx.synchronize(), fr::KernelError);
+}
+
+TEST(Sim, PoisonsWhatAKernelPromisedToWrite) {
+  fr::Context ctx("sim");
+  fr::Array<double> x(std::vector<double>{1, 2});
+  fr::for_each(ctx, 1, write(x), [](Index i, fr::Span<double> v) { v[i] = 5; });
+  EXPECT_TRUE(std::isnan(x.to_host()[1]));
+}
+
+TEST(Sim, RunsWorkAsLateAsItMay) {
+  fr::Context ctx("sim");
+  fr::Array<int> x(1);
+  int runs = 0;
+  fr::for_each(ctx, 1, write(x), [&](Index, fr::Span<int> v) { v[0] = ++runs; });
+  fr::for_each(ctx, 1, [&](Index) { ++runs; });
+  EXPECT_EQ(runs, 0);
+  EXPECT_EQ(x.to_host()[0], 1);
+  EXPECT_EQ(runs, 1);
+  ctx.synchronize();
+  EXPECT_EQ(runs, 2);
+}
+
+TEST(Host, AnyExceptionInAKernelIsAKernelError) {
+  fr::Context ctx("host", {.threads = 4});
+  fr::for_each(ctx, 1000, [](Index i) { (void)std::vector<int>(600).at(i); });
+  EXPECT_TRUE(contains(message_of<fr::KernelError>([&] { ctx.synchronize(); }), "index 600"));
+}
+
+}  // namespace

@@ -1,0 +1,157 @@
+#include <ferrule/io/files.hpp>
+#include <nlohmann/json.hpp>
+
+#include "support.hpp"
+
+namespace {
+
+using nlohmann::json;
+using support::contains;
+using support::ScratchFolder;
+using Words = std::vector<std::string>;
+
+support::CommandResult cli(const Words& arguments, const Words& environment = {}) {
+  return support::run("ferrule", arguments, environment);
+}
+
+TEST(Cli, SolvesAndReportsInJson) {
+  const ScratchFolder folder;
+  const std::string name = folder.path("a \"quoted\" name.mtx");
+  ASSERT_EQ(cli({"convert", "poisson2d:8", name}).status, 0);
+  const auto result =
+      cli({"solve", name, "--json", "--output", folder.path("x.mtx")}, {"FERRULE_DEVICE=sim"});
+  EXPECT_EQ(result.status, 0);
+  EXPECT_EQ(result.errors, "");
+  const json report = json::parse(result.output);
+  const json expected{{"matrix", name},      {"rows", 64},        {"nnz", 288},
+                      {"device", "sim"},     {"rhs", "A*1"},      {"method", "cg"},
+                      {"precond", "jacobi"}, {"converged", true}, {"reason", "converged"}};
+  for (const auto& [key, value] : expected.items()) EXPECT_EQ(report.at(key), value);
+  for (const char* key : {"iterations", "setup_seconds", "solve_seconds"})
+    EXPECT_GT(report.at(key), 0);
+  EXPECT_LE(report.at("relative_residual"), 1e-8);
+  for (const double value : fr::read_vector<double>(folder.path("x.mtx")).to_host())
+    EXPECT_NEAR(value, 1, 1e-7);
+}
+
+TEST(Cli, ExitsWithTheStatusOfTheOutcome) {
+  const ScratchFolder folder;
+  const std::string two =
+      folder.write("b.mtx", "%%MatrixMarket matrix array real general\n2 1\n1\n2\n");
+  const std::vector<std::tuple<Words, int, std::string>> cases{
+      {{"solve", "poisson3d:8", "--max-iterations", "2", "--device", "host"},
+       1,
+       "NOT converged after 2 iterations (iteration-limit)"},
+      {{"solve", "poisson3d:8", "--rhs", two, "--device", "host"},
+       2,
+       "b.mtx:2: the right-hand side is 2 by 1, but the matrix has 512 rows"},
+      {{"solve", two}, 2, "b.mtx:2: only a square matrix"},
+      {{"solve", "missing.mtx"}, 2, "missing.mtx: cannot open"},
+      {{"solve", "poisson3d:8", "--method", "jacobi"}, 2, "--method"},
+      {{"solve", "poisson3d:8", "--rtol", "-1", "--device", "host"}, 2, "rtol"},
+      {{"solve", "poisson3d:8", "--device", "abacus"}, 2, "'abacus' is unknown"},
+      {{"solve", "poisson3d:8", "--output", "/dev/full", "--device", "host"}, 2, "No space left"},
+      {{"convert", two, folder.path("b.txt")}, 2, "must end in"},
+      {{}, 2, "Usage"},
+      {{"solve", "poisson3d:8", "--device", "cuda:99"}, 3, "not available"},
+      {{"solve", "poisson3d:1290", "--device", "sim"}, 3, "out of memory"}};
+  for (const auto& [arguments, status, message] : cases) {
+    const auto result = cli(arguments);
+    EXPECT_EQ(result.status, status) << message;
+    EXPECT_TRUE(contains(result.output + result.errors, message));
+  }
+}
+
+TEST(Cli, InspectsAndListsDevices) {
+  const json facts = json::parse(cli({"inspect", "poisson2d:3", "--json"}).output);
+  EXPECT_EQ(facts.at("symmetry"), "symmetric");
+  EXPECT_EQ(facts.at("positive_diagonals"), 9);
+  EXPECT_EQ(facts.at("max_row_nnz"), 5);
+  EXPECT_EQ(facts.at("pattern").at(0), "## #     ");
+  EXPECT_TRUE(contains(cli({"inspect", "poisson2d:3"}).output, "9 x 9, 33 entries"));
+  const json devices = json::parse(cli({"devices", "--json"}).output);
+  EXPECT_EQ(devices.back().at("name"), "sim");
+}
+
+TEST(Cli, ProfilesOnRequest) {
+  const ScratchFolder folder;
+  const Words solve{"solve", "poisson2d:8", "--device", "sim", "--json"};
+  const auto result =
+      cli(solve, {"FERRULE_PROFILE=1", "FERRULE_TRACE=" + folder.path("trace.json")});
+  EXPECT_TRUE(json::parse(result.output).at("converged"));
+  EXPECT_TRUE(contains(result.errors, "cg: residual"));
+  EXPECT_GT(json::parse(support::read_bytes(folder.path("trace.json"))).at("traceEvents").size(),
+            30U);
+  EXPECT_TRUE(contains(cli({"solve", "poisson2d:8", "--profile"}).errors, "product and dot"));
+}
+
+TEST(Cli, SolutionFilesAreEqualOnEveryDeviceAndThreadCount) {
+  SKIP_WITHOUT_DATA();
+  const ScratchFolder folder;
+  std::vector<std::pair<Words, Words>> settings{
+      {{"--device", "host", "--threads", "2"}, {"FERRULE_SIMD=avx2"}},
+      {{"--device", "host", "--threads", "7"}, {}},
+      {{"--device", "host", "--threads", "1"}, {"FERRULE_SIMD=baseline"}}};
+  for (const std::string& device : support::present_devices())
+    settings.push_back({{"--device", device, "--threads", "1"}, {}});
+  for (const support::Reference& reference : support::references("matrices")) {
+    if (reference.at("class") != "spd" || reference.at("format") != "matrix-coordinate") continue;
+    std::string first;
+    for (auto [arguments, environment] : settings) {
+      arguments.insert(arguments.begin(),
+                       {"solve", reference.at("path"), "--output", folder.path("x.mtx")});
+      ASSERT_EQ(cli(arguments, environment).status, 0) << reference.at("file");
+      const std::string bytes = support::read_bytes(folder.path("x.mtx"));
+      if (first.empty()) first = bytes;
+      EXPECT_TRUE(bytes == first) << reference.at("file") << " on " << arguments[5];
+    }
+  }
+}
+
+TEST(Process, StaticObjectsEndCleanly) {
+  for (const std::string& device : support::present_devices()) {
+    const auto result = support::run("whole_process", {"statics", device}, {"FERRULE_PROFILE=0"});
+    EXPECT_EQ(result.status, 0) << device;
+    EXPECT_EQ(result.errors, "") << device;
+  }
+}
+
+TEST(Process, StartsWithNoGpuOrWithAStubDriver) {
+  if (support::accelerator() != "cuda") GTEST_SKIP() << "it needs a CUDA build";
+  const std::string stubs =
+      std::filesystem::read_symlink("/proc/self/exe").parent_path() / "stub-driver";
+  const char* usual = std::getenv("LD_LIBRARY_PATH");
+  for (const auto& [setting, reason] :
+       {std::pair<std::string, std::string>{"CUDA_VISIBLE_DEVICES=-1", "cudaError"},
+        {"LD_LIBRARY_PATH=" + stubs + ":" + (usual != nullptr ? usual : ""), "cudaError"}}) {
+    const Words environment{setting, "FERRULE_DEVICE=auto"};
+    EXPECT_EQ(json::parse(cli({"solve", "poisson2d:4", "--json"}, environment).output).at("device"),
+              "host");
+    const auto named = cli({"solve", "poisson2d:4", "--device", "cuda"}, environment);
+    EXPECT_EQ(named.status, 3);
+    EXPECT_TRUE(contains(named.errors, reason));
+  }
+}
+
+DEVICE_TEST(Process, PrintsFromAKernelAndWaitsOnRequest) {
+  const std::string device = ctx.device().name();
+  EXPECT_EQ(support::run("whole_process", {"print", device}).output, "item 2\n");
+  EXPECT_TRUE(contains(support::run("whole_process", {"throw", device}).output, "launched"));
+  const std::string waited =
+      support::run("whole_process", {"throw", device}, {"FERRULE_SYNCHRONOUS=1"}).output;
+  EXPECT_TRUE(waited.find("launched") == std::string::npos && contains(waited, "on purpose"))
+      << waited;
+}
+
+ACCELERATOR_TEST(Process, ACrashSaysThatTheDeviceIsLost) {
+  if (ctx.device().kind() == fr::DeviceKind::omp)
+    GTEST_SKIP() << "OpenMP's runtime ends the process";
+  const std::string device = ctx.device().name();
+  EXPECT_TRUE(
+      contains(support::run("whole_process", {"crash", device}).output, "the device is unusable"));
+  const auto waited = support::run("whole_process", {"crash", device}, {"FERRULE_SYNCHRONOUS=1"});
+  EXPECT_TRUE(contains(waited.output, "the kernel 'wild' failed with"));
+  EXPECT_EQ(waited.status, 1);
+}
+
+}  // namespace

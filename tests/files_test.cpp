@@ -1,0 +1,192 @@
+#include <sys/resource.h>
+
+#include <csignal>
+#include <ferrule/io/files.hpp>
+#include <ferrule/io/model_problems.hpp>
+#include <numeric>
+
+#include "numbers.hpp"
+
+namespace {
+
+using support::contains;
+using support::message_of;
+using support::number;
+using support::same_bits;
+using support::ScratchFolder;
+using Values = std::vector<double>;
+
+constexpr const char* banner = "%%MatrixMarket matrix coordinate real general\n";
+
+fr::SparseMatrix<double> read_text(const std::string& text) {
+  return fr::read_matrix<double>(ScratchFolder().write("a.mtx", text));
+}
+
+std::string fault_in(const std::string& text) {
+  return message_of<fr::FileError>([&] { read_text(text); });
+}
+
+TEST(MatrixMarket, ReadsFilesAsUsersSaveThem) {
+  const std::string head = banner;
+  for (const std::string& text :
+       std::vector<std::string>{head + "2 2 2\n1 1 1.5\n2 1 -2e-100",
+                                "\xef\xbb\xbf%%MatrixMarket matrix coordinate real general\r\n2 2 "
+                                "2\r\n1 1 1.5\r\n2 1 -2e-100\r\n\x1a",
+                                "\n %%matrixmarket MATRIX\tCoordinate Real GENERAL \r% note\r\r2 2 "
+                                "2\r1\t1\t+1.5 % why\r\r2 1 -2E-100\r",
+                                head + "   2   2   2\n   1   1   0.15D+01\n   2   1  -0.2000-099\n",
+                                head + "2.0000000e+00 2.0000000e+00 2.0000000e+00\n1.0000000e+00 "
+                                       "1.0000000e+00 1.5000000e+00\n2. +1 -2.0e-100\n",
+                                head + "2 2 4\n2 1 -2e-100\n1 1 1\n1 1 .5\n1 1 1e-999\n"}) {
+    const auto a = read_text(text);
+    EXPECT_EQ(a.values().to_host(), (Values{1.5, -2e-100})) << text;
+    EXPECT_EQ(a.row_offsets().to_host(), (std::vector<Index>{0, 1, 2}));
+  }
+}
+
+TEST(MatrixMarket, MirrorsEachSymmetryRightly) {
+  using T = fr::Complex<double>;
+  const ScratchFolder folder;
+  for (const auto& [symmetry, mirrored] :
+       {std::pair{"symmetric", T{3, 4}}, {"hermitian", T{3, -4}}, {"skew-symmetric", T{-3, -4}}}) {
+    const std::string head =
+        std::string("%%MatrixMarket matrix coordinate complex ") + symmetry + "\n2 2 1\n";
+    EXPECT_TRUE(fr::read_matrix<T>(folder.write("a", head + "2 1 3 4\n")).values().to_host() ==
+                (std::vector<T>{mirrored, {3, 4}}));
+    EXPECT_TRUE(fr::read_matrix<T>(folder.write("a", head + "1 2 3 4\n")).values().to_host() ==
+                (std::vector<T>{{3, 4}, mirrored}));
+  }
+  EXPECT_EQ(read_text("%%MatrixMarket matrix coordinate pattern symmetric\n2 2 1\n2 1\n")
+                .values()
+                .to_host(),
+            (Values{1, 1}));
+}
+
+TEST(MatrixMarket, NamesTheLineAndCauseOfEachFault) {
+  const std::string head = banner;
+  for (const auto& [text, fault] : std::vector<std::pair<std::string, std::string>>{
+           {"", ":1: the file is empty"},
+           {"1 1 1\n", ":1: this is neither"},
+           {std::string("\xff\xfe%\0%\0", 6), ":1: the text is UTF-16"},
+           {"%%MatrixMarket matrix coordinate quaternion general\n",
+            ":1: the banner's field 'quaternion'"},
+           {"%%MatrixMarket matrix coordinate complex general\n1 1 0\n", "the file is complex"},
+           {"%%MatrixMarket matrix coordinate real symmetric\n2 3 0\n",
+            ":2: a matrix with a symmetry must be square"},
+           {"%%MatrixMarket matrix coordinate real skew-symmetric\n2 2 1\n1 1 5\n",
+            ":3: a skew-symmetric"},
+           {"%%MatrixMarket matrix array real general\n2000000 2000000\n",
+            ":2: 4000000000000 entries are too many"},
+           {head, ":1: the file ends before its size line"},
+           {head + "2 2 1000000000000\n", ":2: 1000000000000 entries are too many"},
+           {head + "1000000000000 2 1\n", ":2: a matrix cannot be 1000000000000 by 2"},
+           {head + "2 2 4000000000\n1 1 1\n", ":3: the file is cut short"},
+           {head + "2 2 2\n1 1 1\n2 2", ":4: the line ends before its value"},
+           {head + "2 2 1\n1 1 1\n\n2 2 1\n", ":5: there are more entries than the 1"},
+           {head + "2 2 1\n0 1 1\n",
+            ":3: the row index 0 is outside 1 to 2; Matrix Market counts from 1"},
+           {head + "2 2 1\n1 3 1\n", ":3: the column index 3 is outside"},
+           {head + "2 2 1\n1.5 1 1\n", ":3: the row index '1.5' is not a whole number"},
+           {head + "200000 2 1\n1.2346e+05 1 1\n",
+            ":3: the row index '1.2346e+05' has too few digits"},
+           {head + "2 2 1\n1 1 one\n", ":3: the value 'one' is not a number"},
+           {head + "2 2 1\n1 1 1,5\n", "a point for decimals"},
+           {head + "2 2 1\n1 1 1 2\n", ":3: the line has an extra field"},
+           {head + "2 2 1\n1 1 NaN\n", ":3: the value 'NaN' is not finite"},
+           {head + "2 2 1\n1 1 1e999\n", ":3: the value '1e999' is not finite"},
+           {head + std::string(5 << 20, '%'), ":2: the line is longer"}}) {
+    EXPECT_TRUE(contains(fault_in(text), fault));
+  }
+  EXPECT_TRUE(contains(message_of<fr::FileError>([] { fr::read_matrix<double>("/no/such.mtx"); }),
+                       "/no/such.mtx: cannot open"));
+}
+
+TEST(MatrixMarket, CountsLinesAcrossBlocksAndThreads) {
+  std::string text = std::string(banner) + "9 9 700001\n";
+  for (int k = 0; k < 700'000; ++k) text += "1 2 0.5\r\n";
+  EXPECT_EQ(read_text(text + "9 9 1\n").values().to_host(), (Values{350'000, 1}));
+  EXPECT_TRUE(contains(fault_in(text + "9 x 1\n"), "a.mtx:700003: the column index 'x'"));
+}
+
+TEST(Files, ADamagedGzipOrPetscFileIsRefused) {
+  const ScratchFolder folder;
+  fr::Context host("host");
+  const auto a = fr::model_problem<double>(host, "diffusion3d:4");
+  fr::write_matrix(folder.path("a.mtx.gz"), a);
+  std::string bytes = support::read_bytes(folder.path("a.mtx.gz"));
+  EXPECT_TRUE(
+      contains(fault_in(bytes.substr(0, bytes.size() - 4)), "the gzip stream is cut short"));
+  bytes[bytes.size() - 6] ^= 1;
+  EXPECT_TRUE(contains(fault_in(bytes), "the gzip stream is damaged"));
+
+  fr::write_system(folder.path("a.petsc"), a, support::times_ones(host, a));
+  bytes = support::read_bytes(folder.path("a.petsc"));
+  for (const std::size_t length : {std::size_t{10}, std::size_t{300}, bytes.size() - 1}) {
+    EXPECT_TRUE(contains(fault_in(bytes.substr(0, length)), "cut short"));
+  }
+  bytes[16 + 4 * 64] = 1;
+  EXPECT_TRUE(contains(fault_in(bytes), "the column 16777216 of entry 0 is outside"));
+}
+
+TEST(Files, EveryNumberTypeReadsBackToTheSameBits) {
+  const ScratchFolder folder;
+  fr::Context host("host");
+  support::for_each_number([&]<class T>(T) {
+    using Limits = std::numeric_limits<fr::Real<T>>;
+    std::vector<T> values = support::random_numbers<T>(50, 1);
+    values.insert(values.end(), {number<T>(-0.0, -0.0), number<T>(Limits::denorm_min()),
+                                 number<T>(Limits::max())});
+    support::Triplets<T> column{53, 2, std::vector<Index>(53), std::vector<Index>(53, 1), values};
+    std::iota(column.row.begin(), column.row.end(), 0);
+    const fr::ReadOptions stated{fr::is_complex<T> ? fr::PetscNumbers::complex
+                                                   : fr::PetscNumbers::real};
+    for (const char* name : {"x.mtx", "x.MTX.GZ", "x.petsc", "x.petsc.gz"}) {
+      for (const bool wide : {false, true}) {
+        fr::write_vector(folder.path(name), fr::Vector<T>(values), {wide});
+        EXPECT_TRUE(same_bits(fr::read_vector<T>(folder.path(name), stated).to_host(), values))
+            << name;
+        fr::write_matrix(folder.path(name), column.matrix(host), fr::WriteOptions{wide});
+        EXPECT_TRUE(same_bits(fr::read_matrix<T>(folder.path(name)).values().to_host(), values))
+            << name;
+      }
+    }
+  });
+}
+
+TEST(Files, DoublesAreNotTakenForComplexFloats) {
+  const ScratchFolder folder;
+  for (const double value : support::random_values(300, 2)) {
+    const Values few{value, 4 * value, static_cast<float>(value), 3};
+    fr::write_vector(folder.path("x.petsc"), fr::Vector<double>(few));
+    const fr::MatrixFile file(folder.path("x.petsc"));
+    EXPECT_TRUE(!file.info().is_complex || !file.info().warning.empty());
+    EXPECT_EQ(fr::read_vector<double>(folder.path("x.petsc"), {fr::PetscNumbers::real}).to_host(),
+              few);
+  }
+}
+
+TEST(Files, AFailedWriteLeavesTheOldFileAndNothingElse) {
+  const ScratchFolder folder;
+  const std::string path = folder.write("x.mtx", "old");
+  const fr::Vector<double> x(support::random_values(10'000, 3));
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit tight{1000, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &tight);
+  const std::string message = message_of<fr::FileError>([&] { fr::write_vector(path, x); });
+  setrlimit(RLIMIT_FSIZE, &usual);
+  (void)std::signal(SIGXFSZ, handler);
+  EXPECT_TRUE(contains(message, "x.mtx: cannot write"));
+  EXPECT_THROW(fr::write_vector(path, fr::Vector<double>(Values{1, std::nan("")})), fr::FileError);
+  EXPECT_EQ(support::read_bytes(path), "old");
+  EXPECT_EQ(folder.file_count(), 1);
+  EXPECT_TRUE(contains(message_of<fr::FileError>([&] { fr::write_vector("/dev/full", x); }),
+                       "No space left"));
+
+  std::filesystem::create_symlink("x.mtx", folder.path("link"));
+  fr::write_vector(folder.path("link"), x);
+  EXPECT_EQ(fr::read_vector<double>(path).size(), x.size());
+}
+
+}  // namespace

@@ -1,0 +1,255 @@
+#include <algorithm>
+#include <ferrule/io/model_problems.hpp>
+#include <ferrule/runtime/graph.hpp>
+
+#include "numbers.hpp"
+
+namespace {
+
+using support::exact;
+using support::number;
+using support::random_numbers;
+using support::same_bits;
+using support::Triplets;
+
+// The definition of a product's bits: segments of 128 entries, in runs of 64, each from the left.
+template <class T>
+std::vector<T> defined_product(const fr::SparseMatrix<T>& a, const std::vector<T>& x) {
+  std::vector<std::vector<T>> rows(a.rows());
+  support::for_each_entry(a, [&](Index i, Index j, T value) { rows[i].push_back(value * x[j]); });
+  const auto fold = [](const std::vector<T>& terms, std::size_t group) {
+    std::vector<T> sums(terms.size() / group + 1, T{0});
+    for (std::size_t k = 0; k < terms.size(); ++k) sums[k / group] += terms[k];
+    return sums;
+  };
+  std::vector<T> y(rows.size());
+  std::ranges::transform(rows, y.begin(), [&](const auto& terms) {
+    return fold(fold(fold(terms, 128), 64), SIZE_MAX)[0];
+  });
+  return y;
+}
+
+template <class T>
+std::vector<T> product(fr::Context& ctx, const fr::Operator<T>& a, const std::vector<T>& x) {
+  fr::Vector<T> y(a.rows());
+  a.apply(ctx, fr::Vector<T>(x), y);
+  return y.to_host();
+}
+
+template <class T>
+void check_products(fr::Context& ctx, const fr::SparseMatrix<T>& a) {
+  const auto x = random_numbers<T>(a.cols(), 7);
+  const auto w = random_numbers<T>(a.rows(), 8);
+  const std::vector<T> y = defined_product(a, x);
+  EXPECT_TRUE(same_bits(product(ctx, a, x), y));
+  const T weighted =
+      a.rows() > 0 ? support::tree(0, a.rows(), [&](Index i) { return fr::conj(w[i]) * y[i]; })
+                   : T{0};
+  EXPECT_TRUE(same_bits(adot(ctx, a, fr::Vector<T>(x), fr::Vector<T>(w)), weighted));
+}
+
+template <class T>
+Triplets<T> random_rows(Index rows, Index cols, const std::function<Index(Index)>& length) {
+  Triplets<T> triplets{rows, cols};
+  std::mt19937_64 random(rows);
+  for (Index i = 0; i < rows; ++i) {
+    for (Index k = length(i); k > 0; --k)
+      triplets.add(i, static_cast<Index>(random() % cols), T{0});
+  }
+  std::shuffle(triplets.row.begin(), triplets.row.end(), random);
+  triplets.value = random_numbers<T>(std::ssize(triplets.row), 9);
+  return triplets;
+}
+
+// With gaps in its diagonals.
+template <class T>
+Triplets<T> banded(Index rows, Index bands, bool hermitian) {
+  Triplets<T> triplets{rows, rows};
+  const auto values = random_numbers<T>(2 * rows * bands, 10);
+  for (Index i = 0; i < rows; ++i) {
+    triplets.add(i, i, number<T>(1.0 + static_cast<double>(i)));
+    for (Index k = 1; k < bands && i + k * k < rows; ++k) {
+      if ((i + k) % 41 == 0) continue;
+      const T value = values[i * bands + k];
+      triplets.add(i, i + k * k, value);
+      triplets.add(i + k * k, i, hermitian ? fr::conj(value) : values[(rows + i) * bands + k]);
+    }
+  }
+  return triplets;
+}
+
+DEVICE_TEST(Sparse, EveryStorageFormGivesTheDefinedBits) {
+  support::for_each_number([&]<class T>(T) {
+    check_products(ctx, fr::SparseMatrix<T>());
+    check_products(ctx, Triplets<T>{3, 4}.matrix(ctx));
+    for (const bool hermitian : {true, false}) {
+      for (const Index bands : {1, 4, 11})
+        check_products(ctx, banded<T>(1003, bands, hermitian).matrix(ctx));
+    }
+    check_products(ctx, random_rows<T>(301, 57, [](Index i) { return i % 23; }).matrix(ctx));
+    check_products(ctx, random_rows<T>(70, 200'000, [](Index i) {
+                          return i == 40 ? 20'000 : i == 3 ? 8192 : 100 + i;
+                        }).matrix(ctx));
+  });
+  // So much padding that the longer rows leave their slices.
+  check_products(ctx, random_rows<double>(12'000, 9000, [](Index i) {
+                        return i % 32 == 5 ? 120 : i % 3;
+                      }).matrix(ctx));
+}
+
+DEVICE_TEST(Sparse, PaddingIsNeverMultiplied) {
+  for (const auto& triplets : {banded<double>(500, 4, true),
+                               random_rows<double>(500, 500, [](Index i) { return i % 9; })}) {
+    const auto a = triplets.matrix(ctx);
+    for (const Index column : {0, 41, 499}) {
+      std::vector<double> x(500, 1);
+      x[column] = std::numeric_limits<double>::infinity();
+      EXPECT_EQ(product(ctx, a, x), defined_product(a, x));
+    }
+  }
+}
+
+DEVICE_TEST(Sparse, DuplicatesAreSummedInTheOrderGiven) {
+  support::for_each_number([&]<class T>(T) {
+    const Triplets<T> triplets = random_rows<T>(40, 9, [](Index i) { return i; });
+    std::map<std::pair<Index, Index>, T> expected;
+    for (std::size_t k = 0; k < triplets.row.size(); ++k) {
+      const auto [entry, is_new] =
+          expected.try_emplace({triplets.row[k], triplets.column[k]}, triplets.value[k]);
+      if (!is_new) entry->second += triplets.value[k];
+    }
+    const auto a = triplets.matrix(ctx);
+    ASSERT_EQ(a.nnz(), std::ssize(expected));
+    auto next = expected.begin();
+    support::for_each_entry(a, [&](Index i, Index j, T value) {
+      EXPECT_TRUE(next->first == std::pair(i, j) && same_bits(next->second, value));
+      ++next;
+    });
+    support::for_each_entry(a.transpose(ctx), [&](Index i, Index j, T value) {
+      EXPECT_TRUE(expected.at({j, i}) == value);
+    });
+    const auto adjoint = a.adjoint(ctx);
+    support::for_each_entry(adjoint, [&](Index i, Index j, T value) {
+      EXPECT_EQ(std::conj(exact(expected.at({j, i}))), exact(value));
+    });
+    const auto x = random_numbers<T>(40, 1);
+    fr::Vector<T> y(9);
+    a.apply_adjoint(ctx, fr::Vector<T>(x), y);
+    EXPECT_TRUE(same_bits(y.to_host(), defined_product(adjoint, x)));
+  });
+}
+
+template <class I>
+fr::SparseMatrix<double> from_csr(fr::Context& ctx, Index rows, std::vector<I> offsets,
+                                  std::vector<I> columns) {
+  std::vector<double> values(columns.size());
+  for (std::size_t k = 0; k < values.size(); ++k) values[k] = static_cast<double>(k);
+  return fr::SparseMatrix<double>::from_csr(ctx, rows, 3, fr::Array<I>(offsets),
+                                            fr::Array<I>(columns), fr::Array<double>(values));
+}
+
+DEVICE_TEST(Sparse, CsrGoesInAndOut) {
+  const auto a = from_csr<std::int32_t>(ctx, 3, {0, 3, 3, 5}, {2, 0, 2, 1, 2});
+  EXPECT_EQ(a.row_offsets().to_host(), (std::vector<Index>{0, 2, 2, 4}));
+  EXPECT_EQ(a.columns().to_host(), (std::vector<std::int32_t>{0, 2, 1, 2}));
+  EXPECT_EQ(a.values().to_host(), (std::vector<double>{1, 2, 3, 4}));
+  EXPECT_EQ(a.diagonal(ctx).to_host(), (std::vector<double>{1, 0, 4}));
+  const auto again =
+      fr::SparseMatrix<double>::from_csr(ctx, 3, 3, a.row_offsets(), a.columns(), a.values());
+  EXPECT_EQ(again.columns().to_host(), a.columns().to_host());
+  EXPECT_EQ(from_csr<std::int64_t>(ctx, 2, {0, 1, 2}, {2, 0}).values().to_host(),
+            (std::vector<double>{0, 1}));
+
+  using Indices = std::vector<std::int64_t>;
+  for (const Indices& offsets :
+       {Indices{1, 1, 2}, {0, 3, 2}, {0, 1, 1}, {0, -1, 2}, {0, 2}, {0, Index{1} << 40, 2}}) {
+    EXPECT_THROW(from_csr(ctx, 2, offsets, {0, 1}), fr::UsageError);
+  }
+  for (const Index column : {Index{-1}, Index{3}, Index{1} << 32}) {
+    EXPECT_THROW(from_csr<std::int64_t>(ctx, 2, {0, 1, 2}, {0, column}), fr::UsageError);
+    EXPECT_THROW((Triplets<double>{3, 3, {column}, {0}, {1}}.matrix(ctx)), fr::UsageError);
+  }
+  EXPECT_THROW((Triplets<double>{Index{1} << 31, 1}.matrix(ctx)), fr::UsageError);
+}
+
+DEVICE_TEST(Sparse, RefillsWithNoCopyOrAllocation) {
+  using T = fr::Complex<double>;
+  for (const auto& first :
+       {banded<T>(700, 5, true), random_rows<T>(300, 300, [](Index i) { return i; })}) {
+    const fr::Assembly assembly(ctx, first.rows, first.cols, fr::Array<Index>(first.row),
+                                fr::Array<Index>(first.column));
+    fr::Vector<T> contributions(first.value);
+    auto a = assembly.make_matrix(ctx, contributions);
+    check_products(ctx, a);
+    fr::Graph refill([&](fr::Context& target) { assembly.refill(target, contributions, a); });
+    refill.replay(ctx);
+    const auto x = random_numbers<T>(first.rows, 2);
+    fr::Vector<T> y(first.cols);
+    a.apply_adjoint(ctx, fr::Vector<T>(x), y);
+
+    // The new values are not Hermitian, so a mirrored triangle would now be wrong.
+    Triplets<T> second = first;
+    second.value = random_numbers<T>(contributions.size(), 11);
+    copy(ctx, fr::Vector<T>(second.value), contributions);
+    const fr::DeviceCounters before = ctx.device().counters();
+    refill.replay(ctx);
+    const fr::DeviceCounters after = ctx.device().counters();
+    EXPECT_EQ(after.allocations + after.uploads + after.downloads,
+              before.allocations + before.uploads + before.downloads);
+    EXPECT_TRUE(same_bits(a.values().to_host(), second.matrix(ctx).values().to_host()));
+    check_products(ctx, a);
+    a.apply_adjoint(ctx, fr::Vector<T>(x), y);
+    EXPECT_TRUE(same_bits(y.to_host(), defined_product(a.adjoint(ctx), x)));
+    auto stranger = first.matrix(ctx);
+    EXPECT_THROW(assembly.refill(ctx, contributions, stranger), fr::UsageError);
+  }
+}
+
+DEVICE_TEST(Sparse, ScalesAndImposesDirichletRows) {
+  using Values = std::vector<double>;
+  auto a =
+      Triplets<double>{
+          3, 3, {0, 0, 1, 1, 1, 2, 2}, {0, 1, 0, 1, 2, 1, 2}, {2, -1, -1, 2, -1, -1, 2}}
+          .matrix(ctx);
+  EXPECT_EQ(product(ctx, a, {1, 1, 1}), (Values{1, 0, 1}));
+  const fr::Diagonal<double> d(fr::Vector<double>(Values{1, 2, 3}));
+  a.scale_rows(ctx, d);
+  EXPECT_FALSE(a.is_hermitian(ctx));
+  a.scale_columns(ctx, d);
+  EXPECT_TRUE(a.is_hermitian(ctx));
+  EXPECT_EQ(a.values().to_host(), (Values{2, -2, -2, 8, -6, -6, 18}));
+  fr::Vector<double> b(Values{1, 1, 1});
+  a.impose_dirichlet(ctx, fr::Array<std::uint8_t>(std::vector<std::uint8_t>{0, 0, 1}),
+                     fr::Vector<double>(Values{9, 9, 5}), b);
+  EXPECT_EQ(a.values().to_host(), (Values{2, -2, -2, 8, 0, 0, 1}));
+  EXPECT_EQ(b.to_host(), (Values{1, 31, 5}));
+  EXPECT_EQ(product(ctx, a, {1, 1, 1}), (Values{0, 6, 1}));
+  a.set_values(ctx, fr::Array<double>(Values(7, 1)));
+  EXPECT_EQ(product(ctx, a, {1, 1, 1}), (Values{2, 3, 2}));
+}
+
+DEVICE_TEST(ModelProblem, HasTheStatedStencil) {
+  support::for_each_entry(fr::model_problem<double>(ctx, "poisson2d:5"),
+                          [](Index i, Index j, double value) {
+                            EXPECT_EQ(value, i == j ? 4 : -1);
+                            EXPECT_LE(std::abs(i % 5 - j % 5) + std::abs(i / 5 - j / 5), 1);
+                          });
+  EXPECT_EQ(fr::model_problem<double>(ctx, "poisson2d:5").nnz(), 25 + 4 * 20);
+  EXPECT_EQ(fr::model_problem<double>(ctx, "poisson3d:1").values().to_host(),
+            std::vector<double>{6});
+  const auto a = fr::model_problem<double>(ctx, "diffusion3d:9");
+  fr::Context host("host");
+  EXPECT_TRUE(same_bits(a.values().to_host(),
+                        fr::model_problem<double>(host, "diffusion3d:9").values().to_host()));
+  EXPECT_EQ(a.transpose(ctx).values().to_host(), a.values().to_host());
+  support::for_each_entry(a, [](Index i, Index j, double value) {
+    EXPECT_TRUE(i == j || (value <= -1 && value >= -100));
+  });
+  EXPECT_NEAR(support::times_ones(ctx, a).to_host()[9 * 9 * 9 / 2], 0, 1e-12);
+  for (const char* name :
+       {"poisson3d", "poisson3d:0", "poisson3d:1291", "poisson3d:4x", "heat:4"}) {
+    EXPECT_THROW(fr::model_problem<double>(ctx, name), fr::UsageError) << name;
+  }
+}
+
+}  // namespace

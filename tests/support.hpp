@@ -1,0 +1,120 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <cstring>
+#include <ferrule/runtime/context.hpp>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <random>
+#include <string>
+#include <vector>
+
+namespace fr = ferrule;
+using fr::Index;
+
+// Declares one test body that runs on host, sim and the build's accelerator. The body is a free
+// function, because nvcc allows no kernel lambda in a private member.
+#define DEVICE_TEST(suite, name) FERRULE_TEST_ON(suite, name, support::all_devices())
+#define ACCELERATOR_TEST(suite, name) FERRULE_TEST_ON(suite, name, {support::accelerator()})
+#define FERRULE_TEST_ON(suite, name, ...)                                                 \
+  void suite##name(fr::Context& ctx);                                                     \
+  const bool suite##name##_is_registered =                                                \
+      support::register_on(__VA_ARGS__, #suite, #name, __FILE__, __LINE__, &suite##name); \
+  void suite##name([[maybe_unused]] fr::Context& ctx)
+
+#define SKIP_WITHOUT_DATA()           \
+  if (support::data_folder().empty()) \
+  GTEST_SKIP() << "the folder of public matrices is absent; set FERRULE_TEST_DATA"
+
+namespace support {
+
+// `cuda`, `hip`, `omp` or `none`.
+std::string accelerator();
+std::vector<std::string> all_devices();
+// Those of them that this machine has.
+std::vector<std::string> present_devices();
+
+bool register_on(const std::vector<std::string>& devices, const char* suite, const char* name,
+                 const char* file, int line, void (*body)(fr::Context&));
+
+// The message of the exception that `action` throws, which must be an `Expected`.
+template <class Expected>
+std::string message_of(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Expected& error) {
+    return error.what();
+  }
+  ADD_FAILURE() << "nothing was thrown";
+  return "";
+}
+
+testing::AssertionResult contains(const std::string& text, const std::string& part);
+
+template <class T>
+bool same_bits(const T& a, const T& b) {
+  return std::memcmp(static_cast<const void*>(&a), static_cast<const void*>(&b), sizeof(T)) == 0;
+}
+
+template <class T>
+bool same_bits(const std::vector<T>& a, const std::vector<T>& b) {
+  return a.size() == b.size() &&
+         (a.empty() || std::memcmp(static_cast<const void*>(a.data()),
+                                   static_cast<const void*>(b.data()), a.size() * sizeof(T)) == 0);
+}
+
+// The definition of the one reduction order.
+template <class Term, class Combine = std::plus<>>
+auto tree(Index first, Index count, const Term& term, const Combine& combine = {})
+    -> decltype(term(first)) {
+  if (count == 1) return term(first);
+  Index half = 1;
+  while (2 * half < count) half *= 2;
+  return combine(tree(first, half, term, combine), tree(first + half, count - half, term, combine));
+}
+
+// Zero, and each side of every power of two up to `most`.
+std::vector<Index> sizes_around_blocks(Index most);
+
+// Of both signs and many sizes, so that any change of order changes a sum's bits.
+std::vector<double> random_values(Index count, unsigned seed);
+
+// A folder that lasts as long as this does.
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  std::string path(const std::string& name) const { return folder_ / name; }
+  // Returns the path.
+  std::string write(const std::string& name, const std::string& bytes) const;
+  Index file_count() const;
+
+ private:
+  std::filesystem::path folder_;
+};
+
+std::string read_bytes(const std::string& path);
+
+// Empty if it is absent.
+std::string data_folder();
+
+// The rows of a folder's reference.tsv. Each also has the file's "path".
+using Reference = std::map<std::string, std::string>;
+std::vector<Reference> references(const std::string& folder);
+
+struct CommandResult {
+  int status;
+  std::string output;
+  std::string errors;
+};
+
+// Runs a program from the tests' own folder. `environment` holds entries such as "NAME=value".
+CommandResult run(const std::string& program, const std::vector<std::string>& arguments,
+                  const std::vector<std::string>& environment = {});
+
+}  // namespace support

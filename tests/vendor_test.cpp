@@ -1,0 +1,90 @@
+#include <thrust/reduce.h>
+#include <thrust/sort.h>
+
+#include <ferrule/parallel/array.hpp>
+#include <ferrule/vendor/blas.hpp>
+#include <ferrule/vendor/fft.hpp>
+#include <ferrule/vendor/random.hpp>
+#include <ferrule/vendor/solver.hpp>
+#include <ferrule/vendor/sparse.hpp>
+#include <ferrule/vendor/thrust.hpp>
+
+#include "support.hpp"
+
+using support::contains;
+using support::message_of;
+
+DEVICE_TEST(Vendor, ThrustWorksOnGuardsAndShowsInTheProfile) {
+  fr::Array<int> x(std::vector<int>{3, 1, 2});
+  const fr::Profile profile(ctx);
+  {
+    const auto values = fr::update(x).on(ctx);
+    const int total = fr::vendor::with_thrust(ctx, "sort and add", [&](auto policy) {
+      thrust::sort(policy, values.begin(), values.end());
+      return thrust::reduce(policy, values.begin(), values.end());
+    });
+    EXPECT_EQ(total, 6);
+  }
+  EXPECT_EQ(x.to_host(), (std::vector<int>{1, 2, 3}));
+  EXPECT_TRUE(contains(profile.table(), "sort and add"));
+  const auto run_out = [](auto) { throw std::bad_alloc(); };
+  EXPECT_THROW(fr::vendor::with_thrust(ctx, "greedy", run_out), fr::OutOfMemory);
+}
+
+ACCELERATOR_TEST(Provoked, ThrustsFailuresBecomeFerrules) {
+  int* const nowhere = nullptr;
+  const auto sort_too_much = [&](auto policy) {
+    thrust::sort(policy, nowhere, nowhere + (Index{1} << 40));
+  };
+  EXPECT_THROW(fr::vendor::with_thrust(ctx, "huge", sort_too_much), fr::OutOfMemory);
+  const auto fail = [](auto) {
+    throw thrust::system_error(fr::gpu::error_invalid_value, thrust::system_category(),
+                               "in a step");
+  };
+  const std::string message =
+      message_of<fr::DeviceError>([&] { fr::vendor::with_thrust(ctx, "broken", fail); });
+  EXPECT_TRUE(contains(message, "broken (in a step"));
+  EXPECT_TRUE(contains(message, "ErrorInvalidValue"));
+}
+
+ACCELERATOR_TEST(Vendor, HandlesAreMadeOnceAndBoundToTheStream) {
+  EXPECT_EQ(fr::vendor::blas(ctx), fr::vendor::blas(ctx));
+  fr::gpu::Stream bound = nullptr;
+  FERRULE_CHECK(FERRULE_VENDOR(blasGetStream)(fr::vendor::blas(ctx), &bound));
+  EXPECT_EQ(bound, fr::gpu::stream(ctx));
+  fr::Context host("host");
+  EXPECT_THROW(fr::vendor::blas(host), fr::UsageError);
+}
+
+ACCELERATOR_TEST(Provoked, EachLibrarysFailureNamesItsStatus) {
+  const auto expect = [](const char* status, const std::function<void()>& call) {
+    const std::string message = message_of<fr::DeviceError>(call);
+    EXPECT_TRUE(contains(message, status));
+    EXPECT_TRUE(contains(message, "vendor_test.cpp:"));
+  };
+  fr::Array<double> x(4);
+  const auto guard = fr::update(x).on(ctx);
+  double* const data = guard.data();
+  auto* const info = reinterpret_cast<int*>(data + 3);
+  const double one = 1;
+  expect("BLAS_STATUS_INVALID_VALUE", [&] {
+    FERRULE_CHECK(
+        FERRULE_VENDOR(blasDger)(fr::vendor::blas(ctx), -1, 1, &one, data, 1, data, 1, data, 1));
+  });
+  expect("SPARSE_STATUS_INVALID_VALUE", [&] {
+    FERRULE_CHECK(FERRULE_VENDOR(sparseGetVersion)(fr::vendor::sparse(ctx), nullptr));
+  });
+  expect("SOLVER_STATUS_INVALID_VALUE", [&] {
+    FERRULE_CHECK(
+        FERRULE_VENDOR(solverDnDgetrf)(fr::vendor::solver(ctx), -1, 1, data, 1, data, info, info));
+  });
+  expect("RAND_STATUS_LENGTH_NOT_MULTIPLE", [&] {
+    FERRULE_CHECK(FERRULE_VENDOR(randGenerateNormalDouble)(fr::vendor::random(ctx), data, 3, 0, 1));
+  });
+  EXPECT_TRUE(contains(message_of<fr::DeviceError>(
+                           [&] { fr::vendor::fft(ctx, {-4}, FERRULE_VENDOR_CONSTANT(FFT_Z2Z)); }),
+                       "FFT_INVALID_SIZE"));
+  EXPECT_THROW(FERRULE_CHECK(FERRULE_VENDOR_CONSTANT(FFT_ALLOC_FAILED)), fr::OutOfMemory);
+  EXPECT_THROW(FERRULE_CHECK(FERRULE_VENDOR_CONSTANT(SPARSE_STATUS_INSUFFICIENT_RESOURCES)),
+               fr::OutOfMemory);
+}
