@@ -48,7 +48,7 @@ void begin_table(fr::Context& ctx, const std::string& title) {
       copy_prefix(ctx, from.storage(), to.storage(), size * sizeof(double));
     ctx.synchronize();
   };
-  copy_bytes_per_second = 4 * 2 * size * sizeof(double) / time_each({copy_often})[0];
+  copy_bytes_per_second = 4.0 * 2 * size * sizeof(double) / time_each({copy_often})[0];
   std::printf("\n%s: %s, where a copy moves %.0f GB/s\n", title.c_str(),
               ctx.device().description().c_str(), 1e-9 * copy_bytes_per_second);
   std::printf("%-20s %-16s %-16s %11s %11s %7s %7s %6s\n", "task", "size", "peer", "Ferrule us",

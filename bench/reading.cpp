@@ -92,7 +92,9 @@ void compare_reading() {
   const std::string path = std::filesystem::temp_directory_path() /
                            ("ferrule-bench-" + std::to_string(getpid()) + ".mtx");
   for (const std::string order : {"by rows", "by columns", "shuffled"}) {
-    if (order == "by columns") std::ranges::stable_sort(entries, {}, &Entry::column);
+    if (order == "by columns")
+      std::ranges::sort(entries, {},
+                        [](const Entry& entry) { return std::pair(entry.column, entry.row); });
     if (order == "shuffled") std::ranges::shuffle(entries, std::mt19937_64(1));
     write_entries(path, a.rows(), entries);
     const double peak = peak_bytes_to_read(path);

@@ -208,7 +208,7 @@ TEST(Sim, RunsWorkAsLateAsItMay) {
 
 TEST(Host, AnyExceptionInAKernelIsAKernelError) {
   fr::Context ctx("host", {.threads = 4});
-  fr::for_each(ctx, 1000, [](Index i) { (void)std::vector<int>(600).at(i); });
+  fr::for_each(ctx, 1000, [](Index i) { std::vector<int>(600).at(i) = 1; });
   EXPECT_TRUE(contains(message_of<fr::KernelError>([&] { ctx.synchronize(); }), "index 600"));
 }
 

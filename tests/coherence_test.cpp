@@ -156,6 +156,7 @@ DEVICE_TEST(Coherence, ThreadsMayReadOneArray) {
   support::assign(ctx, shared, 2, shared);
   const std::vector<std::string> devices = support::present_devices();
   std::vector<std::thread> threads;
+  threads.reserve(6);
   for (std::size_t k = 0; k < 6; ++k) {
     threads.emplace_back([&, k] {
       for (int round = 0; round < 10; ++round) {

@@ -28,16 +28,18 @@ std::string fault_in(const std::string& text) {
 
 TEST(MatrixMarket, ReadsFilesAsUsersSaveThem) {
   const std::string head = banner;
-  for (const std::string& text :
-       std::vector<std::string>{head + "2 2 2\n1 1 1.5\n2 1 -2e-100",
-                                "\xef\xbb\xbf%%MatrixMarket matrix coordinate real general\r\n2 2 "
-                                "2\r\n1 1 1.5\r\n2 1 -2e-100\r\n\x1a",
-                                "\n %%matrixmarket MATRIX\tCoordinate Real GENERAL \r% note\r\r2 2 "
-                                "2\r1\t1\t+1.5 % why\r\r2 1 -2E-100\r",
-                                head + "   2   2   2\n   1   1   0.15D+01\n   2   1  -0.2000-099\n",
-                                head + "2.0000000e+00 2.0000000e+00 2.0000000e+00\n1.0000000e+00 "
-                                       "1.0000000e+00 1.5000000e+00\n2. +1 -2.0e-100\n",
-                                head + "2 2 4\n2 1 -2e-100\n1 1 1\n1 1 .5\n1 1 1e-999\n"}) {
+  for (const std::string& text : std::vector<std::string>{
+           // NOLINTBEGIN(bugprone-suspicious-missing-comma): long files are split
+           head + "2 2 2\n1 1 1.5\n2 1 -2e-100",
+           "\xef\xbb\xbf%%MatrixMarket matrix coordinate real general\r\n2 2 "
+           "2\r\n1 1 1.5\r\n2 1 -2e-100\r\n\x1a",
+           "\n %%matrixmarket MATRIX\tCoordinate Real GENERAL \r% note\r\r2 2 "
+           "2\r1\t1\t+1.5 % why\r\r2 1 -2E-100\r",
+           head + "   2   2   2\n   1   1   0.15D+01\n   2   1  -0.2000-099\n",
+           head + "2.0000000e+00 2.0000000e+00 2.0000000e+00\n1.0000000e+00 "
+                  "1.0000000e+00 1.5000000e+00\n2. +1 -2.0e-100\n",
+           head + "2 2 4\n2 1 -2e-100\n1 1 1\n1 1 .5\n1 1 1e-999\n"}) {
+    // NOLINTEND(bugprone-suspicious-missing-comma)
     const auto a = read_text(text);
     EXPECT_EQ(a.values().to_host(), (Values{1.5, -2e-100})) << text;
     EXPECT_EQ(a.row_offsets().to_host(), (std::vector<Index>{0, 1, 2}));

@@ -140,8 +140,8 @@ DEVICE_TEST(Sparse, DuplicatesAreSummedInTheOrderGiven) {
 }
 
 template <class I>
-fr::SparseMatrix<double> from_csr(fr::Context& ctx, Index rows, std::vector<I> offsets,
-                                  std::vector<I> columns) {
+fr::SparseMatrix<double> from_csr(fr::Context& ctx, Index rows, const std::vector<I>& offsets,
+                                  const std::vector<I>& columns) {
   std::vector<double> values(columns.size());
   for (std::size_t k = 0; k < values.size(); ++k) values[k] = static_cast<double>(k);
   return fr::SparseMatrix<double>::from_csr(ctx, rows, 3, fr::Array<I>(offsets),

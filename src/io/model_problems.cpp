@@ -93,6 +93,7 @@ Grid parse_grid(std::string_view name) {
   const Index longest = grid.dimensions == 2 ? 46'340 : 1'290;  // for fewer than 2³¹ rows
   const std::string_view digits = name.substr(name.find(':') + 1);
   const char* end = digits.data() + digits.size();
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the end
   if (std::from_chars(digits.data(), end, grid.side).ptr != end || grid.side < 1 ||
       grid.side > longest) {
     throw UsageError(quoted + ": the cells a side follow a colon, and are from 1 to " +

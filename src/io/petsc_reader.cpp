@@ -51,9 +51,9 @@ Verdict judge_eight_byte_values(const char* bytes, Index count) {
 int PetscReader::index_width(InputFile& file) {
   file.widen(header_indices * sizeof(std::int64_t));
   const std::string_view start = file.window();
-  if (start.size() >= 4 && is_matrix_or_vector(load_big_endian<std::int32_t>(start.data())))
+  if (start.size() >= 4 && is_matrix_or_vector(load_big_endian<std::int32_t>(&start.front())))
     return 4;
-  if (start.size() >= 8 && is_matrix_or_vector(load_big_endian<std::int64_t>(start.data())))
+  if (start.size() >= 8 && is_matrix_or_vector(load_big_endian<std::int64_t>(&start.front())))
     return 8;
   return 0;
 }

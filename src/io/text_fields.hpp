@@ -43,7 +43,7 @@ class LineCursor {
 
   void next_line() {
     while (next_ != end_ && !is_line_end(*next_)) ++next_;
-    if (next_ != end_ && *next_++ == '\r' && next_ != end_ && *next_ == '\n') ++next_;
+    if (next_ != end_) next_ += end_ - next_ > 1 && next_[0] == '\r' && next_[1] == '\n' ? 2 : 1;
     ++lines_passed_;
   }
 

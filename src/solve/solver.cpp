@@ -239,8 +239,8 @@ class SolverState {
     const bool is_heavy = work_.m.map || a_.rows() > (Index{1} << 20);
     const BatchRunner::Plan plan{
         .batch = longest > 0 ? longest
-                 : is_heavy  ? 4
-                             : 16,
+                 : is_heavy  ? 8
+                             : 24,
         .recordable = work_.a->recordable() && (!work_.m.map || work_.m.map->recordable()),
         .whole_run = longest > 0,
         .watch_every = options_.monitor        ? options_.monitor_interval

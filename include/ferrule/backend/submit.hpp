@@ -33,11 +33,12 @@ void submit_each([[maybe_unused]] Context& ctx, Launch& launch, Index size, Call
 template <class Term, class Value, class Combine, class Finish>
 void submit_reduce([[maybe_unused]] Context& ctx, Launch& launch, Index size,
                    ReduceWork<Term, Value, Combine, Finish> work) {
+  using Function = decltype(work.term.function);
+  [[maybe_unused]] constexpr int rows = sizeof(Value) > 128 ? 1 : items_per_thread<Function>;
+  [[maybe_unused]] constexpr int resident = resident_blocks<Function>;
 #if FERRULE_GPU_COMPILER
   if (runs_gpu_kernels(ctx)) {
-    constexpr int rows = sizeof(Value) > 128 ? 1 : items_per_thread<decltype(work.term.function)>;
-    const auto kernel = &reduce_kernel<rows, resident_blocks<decltype(work.term.function)>, Term,
-                                       Value, Combine, Finish>;
+    const auto kernel = &reduce_kernel<rows, resident, Term, Value, Combine, Finish>;
     launch.submit(GpuTask{reinterpret_cast<const void*>(kernel), &work, size, rows, sizeof(Value)});
     return;
   }

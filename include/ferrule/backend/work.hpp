@@ -78,7 +78,7 @@ template <class Function>
 inline constexpr int resident_blocks = 0;
 
 template <class Function>
-  requires(Function::resident_blocks > 0)
+  requires(Function::resident_blocks >= 0)
 inline constexpr int resident_blocks<Function> = Function::resident_blocks;
 
 // An operator may declare that swapping its operands changes no bit, which saves a GPU some work.

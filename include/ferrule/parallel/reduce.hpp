@@ -52,7 +52,7 @@ auto reduction_for(const Recipe& /*recipe*/) {
 }
 
 template <class Term, class Value, class Combine>
-const Reduction<Value, Combine>& reduction_for(const Reduction<Value, Combine>& reduction) {
+Reduction<Value, Combine> reduction_for(const Reduction<Value, Combine>& reduction) {
   return reduction;
 }
 

@@ -29,9 +29,9 @@ template <class T>
 struct BoundScalar {
   // A copy, where it is only read: the compiler then knows that no store can change it.
   using Parameter = std::conditional_t<std::is_const_v<T>, std::remove_const_t<T>, T&>;
-  T* value;
+  T* data;
 
-  FERRULE_INLINE Parameter open(bool /*checked*/) const { return *value; }
+  FERRULE_INLINE Parameter open(bool /*checked*/) const { return *data; }
 };
 
 template <class T>

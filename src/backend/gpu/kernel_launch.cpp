@@ -1,15 +1,8 @@
 #include "backend/gpu/kernel_launch.hpp"
 
-#include <cstdlib>
 #include <ferrule/backend/gpu/check.hpp>
 
 namespace ferrule::detail {
-static int tune(const char* name, int usual) {
-  const char* v = std::getenv(name);
-  return v ? std::atoi(v) : usual;
-}
-static const int tb = tune("TB", 1), tr = tune("TR", 16), eb = tune("EB", 2), er = tune("ER", 2),
-                 pdl = tune("PDL", 1);
 
 KernelFacts inspect_kernel(const void* kernel, int multiprocessors) {
   int resident = 0;
@@ -20,7 +13,7 @@ KernelFacts inspect_kernel(const void* kernel, int multiprocessors) {
   // What counts is the card that the code was compiled for, not the one that runs it.
   cudaFuncAttributes attributes{};
   FERRULE_CHECK(cudaFuncGetAttributes(&attributes, kernel));
-  facts.may_start_early = attributes.ptxVersion >= 90 && pdl;
+  facts.may_start_early = attributes.ptxVersion >= 90;
 #endif
   return facts;
 }
@@ -29,8 +22,8 @@ KernelFacts inspect_kernel(const void* kernel, int multiprocessors) {
 // block's fixed cost over more items.
 GridShape choose_shape(const GpuTask& task, const KernelFacts& facts) {
   const bool reduces = task.value_bytes > 0;
-  const Index blocks_wanted = facts.blocks_at_once * (reduces ? tb : eb);
-  const int most_rounds = reduces ? tr : er;
+  const Index blocks_wanted = facts.blocks_at_once * (reduces ? 1 : 2);
+  const int most_rounds = reduces ? max_rounds : 2;
   GridShape shape{1, Index{threads_per_block} * task.items_per_round};
   while (shape.rounds < most_rounds && task.size > blocks_wanted * shape.items_per_block) {
     shape.rounds *= 2;

@@ -23,7 +23,11 @@ std::recursive_mutex& sim_mutex() {
 }
 
 // Counts down, and is true on reaching zero.
-bool strikes(Index& countdown) { return countdown > 0 && --countdown == 0; }
+bool strikes(Index& countdown) {
+  if (countdown == 0) return false;
+  --countdown;
+  return countdown == 0;
+}
 
 class SimQueue final : public CpuQueue {
  public:

@@ -34,7 +34,7 @@ struct alignas(16) Band {
 template <class T>
 struct BandedRows {
   using Value = T;
-  static constexpr int resident_blocks = sizeof(T) <= 8 ? 5 : 0;
+  static constexpr int resident_blocks = 0;  // any limit makes it spill
   Span<const Band> bands;
   Span<const std::uint8_t> masks;
   Span<const T> values;

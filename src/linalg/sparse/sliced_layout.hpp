@@ -48,8 +48,8 @@ struct SlicedLayout {
 template <class T>
 struct SlicedRows {
   using Value = T;
-  static constexpr int resident_blocks = sizeof(T) <= 8 ? 5 : 0;
-  static constexpr int batch = sizeof(T) <= 8 ? 8 : 4;
+  static constexpr int resident_blocks = sizeof(T) <= 8 ? 6 : 0;
+  static constexpr int batch = 4;
 
   Span<const Slice> slices;
   Span<const PieceShape> shapes;

@@ -21,7 +21,7 @@ struct EmitNothing {
 template <class Call>
 class EachTask : public CpuTask {
  public:
-  EachTask(Index size, Call&& call) : CpuTask(size, 0, cost_), call_(std::move(call)) {}
+  EachTask(Index size, Call&& call) : CpuTask(size, 0, kernel_cost), call_(std::move(call)) {}
 
   void run(Index begin, Index end, void* value, Variant variant) const final {
     Variants<EachTask>::template run<decltype(call_.function)>(*this, begin, end, value, variant);
@@ -39,7 +39,7 @@ class EachTask : public CpuTask {
   Call call_;
 
  private:
-  static inline KernelCost cost_;
+  static inline KernelCost kernel_cost;
 };
 
 template <class Value>
@@ -81,7 +81,7 @@ template <class Term, class Value, class Combine, class Finish>
 class ReduceTask : public CpuTask {
  public:
   ReduceTask(Index size, ReduceWork<Term, Value, Combine, Finish>&& work)
-      : CpuTask(size, sizeof(Value), cost_), work_(std::move(work)) {}
+      : CpuTask(size, sizeof(Value), kernel_cost), work_(std::move(work)) {}
 
   void run(Index begin, Index end, void* value, Variant variant) const final {
     Variants<ReduceTask>::template run<decltype(work_.term.function)>(*this, begin, end, value,
@@ -121,7 +121,7 @@ class ReduceTask : public CpuTask {
   ReduceWork<Term, Value, Combine, Finish> work_;
 
  private:
-  static inline KernelCost cost_;
+  static inline KernelCost kernel_cost;
 };
 
 }  // namespace ferrule::detail

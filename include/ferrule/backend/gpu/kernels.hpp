@@ -4,6 +4,36 @@
 
 namespace ferrule::detail {
 
+template <class Bound>
+concept HasMembers = requires(const Bound& argument) { argument.members; };
+template <class Bound>
+concept HasData = requires(const Bound& argument) { argument.data; };
+
+// Small work is a chain of dependent loads. Fetching each argument's first bytes early takes
+// scalars and short tables out of that chain.
+struct Prefetch {
+  template <class... Bound>
+  __device__ FERRULE_FORCE_INLINE void operator()(const Bound&... arguments) const {
+    (one(arguments), ...);
+  }
+
+  template <class Bound>
+  __device__ FERRULE_FORCE_INLINE void one([[maybe_unused]] const Bound& argument) const {
+    if constexpr (HasMembers<Bound>) {
+      argument.members.call(*this);
+    } else if constexpr (HasData<Bound>) {
+#if FERRULE_DEVICE_PASS && defined(__NVCC__)
+      if (argument.data != nullptr) asm volatile("prefetch.global.L1 [%0];" ::"l"(argument.data));
+#endif
+    }
+  }
+};
+
+template <class Arguments>
+__device__ FERRULE_FORCE_INLINE void prefetch_all(const Arguments& arguments) {
+  arguments.call(Prefetch{});
+}
+
 // From Hopper on, a kernel is launched while the one before it still runs, and waits here.
 __device__ FERRULE_FORCE_INLINE void wait_for_previous_kernel() {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
@@ -36,8 +66,9 @@ __global__ void __launch_bounds__(threads_per_block) each_kernel(GpuGrid grid, C
 
 // Joins the blocks' values. In each group of blocks, the last to arrive carries the group's value
 // up a level. It returns true in the one block that ends with the total, which thread 0 holds.
-template <class Value, class Combine>
+template <class Value, class Combine, class Arguments>
 __device__ FERRULE_FORCE_INLINE bool join_blocks(const GpuGrid& grid, Value& value,
+                                                 const Arguments& finish_arguments,
                                                  const Combine& combine, WideWords<Value>* tiles) {
   constexpr int rows = sizeof(Value) <= 8 ? 4 : sizeof(Value) <= 32 ? 2 : 1;
   static_assert(blocks_per_group <= max_tiles * lanes);
@@ -51,11 +82,12 @@ __device__ FERRULE_FORCE_INLINE bool join_blocks(const GpuGrid& grid, Value& val
       partials[member] = WideWords<Value>::from(value);
       __threadfence();
       arrived_last = atomicInc(&arrivals[group], members - 1) == members - 1;
-      if (arrived_last) __threadfence();
+      if (arrived_last) prefetch_all(finish_arguments);
     }
     __syncthreads();
     if (!arrived_last) return false;
     const auto partial = [&](int k) {
+      // A volatile load passes this multiprocessor's cache, and so needs no second fence.
       const volatile auto* fresh = partials[group * blocks_per_group + k].word;
       WideWords<Value> words;
       FERRULE_UNROLL
@@ -89,6 +121,7 @@ __global__ void FERRULE_RESIDENT(Resident)
   __shared__ WideWords<Value> tiles[max_tiles];
   const int block_size = grid.rounds * Rows * threads_per_block;
   const Index first = Index{blockIdx.x} * block_size;
+  if (threadIdx.x == 0) prefetch_all(work.term.arguments);
   const auto parameters = work.term.arguments.open(false);
   if (!enter_block(grid.header, first)) return;
   Value value = work.identity;
@@ -100,7 +133,9 @@ __global__ void FERRULE_RESIDENT(Resident)
     const int count = static_cast<int>(smaller<Index>(block_size, grid.end - first));
     value = block_tree<Rows, Value>(count, term, work.combine, tiles);
     // A block with a failed item never arrives, so the finish never sees a wrong value.
-    if (block_scope().failed != 0 || !join_blocks(grid, value, work.combine, tiles)) return;
+    if (block_scope().failed != 0 ||
+        !join_blocks(grid, value, work.finish.arguments, work.combine, tiles))
+      return;
   }
   if (threadIdx.x != 0 || block_scope().failed != 0) return;
   block_scope().first_item = grid.end;
