@@ -41,12 +41,8 @@ class Source {
 template <class Run>
 ExitStatus with_number_type(bool is_complex, bool is_single, const Run& run) {
   using ferrule::Complex;
-#ifdef FERRULE_ONLY_DOUBLE
-  return run(double{});
-#else
   if (is_complex) return is_single ? run(Complex<float>{}) : run(Complex<double>{});
   return is_single ? run(float{}) : run(double{});
-#endif
 }
 
 }  // namespace cli

@@ -148,7 +148,8 @@ TEST(Files, EveryNumberTypeReadsBackToTheSameBits) {
         EXPECT_TRUE(same_bits(fr::read_vector<T>(folder.path(name), stated).to_host(), values))
             << name;
         fr::write_matrix(folder.path(name), column.matrix(host), fr::WriteOptions{wide});
-        EXPECT_TRUE(same_bits(fr::read_matrix<T>(folder.path(name)).values().to_host(), values))
+        EXPECT_TRUE(
+            same_bits(fr::read_matrix<T>(folder.path(name), stated).values().to_host(), values))
             << name;
       }
     }

@@ -65,7 +65,6 @@ ACCELERATOR_TEST(Provoked, EachLibrarysFailureNamesItsStatus) {
   fr::Array<double> x(4);
   const auto guard = fr::update(x).on(ctx);
   double* const data = guard.data();
-  auto* const info = reinterpret_cast<int*>(data + 3);
   const double one = 1;
   expect("BLAS_STATUS_INVALID_VALUE", [&] {
     FERRULE_CHECK(
@@ -74,10 +73,8 @@ ACCELERATOR_TEST(Provoked, EachLibrarysFailureNamesItsStatus) {
   expect("SPARSE_STATUS_INVALID_VALUE", [&] {
     FERRULE_CHECK(FERRULE_VENDOR(sparseGetVersion)(fr::vendor::sparse(ctx), nullptr));
   });
-  expect("SOLVER_STATUS_INVALID_VALUE", [&] {
-    FERRULE_CHECK(
-        FERRULE_VENDOR(solverDnDgetrf)(fr::vendor::solver(ctx), -1, 1, data, 1, data, info, info));
-  });
+  expect("SOLVER_STATUS_NOT_INITIALIZED",
+         [&] { FERRULE_CHECK(FERRULE_VENDOR(solverDnSetStream)(nullptr, fr::gpu::stream(ctx))); });
   expect("RAND_STATUS_LENGTH_NOT_MULTIPLE", [&] {
     FERRULE_CHECK(FERRULE_VENDOR(randGenerateNormalDouble)(fr::vendor::random(ctx), data, 3, 0, 1));
   });

@@ -3,12 +3,8 @@
 #include <ferrule/portable/number.hpp>
 
 // Expands `INSTANTIATE(T)` for each number type that the library is compiled for.
-#ifdef FERRULE_ONLY_DOUBLE
-#define FERRULE_FOR_EACH_NUMBER(INSTANTIATE) INSTANTIATE(double)
-#else
 #define FERRULE_FOR_EACH_NUMBER(INSTANTIATE) \
   INSTANTIATE(float)                         \
   INSTANTIATE(double)                        \
   INSTANTIATE(Complex<float>)                \
   INSTANTIATE(Complex<double>)
-#endif
