@@ -62,7 +62,7 @@ struct PeerResult {
 // shell never reads it.
 std::optional<PeerResult> read_with_scipy(const std::string& path) {
   constexpr const char* command =
-      R"("${FERRULE_PYTHON:-python3}" -c "import os, timeit, numpy, scipy.io;)"
+      R"("${FERRULE_PYTHON:-python3}" -W ignore -c "import os, timeit, numpy, scipy.io;)"
       R"(read = lambda: scipy.io.mmread(os.environ['FERRULE_FILE']).tocsr(); a = read();)"
       R"(print(min(timeit.repeat(read, number=1, repeat=3)), a.nnz, numpy.linalg.norm(a.data), end='') ")";
   setenv("FERRULE_FILE", path.c_str(), 1);

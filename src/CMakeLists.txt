@@ -55,8 +55,14 @@ set(plain_sources
 
 if(FERRULE_ACCELERATOR MATCHES "^(cuda|hip)$")
   list(APPEND kernel_sources backend/gpu/failure_kernels.cpp backend/gpu/radix_sort.cpp)
-  list(APPEND plain_sources backend/gpu/check.cpp backend/gpu/gpu_backend.cpp backend/gpu/gpu_queue.cpp
-       backend/gpu/interop.cpp backend/gpu/kernel_launch.cpp)
+  set(gpu_sources backend/gpu/check.cpp backend/gpu/gpu_backend.cpp backend/gpu/gpu_queue.cpp
+                  backend/gpu/interop.cpp backend/gpu/kernel_launch.cpp)
+  if(FERRULE_ACCELERATOR STREQUAL "hip" AND ferrule_language STREQUAL "CUDA")
+    # HIP's NVIDIA header shows its graph functions only to nvcc.
+    list(APPEND kernel_sources ${gpu_sources})
+  else()
+    list(APPEND plain_sources ${gpu_sources})
+  endif()
 elseif(FERRULE_ACCELERATOR STREQUAL "omp")
   list(APPEND kernel_sources backend/omp/omp_backend.cpp)
 else()

@@ -73,8 +73,12 @@ ACCELERATOR_TEST(Provoked, EachLibrarysFailureNamesItsStatus) {
   expect("SPARSE_STATUS_INVALID_VALUE", [&] {
     FERRULE_CHECK(FERRULE_VENDOR(sparseGetVersion)(fr::vendor::sparse(ctx), nullptr));
   });
-  expect("SOLVER_STATUS_NOT_INITIALIZED",
-         [&] { FERRULE_CHECK(FERRULE_VENDOR(solverDnSetStream)(nullptr, fr::gpu::stream(ctx))); });
+  expect("SOLVER_STATUS_INVALID_VALUE", [&] {
+    int size = 0;
+    FERRULE_CHECK(FERRULE_VENDOR(solverDnDsyevd_bufferSize)(
+        fr::vendor::solver(ctx), FERRULE_VENDOR_CONSTANT(SOLVER_EIG_MODE_VECTOR),
+        FERRULE_VENDOR_CONSTANT(BLAS_FILL_MODE_LOWER), 2, data, 1, data, &size));
+  });
   expect("RAND_STATUS_LENGTH_NOT_MULTIPLE", [&] {
     FERRULE_CHECK(FERRULE_VENDOR(randGenerateNormalDouble)(fr::vendor::random(ctx), data, 3, 0, 1));
   });

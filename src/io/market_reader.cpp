@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <ferrule/parallel/for_each.hpp>
 
 #include "io/text_fields.hpp"
 #include "linalg/number_types.hpp"
 #include "linalg/sparse/triplet_plan.hpp"
+#include "runtime/huge_pages.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -87,8 +89,9 @@ class Triplets {
     const Index expected = std::clamp<Index>(header.entries, 0, 2 * file_bytes);
     keys_.reserve(expected * (header.symmetry == Symmetry::general ? 1 : 2));
     values_.reserve(keys_.capacity());
-    if (!header.is_array || header.symmetry != Symmetry::skew) return;
-    next_row_ = 1;
+    prefer_huge_pages(keys_.data(), keys_.capacity() * sizeof(SortKey));
+    prefer_huge_pages(values_.data(), values_.capacity() * sizeof(T));
+    if (header.is_array && header.symmetry == Symmetry::skew) next_row_ = 1;
   }
 
   void add(Entry<T> entry) {
@@ -157,6 +160,22 @@ class Triplets {
   bool has_upper_ = false;
 };
 
+// Two serial jobs share the wait. Their exceptions keep their types.
+void side_by_side(Context& host, const std::array<std::function<void()>, 2>& jobs) {
+  std::array<std::exception_ptr, 2> faults;
+  for_each(host, {2, "read: fetch and collect"}, [&](Index k) {
+    try {
+      jobs[k]();
+    } catch (...) {
+      faults[k] = std::current_exception();
+    }
+  });
+  host.synchronize();
+  for (const std::exception_ptr& fault : faults) {
+    if (fault) std::rethrow_exception(fault);
+  }
+}
+
 // Returns the number of pieces.
 template <class T>
 Index split(std::string_view text, std::vector<Piece<T>>& pieces) {
@@ -187,8 +206,7 @@ SparseMatrix<T> MarketReader::matrix(Context& host) {
   std::vector<Piece<T>> pieces;
   Index lines = header_.size_line;
   Index entries = 0;
-  for (std::string_view text; !(text = next_lines(file, lines)).empty();
-       file.consume(text.size())) {
+  for (std::string_view text = next_lines(file, lines); !text.empty();) {
     const Index count = split(text, pieces);
     for_each(host, {count, "read: parse"}, [&](Index k) { parse(pieces[k], header_, no_index); });
     host.synchronize();
@@ -200,8 +218,14 @@ SparseMatrix<T> MarketReader::matrix(Context& host) {
       lines += piece.lines;
       if (!piece.fault.empty()) file.fail(lines + 1, piece.fault);
       entries += std::ssize(piece.entries);
-      for (const Entry<T>& entry : piece.entries) triplets.add(entry);
     }
+    file.consume(text.size());
+    const auto collect = [&] {
+      for (Index k = 0; k < count; ++k) {
+        for (const Entry<T>& entry : pieces[k].entries) triplets.add(entry);
+      }
+    };
+    side_by_side(host, {[&] { text = next_lines(file, lines); }, collect});
     if (progress_) progress_(file.share_read());
   }
   if (entries < header_.entries) {

@@ -1,11 +1,11 @@
 #include "runtime/buffer.hpp"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
 
 #include <chrono>
 #include <cstdlib>
 
+#include "runtime/huge_pages.hpp"
 #include "runtime/profiler.hpp"
 
 namespace ferrule::detail {
@@ -29,16 +29,9 @@ void throw_out_of_memory(const Backend& backend, std::size_t bytes) {
 
 void* allocate_on_host(std::size_t bytes) {
   constexpr std::size_t cache_line = 64;
-  constexpr std::size_t page = 4096;
-  constexpr std::size_t large = std::size_t{4} << 20;
   void* data = nullptr;
-  if (posix_memalign(&data, bytes >= large ? page : cache_line, bytes) != 0) {
-    throw_out_of_memory(host_backend(), bytes);
-  }
-#ifdef MADV_HUGEPAGE
-  // Only a hint: it makes the first touch several times faster.
-  if (bytes >= large) madvise(data, bytes, MADV_HUGEPAGE);
-#endif
+  if (posix_memalign(&data, cache_line, bytes) != 0) throw_out_of_memory(host_backend(), bytes);
+  prefer_huge_pages(data, bytes);
   return data;
 }
 
