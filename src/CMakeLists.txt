@@ -58,7 +58,7 @@ if(FERRULE_ACCELERATOR MATCHES "^(cuda|hip)$")
   set(gpu_sources backend/gpu/check.cpp backend/gpu/gpu_backend.cpp backend/gpu/gpu_queue.cpp
                   backend/gpu/interop.cpp backend/gpu/kernel_launch.cpp)
   if(FERRULE_ACCELERATOR STREQUAL "hip" AND ferrule_language STREQUAL "CUDA")
-    # HIP's NVIDIA header shows its graph functions only to nvcc.
+    # HIP's NVIDIA header shows its graph functions only to nvcc, which cannot compile fmt 9.
     list(APPEND kernel_sources ${gpu_sources})
   else()
     list(APPEND plain_sources ${gpu_sources})

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+
 
 #include <algorithm>
 #include <array>
@@ -34,8 +34,8 @@ StatusFacts StatusTraits<gpu::Status>::describe(gpu::Status status) {
 
 void throw_status(const StatusFacts& facts, const char* call, Place place) {
   if (!facts.out_of_resources) throw DeviceError(call, place, facts.name, facts.poisons_device);
-  throw OutOfMemory(fmt::format("{}:{}: out of memory: {} failed with {}", place.file, place.line,
-                                call, facts.name));
+  throw OutOfMemory(std::string(place.file) + ":" + std::to_string(place.line) +
+                    ": out of memory: " + call + " failed with " + facts.name);
 }
 
 }  // namespace ferrule::detail

@@ -1,6 +1,5 @@
 #include "backend/gpu/gpu_backend.hpp"
 
-#include <fmt/core.h>
 #if __has_include(<nvtx3/nvToolsExt.h>)
 #include <nvtx3/nvToolsExt.h>
 #endif
@@ -17,7 +16,7 @@ Accelerators find_accelerators() {
   if (status != gpu::success) {
     (void)gpu::get_last_error();
     found.why_none =
-        fmt::format("{} ({})", gpu::get_error_string(status), gpu::get_error_name(status));
+        std::string(gpu::get_error_string(status)) + " (" + gpu::get_error_name(status) + ")";
   } else if (count == 0) {
     found.why_none = "no GPU was found";
   }
