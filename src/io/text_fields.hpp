@@ -37,6 +37,12 @@ class LineCursor {
 
   // Whether the line has more before its end or a comment.
   bool has_field() {
+    // The usual case first: at most one space, and then a number.
+    if (end_ - next_ > 1) {
+      next_ += *next_ == ' ' ? 1 : 0;
+      if (*next_ > '%') return true;
+      if (*next_ == '\n') return false;
+    }
     while (next_ != end_ && is_blank(*next_)) ++next_;
     return next_ != end_ && !is_line_end(*next_) && *next_ != '%';
   }
@@ -81,7 +87,9 @@ class LineCursor {
     return c == ' ' || c == '\t' || c == '\f' || c == '\v' || c == 0x1a;
   }
   static bool is_line_end(char c) { return c == '\n' || c == '\r'; }
-  bool ends_field(const char* at) const { return at == end_ || is_blank(*at) || is_line_end(*at); }
+  bool ends_field(const char* at) const {
+    return at == end_ || *at == ' ' || is_line_end(*at) || is_blank(*at);
+  }
 
   template <class Value>
   bool read_plainly(Value& value) {

@@ -27,7 +27,7 @@ __device__ inline BlockScope& block_scope() {
 __device__ FERRULE_FORCE_INLINE unsigned long long grid_stamp() {
   unsigned long long number = 0;
 #if FERRULE_DEVICE_PASS && defined(__AMDGCN__)
-  number = __builtin_amdgcn_dispatch_id();
+  number = reinterpret_cast<unsigned long long>(__builtin_amdgcn_dispatch_ptr());
 #elif FERRULE_DEVICE_PASS
   asm("mov.u64 %0, %%gridid;" : "=l"(number));
 #endif
