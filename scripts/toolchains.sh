@@ -84,7 +84,10 @@ set_up_toolchain() {
     omp) use_openmp_target -fopenmp-targets=x86_64-pc-linux-gnu ;;
     omp-nvidia)
       once cuda-12 fetch_cuda_12 "$toolchains/cuda-12"
-      use_openmp_target "--offload-arch=sm_${FERRULE_ARCHITECTURES:-90} -foffload-lto --cuda-path=$toolchains/cuda-12 -Wno-unknown-cuda-version"
+      # Link-time optimisation would take minutes for each program.
+      local card=sm_${FERRULE_ARCHITECTURES:-90}
+      local runtime=$toolchains/omp/usr/lib/llvm-19/lib/libomptarget-nvptx-$card.bc
+      use_openmp_target "--offload-arch=$card --libomptarget-nvptx-bc-path=$runtime --cuda-path=$toolchains/cuda-12 -Wno-unknown-cuda-version"
       ;;
     sanitize)
       options+=(-DFERRULE_ACCELERATOR=none -DCMAKE_BUILD_TYPE=None

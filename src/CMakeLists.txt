@@ -28,6 +28,7 @@ set(plain_sources
     backend/host/host_backend.cpp
     backend/sim/sim_backend.cpp
     io/input_file.cpp
+    io/market_entries.cpp
     io/market_header.cpp
     io/market_reader.cpp
     io/matrix_file.cpp
@@ -87,6 +88,15 @@ target_compile_options(
   ferrule PRIVATE "$<$<COMPILE_LANGUAGE:CXX,HIP>:-fno-math-errno;-fno-trapping-math;-fno-semantic-interposition>"
                   "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fno-math-errno,-fno-trapping-math,-fno-semantic-interposition>")
 ferrule_add_kernels(ferrule ${kernel_sources})
+
+if(FERRULE_ACCELERATOR STREQUAL "omp")
+  add_library(ferrule_anchor OBJECT)
+  ferrule_add_kernels(ferrule_anchor backend/omp/anchor.cpp)
+  set_target_properties(ferrule_anchor PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_NAME anchor)
+  add_dependencies(ferrule ferrule_anchor)
+  target_link_libraries(ferrule INTERFACE $<BUILD_INTERFACE:$<TARGET_OBJECTS:ferrule_anchor>>
+                                          $<INSTALL_INTERFACE:$<TARGET_OBJECTS:ferrule::anchor>>)
+endif()
 
 # The vendor's libraries, for <ferrule/vendor/>. A program keeps only those that it calls.
 add_library(ferrule_vendor INTERFACE)

@@ -56,7 +56,7 @@ ACCELERATOR_TEST(Vendor, HandlesAreMadeOnceAndBoundToTheStream) {
   EXPECT_THROW(fr::vendor::blas(host), fr::UsageError);
 }
 
-ACCELERATOR_TEST(Provoked, BlasSparseAndFftFailuresNameTheirStatus) {
+ACCELERATOR_TEST(Provoked, EachLibrarysFailureNamesItsStatus) {
   const auto expect = [](const char* status, const std::function<void()>& call) {
     const std::string message = message_of<fr::DeviceError>(call);
     EXPECT_TRUE(contains(message, status));
@@ -74,8 +74,16 @@ ACCELERATOR_TEST(Provoked, BlasSparseAndFftFailuresNameTheirStatus) {
     FERRULE_CHECK(FERRULE_VENDOR(sparseGetVersion)(fr::vendor::sparse(ctx), nullptr));
   });
 
-  EXPECT_TRUE(contains(message_of<fr::DeviceError>(
-                           [&] { fr::vendor::fft(ctx, {-4}, FERRULE_VENDOR_CONSTANT(FFT_Z2Z)); }),
+  expect("SOLVER_STATUS_INVALID_VALUE", [&] {
+    fr::Array<int> info(1);
+    const auto place = fr::update(info).on(ctx);
+    const auto lower = FERRULE_VENDOR_CONSTANT(BLAS_FILL_MODE_LOWER);
+    FERRULE_CHECK(FERRULE_VENDOR(solverDnDpotrs)(fr::vendor::solver(ctx), lower, 2, 1, data, 1, data, 2, place.data()));
+  });
+  expect("RAND_STATUS_TYPE_ERROR", [&] {
+    FERRULE_CHECK(FERRULE_VENDOR(randSetQuasiRandomGeneratorDimensions)(fr::vendor::random(ctx), 2));
+  });
+  EXPECT_TRUE(contains(message_of<fr::DeviceError>( [&] { fr::vendor::fft(ctx, {-4}, FERRULE_VENDOR_CONSTANT(FFT_Z2Z)); }),
                        "FFT_INVALID_SIZE"));
 }
 

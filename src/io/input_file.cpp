@@ -44,6 +44,17 @@ void InputFile::widen(std::size_t bytes) {
   }
 }
 
+std::string_view InputFile::take(std::size_t bytes, std::vector<char>& holder) {
+  const std::string_view whole = window();
+  const std::string_view rest = whole.substr(bytes);
+  holder.swap(buffer_);
+  if (buffer_.size() < rest.size()) buffer_.resize(rest.size());
+  std::ranges::copy(rest, buffer_.begin());
+  start_ = 0;
+  end_ = rest.size();
+  return whole.substr(0, bytes);
+}
+
 double InputFile::share_read() const {
   if (size_on_disk_ == 0) return 0;
   return static_cast<double>(gzoffset(stream_.get())) / static_cast<double>(size_on_disk_);

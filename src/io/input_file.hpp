@@ -19,6 +19,8 @@ class InputFile {
   // Widens the window to `bytes`, or to the end of the file. It moves the window's memory.
   void widen(std::size_t bytes);
   void consume(std::size_t bytes) { start_ += bytes; }
+  // Consumes bytes and returns them. They then live in `holder`, however the window moves.
+  std::string_view take(std::size_t bytes, std::vector<char>& holder);
   bool window_reaches_end() const { return reaches_end_; }
 
   // Zero for a pipe.

@@ -11,7 +11,6 @@
 namespace ferrule::detail {
 namespace {
 
-constexpr std::size_t block_size = std::size_t{4} << 20;
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);
@@ -113,14 +112,14 @@ bool find_banner(LineCursor& cursor) {
 }  // namespace
 
 std::string_view next_lines(InputFile& file, Index lines_passed) {
-  file.widen(block_size);
+  file.widen(market_block_size);
   const std::string_view window = file.window();
   if (file.window_reaches_end()) return window;
   // A CR at the very end may be half of a CRLF.
   const std::size_t last =
       window.substr(0, window.size() - (window.back() == '\r' ? 1 : 0)).find_last_of("\r\n");
   if (last == std::string_view::npos) {
-    file.fail(lines_passed + 1, fmt::format("the line is longer than {} MB", block_size >> 20));
+    file.fail(lines_passed + 1, fmt::format("the line is longer than {} MB", market_block_size >> 20));
   }
   return window.substr(0, last + 1);
 }

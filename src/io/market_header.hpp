@@ -25,6 +25,9 @@ struct MarketHeader {
   explicit MarketHeader(InputFile& file);
 };
 
+// A file is read in blocks of this size, which is thus the limit for a line.
+inline constexpr std::size_t market_block_size = std::size_t{4} << 20;
+
 // Widens the window, and returns the whole lines at its start. It is empty only at the end.
 std::string_view next_lines(InputFile& file, Index lines_passed);
 

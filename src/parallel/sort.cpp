@@ -1,3 +1,6 @@
+#include <bit>
+#include <ferrule/parallel/bundle.hpp>
+#include <ferrule/parallel/reduce.hpp>
 #include <ferrule/parallel/scan.hpp>
 #include <ferrule/parallel/sort.hpp>
 #include <string>
@@ -10,6 +13,7 @@ namespace {
 constexpr int most_digit_bits = 11;
 // One item sorts this many keys, so that its counts are few beside them.
 constexpr Index chunk_size = Index{1} << 17;
+constexpr Index bucket_size = Index{1} << 13;
 
 struct CountUp {
   FERRULE_INLINE void operator()(Index i, Span<SortPosition> positions) const {
@@ -26,39 +30,128 @@ struct Digit {
   }
 };
 
+struct Pairs {
+  Span<SortKey> keys;
+  Span<SortPosition> positions;
+};
+
+// A number for each value of a digit.
+using Counts = SortPosition[1 << most_digit_bits];
+
+FERRULE_INLINE void count_digits(Digit digit, Span<const SortKey> keys, Index first, Index end,
+                                 Counts& counts) {
+  for (int d = 0; d < digit.values; ++d) counts[d] = 0;
+  for (Index i = first; i < end; ++i) ++counts[digit.of(keys[i])];
+}
+
+FERRULE_INLINE void scatter(Digit digit, const Pairs& from, Index first, Index end, Counts& next,
+                            const Pairs& to) {
+  for (Index i = first; i < end; ++i) {
+    const SortKey key = from.keys[i];
+    const SortPosition place = next[digit.of(key)]++;
+    to.keys[place] = key;
+    to.positions[place] = from.positions[i];
+  }
+}
+
+struct BitsInUse {
+  FERRULE_INLINE SortKey operator()(Index i, Span<const SortKey> keys) const {
+    return keys[i] ^ keys[0];
+  }
+};
+
+struct EitherBit {
+  FERRULE_INLINE SortKey operator()(SortKey a, SortKey b) const { return a | b; }
+};
+
 // The counts lie digit by digit, so that their scan gives each chunk's place for each digit.
-struct CountDigits {
+struct CountChunk {
   using IsScalarCode = void;
   Digit digit;
   Index chunks;
 
   FERRULE_INLINE void operator()(Index chunk, Span<const SortKey> keys,
                                  Span<SortPosition> counts) const {
-    SortPosition found[1 << most_digit_bits] = {};
-    const Index end = smaller(keys.size(), (chunk + 1) * chunk_size);
-    for (Index i = chunk * chunk_size; i < end; ++i) ++found[digit.of(keys[i])];
+    Counts found;
+    count_digits(digit, keys, chunk * chunk_size, smaller(keys.size(), (chunk + 1) * chunk_size), found);
     for (int d = 0; d < digit.values; ++d) counts[d * chunks + chunk] = found[d];
   }
 };
 
-struct Scatter {
+struct ScatterChunk {
   using IsScalarCode = void;
   Digit digit;
   Index chunks;
 
-  FERRULE_INLINE void operator()(Index chunk, Span<const SortPosition> starts,
-                                 Span<const SortKey> keys, Span<const SortPosition> positions,
-                                 Span<SortKey> keys_out, Span<SortPosition> positions_out) const {
-    SortPosition next[1 << most_digit_bits];
+  FERRULE_INLINE void operator()(Index chunk, Span<const SortPosition> starts, const Pairs& from,
+                                 const Pairs& to) const {
+    Counts next;
     for (int d = 0; d < digit.values; ++d) next[d] = starts[d * chunks + chunk];
-    const Index end = smaller(keys.size(), (chunk + 1) * chunk_size);
-    for (Index i = chunk * chunk_size; i < end; ++i) {
-      const SortPosition place = next[digit.of(keys[i])]++;
-      keys_out[place] = keys[i];
-      positions_out[place] = positions[i];
+    scatter(digit, from, chunk * chunk_size, smaller(from.keys.size(), (chunk + 1) * chunk_size), next, to);
+  }
+};
+
+// Sorts the keys that share a first digit, from their lowest digit up, into `result`.
+struct SortBucket {
+  using IsScalarCode = void;
+  int first_bit;
+  int end_bit;
+  Index chunks;
+
+  FERRULE_INLINE void operator()(Index bucket, Span<const SortPosition> starts,
+                                 const Pairs& buckets, const Pairs& result) const {
+    const Index first = starts[bucket * chunks];
+    const Index end = (bucket + 1) * chunks < starts.size() ? starts[(bucket + 1) * chunks] : result.keys.size();
+    if (first == end) return;
+    bool is_in_result = false;
+    int bit = first_bit;
+    for (Index passes = divide_up(end_bit - bit, most_digit_bits); passes > 0; --passes) {
+      const auto bits = static_cast<int>(divide_up(end_bit - bit, passes));
+      const Digit digit{bit, 1 << bits};
+      const Pairs from = is_in_result ? result : buckets;
+      Counts next;
+      count_digits(digit, from.keys, first, end, next);
+      auto place = static_cast<SortPosition>(first);
+      for (int d = 0; d < digit.values; ++d) {
+        place += next[d];
+        next[d] = place - next[d];
+      }
+      scatter(digit, from, first, end, next, is_in_result ? buckets : result);
+      is_in_result = !is_in_result;
+      bit += bits;
+    }
+    for (Index i = first; i < end && !is_in_result; ++i) {
+      result.keys[i] = buckets.keys[i];
+      result.positions[i] = buckets.positions[i];
     }
   }
 };
+
+// One pass over memory splits the keys by their highest digit, into buckets that fit a cache.
+void sort_in_buckets(Context& ctx, Array<SortKey>& keys, Array<SortPosition>& positions,
+                     int first_bit, int end_bit) {
+  const SortKey in_use = reduce(ctx, {keys.size(), "sort: bits"}, Reduction{SortKey{0}, EitherBit{}},
+                                read(keys), BitsInUse{}) & (~SortKey{0} >> (64 - end_bit));
+  end_bit = static_cast<int>(std::bit_width(in_use));
+  first_bit = larger(first_bit, std::countr_zero(in_use));
+  if (first_bit >= end_bit) return;
+  const auto wanted_bits = static_cast<int>(std::bit_width(static_cast<SortKey>(keys.size() / bucket_size)));
+  const int bits = smaller(larger(wanted_bits, 1), smaller(most_digit_bits, end_bit - first_bit));
+  const Digit highest{end_bit - bits, 1 << bits};
+
+  const Index chunks = divide_up(keys.size(), chunk_size);
+  Array<SortPosition> starts(highest.values * chunks);
+  for_each(ctx, {chunks, "sort: count"}, read(keys), write(starts), CountChunk{highest, chunks});
+  exclusive_scan(ctx, Reduction{SortPosition{0}, Plus{}}, starts, starts);
+  Array<SortKey> bucket_keys(keys.size());
+  Array<SortPosition> bucket_positions(keys.size());
+  const auto given = bundle<Pairs>(update(keys), update(positions));
+  for_each(ctx, {chunks, "sort: scatter"}, read(starts), given,
+           bundle<Pairs>(write(bucket_keys), write(bucket_positions)), ScatterChunk{highest, chunks});
+  for_each(ctx, {highest.values, "sort: buckets"}, read(starts),
+           bundle<Pairs>(update(bucket_keys), update(bucket_positions)), given,
+           SortBucket{first_bit, highest.first_bit, chunks});
+}
 
 }  // namespace
 
@@ -78,10 +171,10 @@ Array<SortPosition> make_positions(Context& ctx, Index size) {
 void radix_sort(Context& ctx, Array<SortKey>& keys, Array<SortPosition>& positions, int first_bit,
                 int end_bit) {
   if (keys.size() < 2 || first_bit >= end_bit) return;
-  Array<SortKey> keys_out(keys.size());
-  Array<SortPosition> positions_out(keys.size());
 #if FERRULE_GPU_COMPILER
   if (runs_gpu_kernels(ctx)) {
+    Array<SortKey> keys_out(keys.size());
+    Array<SortPosition> positions_out(keys.size());
     Launch launch(ctx, {});
     gpu_radix_sort(ctx, launch,
                    {read(keys).bind(launch).data, write(keys_out).bind(launch).data,
@@ -92,19 +185,7 @@ void radix_sort(Context& ctx, Array<SortKey>& keys, Array<SortPosition>& positio
     return;
   }
 #endif
-  const Index chunks = divide_up(keys.size(), chunk_size);
-  for (Index passes = divide_up(end_bit - first_bit, most_digit_bits); passes > 0; --passes) {
-    const auto bits = static_cast<int>(divide_up(end_bit - first_bit, passes));
-    const Digit digit{first_bit, 1 << bits};
-    Array<SortPosition> starts(digit.values * chunks);
-    for_each(ctx, {chunks, "sort: count"}, read(keys), write(starts), CountDigits{digit, chunks});
-    exclusive_scan(ctx, Reduction{SortPosition{0}, Plus{}}, starts, starts);
-    for_each(ctx, {chunks, "sort: scatter"}, read(starts), read(keys), read(positions),
-             write(keys_out), write(positions_out), Scatter{digit, chunks});
-    std::swap(keys, keys_out);
-    std::swap(positions, positions_out);
-    first_bit += bits;
-  }
+  sort_in_buckets(ctx, keys, positions, first_bit, end_bit);
 }
 
 }  // namespace ferrule::detail

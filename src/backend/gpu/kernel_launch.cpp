@@ -6,8 +6,7 @@ namespace ferrule::detail {
 
 KernelFacts inspect_kernel(const void* kernel, int multiprocessors) {
   int resident = 0;
-  FERRULE_CHECK(FERRULE_GPU_NAME(OccupancyMaxActiveBlocksPerMultiprocessor)(&resident, kernel,
-                                                                            threads_per_block, 0));
+  FERRULE_CHECK(gpu::resident_blocks(&resident, kernel, threads_per_block, std::size_t{0}));
   KernelFacts facts{Index{larger(resident, 1)} * multiprocessors, false};
 #if defined(FERRULE_WITH_CUDA) && CUDART_VERSION >= 12030
   // What counts is the card that the code was compiled for, not the one that runs it.

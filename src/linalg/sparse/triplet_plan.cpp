@@ -50,14 +50,23 @@ struct WriteEntries {
   }
 };
 
+// After an item's first row, each search starts from the row before.
 struct FindRows {
   using IsScalarCode = void;
+  static constexpr Index rows_per_item = 16;
   PlaceCode code;
 
-  FERRULE_INLINE void operator()(Index row, Span<const SortKey> keys,
+  FERRULE_INLINE void operator()(Index item, Span<const SortKey> keys,
                                  Span<const SortPosition> entry_of, Span<Index> offsets) const {
-    const Index k = lower_bound(keys, 0, keys.size(), code.key(row, 0));
-    offsets[row] = entry_of.empty() ? k : entry_of[k];
+    const Index first = item * rows_per_item;
+    Index k = lower_bound(keys, 0, keys.size(), code.key(first, 0));
+    for (Index row = first; row < smaller(offsets.size(), first + rows_per_item); ++row) {
+      const SortKey start = code.key(row, 0);
+      Index step = 8;
+      for (; k + step < keys.size() && keys[k + step] < start; step *= 2) k += step;
+      k = lower_bound(keys, k, smaller(keys.size(), k + step), start);
+      offsets[row] = entry_of.empty() ? k : entry_of[k];
+    }
   }
 };
 
@@ -111,7 +120,7 @@ std::shared_ptr<const TripletPlan> plan_from_keys(Context& ctx, Index rows, Inde
       std::make_shared<Pattern>(Pattern{rows, cols, Array<Index>(rows + 1), Array<Column>(nnz)});
   for_each(ctx, {count + 1, "assembly: columns"}, read(keys), read(entry_of),
            write(pattern->columns), write(plan->starts), WriteEntries{code});
-  for_each(ctx, {rows + 1, "assembly: rows"}, read(keys), read(entry_of), write(pattern->offsets),
+  for_each(ctx, {divide_up(rows + 1, FindRows::rows_per_item), "assembly: rows"}, read(keys), read(entry_of), write(pattern->offsets),
            FindRows{code});
   plan->pattern = std::move(pattern);
   return plan;

@@ -243,6 +243,7 @@ using GraphExec = FERRULE_GPU_NAME(GraphExec_t);
 inline constexpr auto capture_relaxed = FERRULE_GPU_NAME(StreamCaptureModeRelaxed);
 
 FERRULE_GPU_FUNCTION(launch_kernel, LaunchKernel)
+FERRULE_GPU_FUNCTION(resident_blocks, OccupancyMaxActiveBlocksPerMultiprocessor)
 FERRULE_GPU_FUNCTION(stream_begin_capture, StreamBeginCapture)
 FERRULE_GPU_FUNCTION(stream_end_capture, StreamEndCapture)
 FERRULE_GPU_FUNCTION(graph_instantiate, GraphInstantiateWithFlags)

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <vector>
+
+#include "io/market_header.hpp"
+#include "linalg/sparse/triplet_plan.hpp"
+
+namespace ferrule::detail {
+
+// The entries of a Matrix Market file, or of a part of one, with those that its symmetry implies.
+template <Number T>
+class MarketEntries {
+ public:
+  explicit MarketEntries(const MarketHeader& header) : header_(&header), code_(header.cols) {}
+
+  // The header is believed only as far as the file's size bears it out.
+  void reserve_for(Index file_bytes);
+  void clear();
+
+  void add(Index row, Index column, T value) {
+    push(row, column, value);
+    if (header_->symmetry == Symmetry::general || row == column) return;
+    (row > column ? has_lower_ : has_upper_) = true;
+    push(column, row,
+         header_->symmetry == Symmetry::skew        ? -value
+         : header_->symmetry == Symmetry::hermitian ? conj(value)
+                                                    : value);
+  }
+
+  // For the array format, where only `append` can tell an entry's place.
+  void add_unplaced(T value) { values_.push_back(value); }
+
+  // Adds the next part of the file.
+  void append(const MarketEntries& part);
+
+  SparseMatrix<T> finish(Context& host, const InputFile& file);
+
+ private:
+  void push(Index row, Index column, T value) {
+    keys_.push_back(code_.key(row, column));
+    values_.push_back(value);
+  }
+
+  void require_each_pair_once(const InputFile& file) const;
+
+  const MarketHeader* header_;
+  PlaceCode code_;
+  std::vector<SortKey> keys_;
+  std::vector<T> values_;
+  Index next_row_ = header_->symmetry == Symmetry::skew ? 1 : 0;
+  Index next_column_ = 0;
+  bool has_lower_ = false;
+  bool has_upper_ = false;
+};
+
+}  // namespace ferrule::detail
