@@ -125,7 +125,7 @@ MarketReader::MarketReader(InputFile input, const ReadOptions& options)
 }
 
 // While one block is parsed, the next is fetched and the one before is collected.
-template <Number T>
+template <class T>
 SparseMatrix<T> MarketReader::matrix(Context& host) {
   MarketEntries<T> all(header_);
   all.reserve_for(file.size_on_disk());

@@ -9,7 +9,7 @@ class MarketReader final : public FormatReader {
  public:
   MarketReader(InputFile input, const ReadOptions& options);
 
-  template <Number T>
+  template <class T>
   SparseMatrix<T> matrix(Context& host);
 
  private:

@@ -21,7 +21,7 @@ std::unique_ptr<FormatReader> open(const std::string& path, const ReadOptions& o
   return std::make_unique<MarketReader>(std::move(file), options);
 }
 
-template <Number T>
+template <class T>
 void require_number_type(const FormatReader& reader) {
   if (is_complex<T> || !reader.info.is_complex) return;
   reader.file.fail(0, "the file is complex, so it cannot be read into real numbers");
@@ -44,7 +44,7 @@ MatrixFile::~MatrixFile() = default;
 
 const FileInfo& MatrixFile::info() const { return reader_->info; }
 
-template <Number T>
+template <class T>
 SparseMatrix<T> MatrixFile::matrix() {
   require_number_type<T>(*reader_);
   if (std::exchange(reader_->was_read, true))
@@ -54,7 +54,7 @@ SparseMatrix<T> MatrixFile::matrix() {
   return static_cast<MarketReader&>(*reader_).matrix<T>(host);
 }
 
-template <Number T>
+template <class T>
 Vector<T> MatrixFile::vector() {
   const FileInfo& shape = info();
   if (shape.rows != 1 && shape.cols != 1) {
@@ -72,7 +72,7 @@ Vector<T> MatrixFile::vector() {
   return Vector<T>(std::move(dense));
 }
 
-template <Number T>
+template <class T>
 Vector<T> MatrixFile::rhs() {
   if (!info().has_rhs) reader_->file.fail(0, "the file holds no right-hand side");
   require_number_type<T>(*reader_);

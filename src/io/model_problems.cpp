@@ -109,7 +109,7 @@ bool is_model_problem(std::string_view name) {
   return kind == "poisson2d" || kind == "poisson3d" || kind == "diffusion3d";
 }
 
-template <Number T>
+template <class T>
 SparseMatrix<T> model_problem(Context& ctx, std::string_view name) {
   const Grid grid = parse_grid(name);
   const Index rows = grid.cells();

@@ -151,7 +151,7 @@ PetscReader::PetscReader(InputFile input, const ReadOptions& options)
   info.has_rhs = true;
 }
 
-template <Number T>
+template <class T>
 std::vector<T> PetscReader::values(Index start, Index count) const {
   const Index part_width = value_width_ / (info.is_complex ? 2 : 1);
   const auto part = [&](Index position) {
@@ -174,7 +174,7 @@ std::vector<T> PetscReader::values(Index start, Index count) const {
   return values;
 }
 
-template <Number T>
+template <class T>
 SparseMatrix<T> PetscReader::matrix(Context& host) {
   std::vector<Index> offsets(info.rows + 1);
   for (Index row = 0; row < info.rows; ++row) {

@@ -11,9 +11,9 @@ class PetscReader final : public FormatReader {
 
   PetscReader(InputFile input, const ReadOptions& options);
 
-  template <Number T>
+  template <class T>
   SparseMatrix<T> matrix(Context& host);
-  template <Number T>
+  template <class T>
   Vector<T> rhs() const {
     return Vector<T>(values<T>(rhs_start_, info.rows));
   }
@@ -25,7 +25,7 @@ class PetscReader final : public FormatReader {
   bool is_object_boundary(Index position) const;
   Index find_value_width(Index start, Index count) const;
   bool holds_complex_floats();
-  template <Number T>
+  template <class T>
   std::vector<T> values(Index start, Index count) const;
 
   Index index_width_;

@@ -26,7 +26,7 @@ class NumberWriter {
 
   bool is_petsc() const { return is_petsc_; }
 
-  template <Number T>
+  template <class T>
   void banner(const char* format) {
     buffer_ += std::string("%%MatrixMarket matrix ") + format +
                (is_complex<T> ? " complex" : " real") + " general\n";
@@ -42,7 +42,7 @@ class NumberWriter {
     }
   }
 
-  template <Number T>
+  template <class T>
   void value(T number) {
     if (!is_finite(number)) throw FileError(path_ + ": cannot write a value that is not finite");
     append(real(number));
@@ -83,7 +83,7 @@ class NumberWriter {
   std::string buffer_;
 };
 
-template <Number T>
+template <class T>
 void put_vector(NumberWriter& out, const Vector<T>& x) {
   if (out.is_petsc()) {
     out.indices({detail::petsc_vector_id, x.size()});
@@ -95,7 +95,7 @@ void put_vector(NumberWriter& out, const Vector<T>& x) {
   for (const T& value : read(x).on_host()) out.value(value);
 }
 
-template <Number T>
+template <class T>
 void put_matrix(NumberWriter& out, const SparseMatrix<T>& a) {
   const auto offsets = read(a.row_offsets()).on_host();
   const auto columns = read(a.columns()).on_host();
@@ -123,7 +123,7 @@ void put_matrix(NumberWriter& out, const SparseMatrix<T>& a) {
   }
 }
 
-template <Number T>
+template <class T>
 void write_objects(const std::string& path, const SparseMatrix<T>& a, const Vector<T>* rhs,
                    const WriteOptions& options) {
   NumberWriter out(path, options.petsc_64_bit_indices || a.nnz() > INT32_MAX);
@@ -137,19 +137,19 @@ void write_objects(const std::string& path, const SparseMatrix<T>& a, const Vect
 
 }  // namespace
 
-template <Number T>
+template <class T>
 void write_matrix(const std::string& path, const SparseMatrix<T>& a, const WriteOptions& options) {
   write_objects<T>(path, a, nullptr, options);
 }
 
-template <Number T>
+template <class T>
 void write_system(const std::string& path, const SparseMatrix<T>& a, const Vector<T>& rhs,
                   const WriteOptions& options) {
   detail::require_size("write_system: the right-hand side", a.rows(), rhs.size());
   write_objects(path, a, &rhs, options);
 }
 
-template <Number T>
+template <class T>
 void write_vector(const std::string& path, const Vector<T>& x, const WriteOptions& options) {
   NumberWriter out(path, options.petsc_64_bit_indices || x.size() > INT32_MAX);
   put_vector(out, x);

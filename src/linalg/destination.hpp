@@ -25,6 +25,7 @@ struct Unchanged {
 
 template <class Result, class Convert>
 struct StoreIfWanted {
+  using IgnoresItemOutput = void;
   Convert convert;
 
   template <class Value>

@@ -65,7 +65,7 @@ class DiagonalMap final : public detail::LinearMap<T> {
   Vector<T> entries;
 };
 
-template <Number T>
+template <class T>
 Vector<T>& entries_of(const Diagonal<T>& diagonal) {
   auto* map = dynamic_cast<DiagonalMap<T>*>(&diagonal.map());
   if (map == nullptr) throw UsageError("another kind of operator was assigned to a Diagonal");

@@ -9,6 +9,7 @@ namespace ferrule::detail {
 
 template <class T>
 struct DeliverDot {
+  using IgnoresItemOutput = void;
   bool take_root;
 
   FERRULE_INLINE void operator()(T dot, Span<T> value, Span<Real<T>> real_part,

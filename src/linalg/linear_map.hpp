@@ -57,7 +57,7 @@ class LinearMap {
 };
 
 // yᴴx, which it returns if the target is the host.
-template <Number T>
+template <class T>
 T dot_to_target(Context& ctx, const Vector<T>& x, const Vector<T>& y, const DotTarget<T>& target);
 
 }  // namespace ferrule::detail

@@ -51,7 +51,7 @@ class FunctionMap final : public detail::LinearMap<T> {
   std::optional<Vector<T>> diagonal_;
 };
 
-template <Number T>
+template <class T>
 T weighted_dot(Context& ctx, const char* name, const Operator<T>& a, const Vector<T>& x,
                const Vector<T>& y, const DotTarget<T>& target) {
   detail::require_size(name, a.cols(), x.size());
@@ -113,29 +113,29 @@ std::optional<Vector<T>> Operator<T>::diagonal(Context& ctx) const {
   return map().diagonal(ctx);
 }
 
-template <Number T>
+template <class T>
 T adot(Context& ctx, const Given<Operator<T>>& a, const Vector<T>& x, const Vector<T>& y) {
   return weighted_dot(ctx, "adot", a, x, y, {});
 }
 
-template <Number T>
+template <class T>
 void adot(Context& ctx, const Given<Operator<T>>& a, const Vector<T>& x, const Vector<T>& y,
           Scalar<T>& result) {
   weighted_dot(ctx, "adot", a, x, y, {.value = &result});
 }
 
-template <Number T>
+template <class T>
 Real<T> anorm_squared(Context& ctx, const Given<Operator<T>>& a, const Vector<T>& x) {
   return real(weighted_dot(ctx, "anorm_squared", a, x, x, {}));
 }
 
-template <Number T>
+template <class T>
 void anorm_squared(Context& ctx, const Given<Operator<T>>& a, const Vector<T>& x,
                    Scalar<Real<T>>& result) {
   weighted_dot(ctx, "anorm_squared", a, x, x, {.real_part = &result});
 }
 
-template <Number T>
+template <class T>
 Real<T> anorm(Context& ctx, const Given<Operator<T>>& a, const Vector<T>& x) {
   const Real<T> squared = real(weighted_dot(ctx, "anorm", a, x, x, {}));
   if (squared < 0) {
@@ -144,7 +144,7 @@ Real<T> anorm(Context& ctx, const Given<Operator<T>>& a, const Vector<T>& x) {
   return std::sqrt(squared);
 }
 
-template <Number T>
+template <class T>
 void anorm(Context& ctx, const Given<Operator<T>>& a, const Vector<T>& x, Scalar<Real<T>>& result) {
   weighted_dot(ctx, "anorm", a, x, x, {.real_part = &result, .take_root = true});
 }

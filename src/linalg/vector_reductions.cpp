@@ -60,7 +60,7 @@ R norm_max_to(Context& ctx, const Vector<T>& x, Scalar<R>* result = nullptr) {
 
 }  // namespace
 
-template <Number T>
+template <class T>
 T detail::dot_to_target(Context& ctx, const Vector<T>& x, const Vector<T>& y,
                         const DotTarget<T>& target) {
   require_size("dot", x.size(), y.size());
@@ -68,42 +68,42 @@ T detail::dot_to_target(Context& ctx, const Vector<T>& x, const Vector<T>& y,
                        DotTerm<T>{});
 }
 
-template <Number T>
+template <class T>
 T dot(Context& ctx, const Vector<T>& x, const Vector<T>& y) {
   return detail::dot_to_target(ctx, x, y, {});
 }
 
-template <Number T>
+template <class T>
 void dot(Context& ctx, const Vector<T>& x, const Vector<T>& y, Scalar<T>& result) {
   detail::dot_to_target(ctx, x, y, {.value = &result});
 }
 
-template <Number T>
+template <class T>
 Real<T> norm1(Context& ctx, const Vector<T>& x) {
   return norm1_to(ctx, x);
 }
 
-template <Number T>
+template <class T>
 void norm1(Context& ctx, const Vector<T>& x, Scalar<Real<T>>& result) {
   norm1_to(ctx, x, &result);
 }
 
-template <Number T>
+template <class T>
 Real<T> norm2(Context& ctx, const Vector<T>& x) {
   return norm2_to(ctx, x);
 }
 
-template <Number T>
+template <class T>
 void norm2(Context& ctx, const Vector<T>& x, Scalar<Real<T>>& result) {
   norm2_to(ctx, x, &result);
 }
 
-template <Number T>
+template <class T>
 Real<T> norm_max(Context& ctx, const Vector<T>& x) {
   return norm_max_to(ctx, x);
 }
 
-template <Number T>
+template <class T>
 void norm_max(Context& ctx, const Vector<T>& x, Scalar<Real<T>>& result) {
   norm_max_to(ctx, x, &result);
 }

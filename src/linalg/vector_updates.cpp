@@ -63,53 +63,53 @@ void map_two(Context& ctx, const char* name, const Vector<T>& x, const Vector<T>
 
 using detail::Given;
 
-template <Number T>
+template <class T>
 void fill(Context& ctx, Vector<T>& x, Given<T> value) {
   for_each(ctx, {x.size(), "fill"}, write(x), Fill<T>{value});
 }
 
-template <Number T>
+template <class T>
 void copy(Context& ctx, const Vector<T>& x, Vector<T>& y) {
   map_one(ctx, "copy", x, y, Affine<T>{1});
 }
 
-template <Number T>
+template <class T>
 void scale(Context& ctx, Given<T> a, Vector<T>& x) {
   map_one(ctx, "scale", x, x, Affine<T>{a});
 }
 
-template <Number T>
+template <class T>
 void shift(Context& ctx, Given<T> a, Vector<T>& x) {
   map_one(ctx, "shift", x, x, Affine<T>{1, a});
 }
 
-template <Number T>
+template <class T>
 void axpy(Context& ctx, Given<T> a, const Vector<T>& x, Vector<T>& y) {
   map_two(ctx, "axpy", x, y, y, Combine<T>{a, 1});
 }
 
-template <Number T>
+template <class T>
 void aypx(Context& ctx, Given<T> a, const Vector<T>& x, Vector<T>& y) {
   map_two(ctx, "aypx", x, y, y, Combine<T>{1, a});
 }
 
-template <Number T>
+template <class T>
 void axpby(Context& ctx, Given<T> a, const Vector<T>& x, Given<T> b, Vector<T>& y) {
   map_two(ctx, "axpby", x, y, y, Combine<T>{a, b});
 }
 
-template <Number T>
+template <class T>
 void waxpby(Context& ctx, Given<T> a, const Vector<T>& x, Given<T> b, const Vector<T>& y,
             Vector<T>& w) {
   map_two(ctx, "waxpby", x, y, w, Combine<T>{a, b});
 }
 
-template <Number T>
+template <class T>
 void pointwise_multiply(Context& ctx, const Vector<T>& x, const Vector<T>& y, Vector<T>& w) {
   map_two(ctx, "pointwise_multiply", x, y, w, Pointwise<T>{false});
 }
 
-template <Number T>
+template <class T>
 void pointwise_divide(Context& ctx, const Vector<T>& x, const Vector<T>& y, Vector<T>& w) {
   map_two(ctx, "pointwise_divide", x, y, w, Pointwise<T>{true});
 }

@@ -65,6 +65,7 @@ struct OmegaTerms {
 
 template <class T>
 struct SetOmega {
+  using IgnoresItemOutput = void;
   FERRULE_INLINE void operator()(const Both<T, Real<T>>& sums, State<T>& state) const {
     state.omega = sums.second == 0 ? T{0} : sums.first / sums.second;
   }
@@ -88,6 +89,7 @@ struct FullStep {
 
 template <class T, class R = Real<T>>
 struct EndIteration {
+  using IgnoresItemOutput = void;
   FERRULE_INLINE void operator()(const Both<T, R>& sums, const Referee& referee,
                                  Projection<T>& step, State<T>& state) const {
     const T rho = sums.first;
@@ -146,7 +148,7 @@ class Bicgstab final : public KrylovMethod<T> {
 
 }  // namespace
 
-template <Number T>
+template <class T>
 std::unique_ptr<KrylovMethod<T>> make_bicgstab(Workspace<T>& work) {
   return std::make_unique<Bicgstab<T>>(work);
 }

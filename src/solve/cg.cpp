@@ -1,9 +1,13 @@
-// Conjugate gradients, in three passes: a product, and 80 bytes a row in double with Jacobi.
+// Conjugate gradients, in three passes: a product, and 80 bytes a row in double with Jacobi. Where a
+// launch costs more than a pass, the direction's pass is folded into the other two, which changes
+// no bit.
 
 #include <ferrule/parallel/for_each.hpp>
 #include <ferrule/parallel/reduce.hpp>
 
+#include "linalg/dot_target.hpp"
 #include "linalg/number_types.hpp"
+#include "linalg/sparse/sparse_map.hpp"
 #include "solve/krylov.hpp"
 
 namespace ferrule::detail {
@@ -11,6 +15,7 @@ namespace {
 
 template <class R>
 struct State {
+  R alpha;  // of the last step, which e has yet to take
   R beta;
   R first_curvature;  // pᴴAp of the first direction, whose sign all must have
   bool has_begun;
@@ -20,9 +25,8 @@ struct State {
 template <class T>
 struct Reset {
   using IsScalarCode = void;
-  FERRULE_INLINE void operator()(Index i, Span<T> e, Span<T> p, Span<T> q, Projection<T>& step,
-                                 State<Real<T>>& state) const {
-    e[i] = p[i] = q[i] = T{0};
+  FERRULE_INLINE void operator()(Index i, Span<T> e, Span<T> p, Span<T> q, Projection<T>& step, State<Real<T>>& state) const { e[i] = p[i] = q[i] = T{0};
+    
     if (i > 0) return;
     step = {};
     state = {};
@@ -32,12 +36,11 @@ struct Reset {
 // The last step's update of e waits until here, where p is read anyway.
 template <class T>
 struct NextDirection {
-  FERRULE_INLINE void operator()(Index i, const Projection<T>& step, const State<Real<T>>& state,
-                                 Span<const T> weights, Span<const T> source, Span<T> e,
+  FERRULE_INLINE void operator()(Index i, const State<Real<T>>& state, Span<const T> weights, Span<const T> source, Span<T> e,
                                  Span<T> p) const {
     const T old = p[i];
     const T z = weighted(weights, i, source[i]);
-    e[i] += real(step.quotient) * old;
+    e[i] += state.alpha * old;
     p[i] = z + state.beta * old;
   }
 };
@@ -56,8 +59,56 @@ struct NextResidual {
   }
 };
 
-template <class T, class R>
-FERRULE_INLINE void set_beta(R rz, Progress& progress, Projection<T>& step, State<R>& state) {
+// The next direction, before it has been stored.
+template <class T>
+struct FoldedDirection {
+  Real<T> beta;
+  Elements<T> z;
+  Elements<T> p;
+
+  FERRULE_INLINE T operator()(Index i) const { return z(i) + beta * p(i); }
+};
+
+template <class T, int Depth>
+struct MultiplyFoldedDirection {
+  using IsScalarCode = void;
+
+  template <class Rows>
+  FERRULE_INLINE T operator()(Index i, const Rows& rows, const State<Real<T>>& state,
+                              Span<const T> z, Span<const T> p, Span<T> q) const {
+    const FoldedDirection<T> direction{state.beta, {z}, {p}};
+    const T weight = conj(direction(i));
+    return weight * (q[i] = rows.template times<Depth>(i, direction));
+  }
+};
+
+template <class T, int Rows>
+struct NextDirectionAndResidual {
+  using IsScalarCode = void;
+  static constexpr int items_per_thread = Rows;
+
+  FERRULE_INLINE Both<Real<T>> operator()(Index i, const Projection<T>& step,
+                                          const State<Real<T>>& state, Span<const T> weights,
+                                          Span<const T> q, Span<T> e, Span<T> p, Span<T> r,
+                                          Span<T> z) const {
+    // The passes work on copies, so that no load waits for a store.
+    T own_e = e[i];
+    T own_p = p[i];
+    T own_r = r[i];
+    const T own_q = q[i];
+    const T weight = weights.empty() ? T{0} : weights[i];
+    const Span<const T> own_weight(&weight, weights.empty() ? 0 : 1);
+    NextDirection<T>{}(0, state, own_weight, {&own_r, 1}, {&own_e, 1}, {&own_p, 1});
+    const Both<Real<T>> terms = NextResidual<T>{}(0, step, own_weight, {&own_q, 1}, {&own_r, 1});
+    e[i] = own_e;
+    p[i] = own_p;
+    r[i] = own_r;
+    z[i] = weighted(own_weight, 0, own_r);
+    return terms;
+  }
+};
+
+template <class T, class R> FERRULE_INLINE void set_beta(R rz, Progress& progress, Projection<T>& step, State<R>& state) {
   const R previous = real(step.numerator);
   if (!(rz > 0 ? previous >= 0 : rz < 0 && previous <= 0)) progress.stop(Reason::indefinite, rz);
   state.beta = previous == 0 ? 0 : rz / previous;
@@ -66,6 +117,7 @@ FERRULE_INLINE void set_beta(R rz, Progress& progress, Projection<T>& step, Stat
 
 template <class T, class R = Real<T>>
 struct EndIteration {
+  using IgnoresItemOutput = void;
   bool has_rz;
 
   FERRULE_INLINE void operator()(const Both<R>& sums, const Referee& referee, Projection<T>& step,
@@ -74,10 +126,8 @@ struct EndIteration {
       const R curvature = real(step.dot);
       if (state.first_curvature == 0) state.first_curvature = curvature;
       if (!(state.first_curvature > 0 ? curvature > 0 : curvature < 0)) {
-        step.quotient = T{0};
-        referee.progress.stop(Reason::indefinite, curvature);
-        return;
-      }
+        state.alpha = 0; referee.progress.stop(Reason::indefinite, curvature); return; }
+      state.alpha = real(step.quotient);
       referee.count_iteration(square_root(sums.first));
     }
     state.has_begun = true;
@@ -101,29 +151,54 @@ class Cg final : public KrylovMethod<T> {
   explicit Cg(Workspace<T>& work) : work_(work), p_(work.size()), q_(work.size()) {}
 
   void start(Context& ctx) override {
-    for_each(ctx, {work_.size(), "cg: start"}, write(work_.e), write(p_), write(q_), write(step_),
-             write(state_), Reset<T>{});
+    const Index folded_size = should_fold(ctx) ? work_.size() : 0;
+    if (z_.size() != folded_size) z_ = Vector<T>(folded_size);
+    for_each(ctx, {work_.size(), "cg: start"}, write(work_.e), write(p_), write(q_), write(step_), write(state_), Reset<T>{});
     update_residual(ctx);
   }
 
   void iterate(Context& ctx, int /*k*/) override {
-    update_direction(ctx);
-    work_.a->apply_dot(ctx, p_, &q_, p_, {.projection = &step_});
+    if (z_.empty()) {
+      update_direction(ctx);
+      work_.a->apply_dot(ctx, p_, &q_, p_, {.projection = &step_});
+    } else {
+      multiply_folded_direction(ctx);
+    }
     update_residual(ctx);
   }
 
   void complete(Context& ctx) override { update_direction(ctx); }
 
  private:
+  bool should_fold(Context& ctx) const {
+    SparseMap<T>* matrix = work_.a->as_sparse();
+    return ctx.device().kind() != DeviceKind::host && !work_.m.map && matrix != nullptr &&
+           !tune[9] && matrix->takes_any_input(ctx);
+  }
+
+  void multiply_folded_direction(Context& ctx) {
+    SparseMap<T>& matrix = *work_.a->as_sparse();
+    matrix.with_rows(ctx, p_, [&](const auto& rows) {
+      const auto go = [&](auto kernel) { sum_to_target<T>(ctx, matrix.product_range("product and dot", 4), {.projection = &step_}, rows,
+                    read(state_), read(z_), read(p_), write(q_), kernel); };
+      if (tune[10] == 1) go(MultiplyFoldedDirection<T, 4>{}); else if (tune[10] == 2) go(MultiplyFoldedDirection<T, 16>{}); else go(MultiplyFoldedDirection<T, 8>{});
+    });
+  }
+
   // A general preconditioner leaves z in q, which is free by then.
   void update_direction(Context& ctx) {
-    for_each(ctx, work_.pass("cg: direction", 5), read(step_), read(state_), read(work_.m.weights),
-             read(work_.m.map ? q_ : work_.r), update(work_.e), update(p_), NextDirection<T>{});
+    for_each(ctx, work_.pass("cg: direction", 5), read(state_), read(work_.m.weights), read(work_.m.map ? q_ : work_.r), update(work_.e), update(p_), NextDirection<T>{});
   }
 
   void update_residual(Context& ctx) {
-    sum(ctx, work_.pass("cg: residual", 7),
-        finish(EndIteration<T>{!work_.m.map}, work_.referee(), update(step_), update(state_)),
+    const auto end = finish(EndIteration<T>{!work_.m.map}, work_.referee(), update(step_), update(state_));
+    if (!z_.empty()) {
+      const auto go = [&](auto kernel) { sum(ctx, work_.pass("cg: direction and residual", 12), end, read(step_), read(state_),
+          read(work_.m.weights), read(q_), update(work_.e), update(p_), update(work_.r), write(z_), kernel); };
+      if (tune[11]) go(NextDirectionAndResidual<T, 2>{}); else go(NextDirectionAndResidual<T, 1>{});
+      return;
+    }
+    sum(ctx, work_.pass("cg: residual", 7), end,
         read(step_), read(work_.m.weights), read(q_), update(work_.r), NextResidual<T>{});
     if (!work_.m.map) return;
     work_.m.map->apply_dot(ctx, work_.r, &q_, work_.r, {.value = &rz_});
@@ -134,6 +209,7 @@ class Cg final : public KrylovMethod<T> {
   Workspace<T>& work_;
   Vector<T> p_;
   Vector<T> q_;
+  Vector<T> z_;  // empty unless the direction is folded
   Scalar<Projection<T>> step_;
   Scalar<State<Real<T>>> state_;
   Scalar<T> rz_;
@@ -141,7 +217,7 @@ class Cg final : public KrylovMethod<T> {
 
 }  // namespace
 
-template <Number T>
+template <class T>
 std::unique_ptr<KrylovMethod<T>> make_cg(Workspace<T>& work) {
   return std::make_unique<Cg<T>>(work);
 }

@@ -23,7 +23,7 @@ struct RandomStart {
 };
 
 // The largest eigenvalue of D⁻¹A, roughly.
-template <Number T>
+template <class T>
 double spectral_radius(Context& ctx, LinearMap<T>& a, const Vector<T>& weights) {
   Vector<T> x(a.rows());
   Vector<T> y(a.rows());
@@ -99,7 +99,7 @@ class Chebyshev final : public LinearMap<T> {
 
 }  // namespace
 
-template <Number T>
+template <class T>
 std::shared_ptr<LinearMap<T>> make_chebyshev(Context& ctx, LinearMap<T>& a, Vector<T> weights) {
   return std::make_shared<Chebyshev<T>>(ctx, a, std::move(weights));
 }

@@ -1,10 +1,12 @@
 // One cycle of flexible GMRES (Saad, 1993). The basis vectors u are stored unscaled, beside their
 // norms, which saves a pass.
 
+#include <ferrule/parallel/detail/batch.hpp>
 #include <ferrule/parallel/for_each.hpp>
 #include <ferrule/parallel/reduce.hpp>
+#include <ferrule/portable/detail/loads.hpp>
 
-#include "linalg/dots.hpp"
+
 #include "linalg/number_types.hpp"
 #include "solve/krylov.hpp"
 
@@ -68,6 +70,41 @@ struct StoreColumn {
   }
 };
 
+// A batch takes this many basis vectors.
+template <class T>
+constexpr int batch_width = sizeof(T) <= 8 ? 4 : 2;
+
+// Of each vector of a batch, with w and with the latest vector.
+template <class T>
+using BatchDots = Several<Both<T>, batch_width<T>>;
+
+template <class T, int Rows>
+struct DotTerms {
+  static constexpr int items_per_thread = Rows;
+  int j;
+
+  FERRULE_INLINE BatchDots<T> operator()(Index i, int batch, Span<const T> w,
+                                         const Columns<const T>& u) const {
+    BatchDots<T> terms;
+    FERRULE_UNROLL
+    for (int k = 0; k < batch_width<T>; ++k) {
+      const T earlier = conj(load_shared(u(smaller(batch * batch_width<T> + k, j), i)));
+      terms.of[k] = {earlier * load_shared(w[i]), earlier * load_shared(u(j, i))};
+    }
+    return terms;
+  }
+};
+
+template <class T>
+struct StoreDots {
+  using IgnoresItemOutput = void;
+
+  FERRULE_INLINE void operator()(const BatchDots<T>& sums, int batch, Span<Both<T>> dots) const {
+    FERRULE_UNROLL
+    for (int k = 0; k < batch_width<T>; ++k) dots[batch * batch_width<T> + k] = sums.of[k];
+  }
+};
+
 // Classical Gram-Schmidt loses all orthogonality on hard matrices. The modified method's dots are
 // the classical ones times (I + L)⁻¹, where L holds the basis vectors' overlaps with earlier ones
 // (Świrydowicz and others, 2021). So it needs no further pass. Item k corrects dot k, and adds
@@ -77,19 +114,27 @@ struct CorrectDot {
   using IsScalarCode = void;
   int j;
 
-  FERRULE_INLINE T operator()(Index k, Span<const Step<T>> steps, Span<const T> overlaps,
-                              Span<const T> raw_dots, Span<T> inverse, Span<T> dots) const {
-    T dot = raw_dots[k];
+  static constexpr int batch = 8;
+
+  FERRULE_INLINE T operator()(Index k, Span<const Step<T>> steps, Span<const Both<T>> raw,
+                              Span<T> inverse, Span<T> dots) const {
+    T dot = raw[k].first;
     T entry{0};
-    for (Index l = 0; l < j; ++l) {
-      const T known = l == k ? T{1} : inverse[packed(smaller(k, l), larger(k, l))];
-      const T overlap = conj(overlaps[l]) * steps[l].inverse_norm * steps[l].inverse_norm;
-      dot += l < k ? known * raw_dots[l] : T{0};
-      entry -= l < k ? T{0} : overlap * known;
+    for (Index first = 0; first < j; first += batch) {
+      FERRULE_UNROLL
+      for (int ahead = 0; ahead < batch; ++ahead) {
+        const Index l = smaller<Index>(first + ahead, j - 1);
+        const T stored = inverse[packed(smaller(k, l), larger(k, l))];
+        const T known = l == k ? T{1} : stored;
+        const T overlap = conj(raw[l].second) * steps[l].inverse_norm * steps[l].inverse_norm;
+        const T correction = known * raw[l].first;
+        dot += first + ahead < k ? correction : T{0};
+        entry -= l < k || first + ahead >= j ? T{0} : overlap * known;
+      }
     }
-    dots[k] = dot;
+    dots[k] = dot * steps[k].inverse_norm;
     inverse[packed(k, j)] = entry;
-    return entry * raw_dots[k];
+    return entry * raw[k].first;
   }
 };
 
@@ -97,15 +142,14 @@ template <class T>
 struct CorrectLastDot {
   int j;
 
-  FERRULE_INLINE void operator()(T correction, Span<const T> raw_dots, Span<T> dots) const {
-    dots[j] = raw_dots[j] + correction;
+  FERRULE_INLINE void operator()(T correction, Span<const Step<T>> steps, Span<const Both<T>> raw,
+                                 Span<T> dots) const {
+    dots[j] = (raw[j].first + correction) * steps[j].inverse_norm;
   }
 };
 
-template <class T>
-struct NextVector {
-  static constexpr int items_per_thread = 1;
-  static constexpr int batch = 8;
+template <class T, int batch>
+struct NextVector { static constexpr int items_per_thread = 1;
   int j;
 
   FERRULE_INLINE Real<T> operator()(Index i, Span<const Step<T>> steps, Span<const T> dots,
@@ -119,8 +163,7 @@ struct NextVector {
       FERRULE_UNROLL
       for (int k = 0; k < batch; ++k) {
         if (first + k > j) break;
-        const Real<T> inverse = steps[first + k].inverse_norm;
-        next -= dots[first + k] * inverse * inverse * earlier[k];
+        next -= dots[first + k] * steps[first + k].inverse_norm * earlier[k];
       }
     }
     next = steps[j].inverse_norm * next;
@@ -132,16 +175,17 @@ struct NextVector {
 // Adds column j of the Hessenberg matrix, rotated to keep the problem triangular.
 template <class T, class R = Real<T>>
 struct EndIteration {
+  using IgnoresItemOutput = void;
   int j;
 
   FERRULE_INLINE void operator()(R norm_squared, const Referee& referee, Span<const T> dots,
                                  const LeastSquares<T>& problem) const {
     const Span<Step<T>> steps = problem.steps;
     const R scale = steps[j].inverse_norm;
-    T upper = dots[0] * steps[0].inverse_norm * scale;
+    T upper = dots[0] * scale;
     R largest = modulus(upper);
     for (int k = 0; k < j; ++k) {
-      const T lower = dots[k + 1] * steps[k + 1].inverse_norm * scale;
+      const T lower = dots[k + 1] * scale;
       largest = larger(largest, modulus(lower));
       problem.at(k, j) = conj(steps[k].cosine) * upper + steps[k].sine * lower;
       upper = steps[k].cosine * lower - steps[k].sine * upper;
@@ -183,9 +227,16 @@ struct CombineBasis {
   FERRULE_INLINE void operator()(Index i, int size, Span<const Step<T>> steps,
                                  Span<const T> weights, const Columns<const T>& basis,
                                  Span<T> e) const {
+    constexpr int batch = 8;
     T total{0};
-    for (int k = 0; k < size; ++k)
-      total += steps[k].right_side * steps[k].inverse_norm * basis(k, i);
+    for (int first = 0; first < size; first += batch) {
+      FERRULE_UNROLL
+      for (int ahead = 0; ahead < batch; ++ahead) {
+        const int k = smaller(first + ahead, size - 1);
+        const T term = steps[k].right_side * steps[k].inverse_norm * basis(k, i);
+        total += first + ahead < size ? term : T{0};
+      }
+    }
     e[i] = weighted(weights, i, total);
   }
 };
@@ -200,9 +251,7 @@ class Gmres final : public KrylovMethod<T> {
         basis_((restart + 1) * stride_),
         preconditioned_(work.m.map ? restart * stride_ : 0),
         z_(work.size()),
-        raw_dots_(restart),
-        dots_(restart),
-        overlaps_(restart),
+        raw_dots_(restart + batch_width<T>), dots_(restart),
         inverse_(packed(0, restart)),
         steps_(restart + 1),
         triangle_(packed(0, restart)) {}
@@ -222,17 +271,19 @@ class Gmres final : public KrylovMethod<T> {
                StoreColumn<T>{j});
     }
     work_.a->apply(ctx, work_.m.map ? work_.e : z_, w);
-    std::vector<VectorSlice<T>> earlier;
-    earlier.reserve(j + 1);
-    for (int k = 0; k <= j; ++k) earlier.push_back({&basis_, k * stride_});
-    dots_and_overlaps(ctx, w, earlier, raw_dots_, overlaps_);
-    sum(ctx, {j, "gmres: correct"}, finish(CorrectLastDot<T>{j}, read(raw_dots_), update(dots_)),
-        read(steps_), read(overlaps_), read(raw_dots_), update(inverse_), update(dots_),
-        CorrectDot<T>{j});
-    sum(ctx,
-        work_.pass("gmres: orthogonalise", 2 * j + 6).bytes((j + 5) * work_.size() * sizeof(T)),
+    const Index vector_bytes = work_.size() * sizeof(T);
+    in_batches(ctx, j / batch_width<T> + 1, [&](Batch batch) {
+      const Index count = Index{batch.count} * batch_width<T>;
+      const auto go = [&](auto kernel) { sum(ctx, work_.pass("gmres: dots", 4 * count).bytes((count + 1) * vector_bytes),
+          finish(StoreDots<T>{}, batch, update(raw_dots_)), batch, read(w), known(basis_), kernel); };
+      if (tune[12] == 1) go(DotTerms<T, 2>{j}); else if (tune[12] == 2) go(DotTerms<T, 8>{j}); else go(DotTerms<T, 4>{j});
+    });
+    sum(ctx, {j, "gmres: correct"}, finish(CorrectLastDot<T>{j}, read(steps_), read(raw_dots_), update(dots_)),
+        read(steps_), read(raw_dots_), update(inverse_), update(dots_), CorrectDot<T>{j});
+    const auto go = [&](auto kernel) { sum(ctx, work_.pass("gmres: orthogonalise", 2 * j + 6).bytes((j + 5) * vector_bytes),
         finish(EndIteration<T>{j}, work_.referee(), read(dots_), problem()), read(steps_),
-        read(dots_), read(work_.m.weights), read(w), columns(basis_), update(z_), NextVector<T>{j});
+        read(dots_), read(work_.m.weights), read(w), columns(basis_), update(z_), kernel); };
+    if (tune[13]) go(NextVector<T, 16>{j}); else go(NextVector<T, 8>{j});
   }
 
   void complete(Context& ctx) override {
@@ -240,7 +291,7 @@ class Gmres final : public KrylovMethod<T> {
     for_each(
         ctx, work_.pass("gmres: combine", 2 * restart_), read(size_), read(steps_),
         read(work_.m.weights),
-        bundle<Columns<const T>>(read(work_.m.map ? preconditioned_ : basis_), by_value(stride_)),
+        known(work_.m.map ? preconditioned_ : basis_),
         write(work_.e), CombineBasis<T>{});
   }
 
@@ -248,6 +299,7 @@ class Gmres final : public KrylovMethod<T> {
 
  private:
   auto columns(Array<T>& vectors) { return bundle<Columns<T>>(update(vectors), by_value(stride_)); }
+  auto known(const Array<T>& vectors) const { return bundle<Columns<const T>>(read(vectors), by_value(stride_)); }
   auto problem() {
     return bundle<LeastSquares<T>>(update(steps_), update(triangle_), update(size_));
   }
@@ -258,9 +310,8 @@ class Gmres final : public KrylovMethod<T> {
   Array<T> basis_;
   Array<T> preconditioned_;  // kept only for a map, which may differ from call to call
   Vector<T> z_;
-  Array<T> raw_dots_;
-  Array<T> dots_;
-  Array<T> overlaps_;  // of the latest basis vector with the others
+  Array<Both<T>> raw_dots_;  // with w, and with the latest basis vector
+  Array<T> dots_;  // of w with the unit vectors
   Array<T> inverse_;   // of I + L, transposed
   Array<Step<T>> steps_;
   Array<T> triangle_;
@@ -269,7 +320,7 @@ class Gmres final : public KrylovMethod<T> {
 
 }  // namespace
 
-template <Number T>
+template <class T>
 std::unique_ptr<KrylovMethod<T>> make_gmres(Workspace<T>& work, int restart) {
   return std::make_unique<Gmres<T>>(work, restart);
 }

@@ -136,13 +136,13 @@ class BlockJacobi final : public LinearMap<T> {
 
 }  // namespace
 
-template <Number T>
+template <class T>
 Vector<T> jacobi_weights(Context& ctx, Vector<T> diagonal, bool positive) {
   for_each(ctx, {diagonal.size(), "Jacobi: invert"}, update(diagonal), InvertEntry<T>{positive});
   return diagonal;
 }
 
-template <Number T>
+template <class T>
 std::shared_ptr<LinearMap<T>> make_block_jacobi(Context& ctx, SparseMap<T>& matrix,
                                                 int block_size) {
   return std::make_shared<BlockJacobi<T>>(ctx, matrix, block_size);

@@ -7,6 +7,7 @@
 #include <ferrule/parallel/range.hpp>
 #include <ferrule/parallel/scalar.hpp>
 
+#include "linalg/several_sums.hpp"
 #include "solve/preconditioner.hpp"
 #include "solve/progress.hpp"
 
@@ -56,16 +57,7 @@ class KrylovMethod {
   virtual int longest_run() const { return 0; }
 };
 
-// A sum of two values at once.
-template <class A, class B = A>
-struct Both {
-  A first;
-  B second;
 
-  FERRULE_INLINE friend Both operator+(const Both& x, const Both& y) {
-    return {x.first + y.first, x.second + y.second};
-  }
-};
 
 template <class State>
 struct Assign {
@@ -74,13 +66,13 @@ struct Assign {
   FERRULE_INLINE void operator()(Index /*i*/, State& state) const { state = value; }
 };
 
-template <Number T>
+template <class T>
 std::unique_ptr<KrylovMethod<T>> make_cg(Workspace<T>& work);
-template <Number T>
+template <class T>
 std::unique_ptr<KrylovMethod<T>> make_minres(Workspace<T>& work);
-template <Number T>
+template <class T>
 std::unique_ptr<KrylovMethod<T>> make_bicgstab(Workspace<T>& work);
-template <Number T>
+template <class T>
 std::unique_ptr<KrylovMethod<T>> make_gmres(Workspace<T>& work, int restart);
 
 }  // namespace ferrule::detail

@@ -189,7 +189,7 @@ class Minres final : public KrylovMethod<T> {
 
 }  // namespace
 
-template <Number T>
+template <class T>
 std::unique_ptr<KrylovMethod<T>> make_minres(Workspace<T>& work) {
   return std::make_unique<Minres<T>>(work);
 }

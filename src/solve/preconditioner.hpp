@@ -29,14 +29,14 @@ FERRULE_INLINE T weighted(Span<const T> weights, Index i, T value) {
 }
 
 // One over each diagonal entry, or with `positive`, over its modulus.
-template <Number T>
+template <class T>
 Vector<T> jacobi_weights(Context& ctx, Vector<T> diagonal, bool positive);
 
-template <Number T>
+template <class T>
 std::shared_ptr<LinearMap<T>> make_block_jacobi(Context& ctx, SparseMap<T>& matrix, int block_size);
 
 // It refers to `a`, which must outlive it.
-template <Number T>
+template <class T>
 std::shared_ptr<LinearMap<T>> make_chebyshev(Context& ctx, LinearMap<T>& a, Vector<T> weights);
 
 }  // namespace ferrule::detail

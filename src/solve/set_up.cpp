@@ -23,7 +23,7 @@ struct CountSigns {
 };
 
 // A definite matrix's diagonal has one sign.
-template <Number T>
+template <class T>
 bool may_be_definite(Context& ctx, const std::optional<Vector<T>>& diagonal) {
   if (!diagonal) return true;
   const auto signs = sum(ctx, {diagonal->size(), "solve: signs"}, read(*diagonal), CountSigns<T>{});

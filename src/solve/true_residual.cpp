@@ -34,7 +34,7 @@ struct ScaleAndAdd {
   }
 };
 
-template <Number T>
+template <class T>
 void remove_mean(Context& ctx, Vector<T>& x) {
   const Share<T> share{1 / static_cast<Real<T>>(x.size())};
   shift(ctx, -sum(ctx, {x.size(), "solve: mean"}, read(x), share), x);
@@ -93,7 +93,7 @@ Residual TrueResidual<T>::measure(Context& ctx, Vector<T>& x) {
   return residual;
 }
 
-template <Number T>
+template <class T>
 void scale_by_power_of_two(Context& ctx, int exponent, Vector<T>& x,
                            const std::type_identity_t<Vector<T>>* addend) {
   const Real<T> third = std::ldexp(Real<T>{1}, exponent / 3);

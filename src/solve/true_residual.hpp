@@ -50,7 +50,7 @@ class TrueResidual {
 
 // x = 2^exponent · x + addend, for exponents whose power may be out of range. The addend may be
 // null.
-template <Number T>
+template <class T>
 void scale_by_power_of_two(Context& ctx, int exponent, Vector<T>& x,
                            const std::type_identity_t<Vector<T>>* addend);
 

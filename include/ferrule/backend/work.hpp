@@ -81,6 +81,11 @@ template <class Function>
   requires(Function::resident_blocks >= 0)
 inline constexpr int resident_blocks<Function> = Function::resident_blocks;
 
+// A finish may declare that it touches nothing which its reduction's items write, which saves a GPU
+// two fences.
+template <class Function>
+concept IgnoresItemOutput = requires { typename Function::IgnoresItemOutput; };
+
 // An operator may declare that swapping its operands changes no bit, which saves a GPU some work.
 template <class Combine>
 concept Commutative = Combine::commutes;

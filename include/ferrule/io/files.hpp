@@ -46,25 +46,25 @@ class MatrixFile {
 
   const FileInfo& info() const;
 
-  template <Number T>
+  template <class T>
   SparseMatrix<T> matrix();
   /// The file must have one column or one row.
-  template <Number T>
+  template <class T>
   Vector<T> vector();
   /// The vector that follows the matrix.
-  template <Number T>
+  template <class T>
   Vector<T> rhs();
 
  private:
   std::unique_ptr<detail::FormatReader> reader_;
 };
 
-template <Number T>
+template <class T>
 SparseMatrix<T> read_matrix(const std::string& path, const ReadOptions& options = {}) {
   return MatrixFile(path, options).matrix<T>();
 }
 
-template <Number T>
+template <class T>
 Vector<T> read_vector(const std::string& path, const ReadOptions& options = {}) {
   return MatrixFile(path, options).vector<T>();
 }
@@ -77,16 +77,16 @@ struct WriteOptions {
 // A path that ends in `.petsc` gets PETSc's format, and any other Matrix Market; a further `.gz`
 // compresses it. The file reads back to the same bits, and appears whole or not at all.
 
-template <Number T>
+template <class T>
 void write_matrix(const std::string& path, const SparseMatrix<T>& a,
                   const WriteOptions& options = {});
 
 /// Also writes a right-hand side, which only PETSc's format can hold.
-template <Number T>
+template <class T>
 void write_system(const std::string& path, const SparseMatrix<T>& a, const Vector<T>& rhs,
                   const WriteOptions& options = {});
 
-template <Number T>
+template <class T>
 void write_vector(const std::string& path, const Vector<T>& x, const WriteOptions& options = {});
 
 }  // namespace ferrule

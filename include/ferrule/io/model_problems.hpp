@@ -10,7 +10,7 @@ namespace ferrule {
 /// - `poisson2d:M` has the stencil (4, −1), and `poisson3d:M` has (6, −1).
 /// - `diffusion3d:M` has a seeded coefficient in each cell, log-uniform between 1 and 100, with
 ///   harmonic means on the faces.
-template <Number T>
+template <class T>
 SparseMatrix<T> model_problem(Context& ctx, std::string_view name);
 
 /// Whether the name is that of a model problem, before any colon.

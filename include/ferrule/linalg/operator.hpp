@@ -52,24 +52,24 @@ class Operator {
 // For a diagonal or a sparse matrix, each of these is one pass with no temporary vector.
 
 /// yᴴAx
-template <Number T>
+template <class T>
 T adot(Context& ctx, const detail::Given<Operator<T>>& a, const Vector<T>& x, const Vector<T>& y);
-template <Number T>
+template <class T>
 void adot(Context& ctx, const detail::Given<Operator<T>>& a, const Vector<T>& x, const Vector<T>& y,
           Scalar<T>& result);
 
 /// The real part of xᴴAx.
-template <Number T>
+template <class T>
 Real<T> anorm_squared(Context& ctx, const detail::Given<Operator<T>>& a, const Vector<T>& x);
-template <Number T>
+template <class T>
 void anorm_squared(Context& ctx, const detail::Given<Operator<T>>& a, const Vector<T>& x,
                    Scalar<Real<T>>& result);
 
 /// √(xᴴAx). If xᴴAx is negative, the first form throws `UsageError`, and the second fails its
 /// kernel.
-template <Number T>
+template <class T>
 Real<T> anorm(Context& ctx, const detail::Given<Operator<T>>& a, const Vector<T>& x);
-template <Number T>
+template <class T>
 void anorm(Context& ctx, const detail::Given<Operator<T>>& a, const Vector<T>& x,
            Scalar<Real<T>>& result);
 

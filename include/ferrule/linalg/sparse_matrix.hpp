@@ -99,11 +99,11 @@ class Assembly {
   Assembly(Context& ctx, Index rows, Index cols, IndexArray row_indices, IndexArray column_indices);
 
   /// Sums the contributions to each entry, in the order of the list.
-  template <Number T>
+  template <class T>
   SparseMatrix<T> make_matrix(Context& ctx, const Array<T>& contributions) const;
 
   /// Like `make_matrix`, into a matrix that it made. It does not allocate, copy or wait.
-  template <Number T>
+  template <class T>
   void refill(Context& ctx, const Array<T>& contributions, SparseMatrix<T>& matrix) const;
 
  private:

@@ -33,78 +33,78 @@ using Given = std::type_identity_t<T>;
 // Each operation is one pass and one launch. An output may also be an input.
 
 /// x = value
-template <Number T>
+template <class T>
 void fill(Context& ctx, Vector<T>& x, detail::Given<T> value);
 
 /// y = x
-template <Number T>
+template <class T>
 void copy(Context& ctx, const Vector<T>& x, Vector<T>& y);
 
 /// x = a·x
-template <Number T>
+template <class T>
 void scale(Context& ctx, detail::Given<T> a, Vector<T>& x);
 
 /// x = x + a, for each element
-template <Number T>
+template <class T>
 void shift(Context& ctx, detail::Given<T> a, Vector<T>& x);
 
 /// y = a·x + y
-template <Number T>
+template <class T>
 void axpy(Context& ctx, detail::Given<T> a, const Vector<T>& x, Vector<T>& y);
 
 /// y = x + a·y
-template <Number T>
+template <class T>
 void aypx(Context& ctx, detail::Given<T> a, const Vector<T>& x, Vector<T>& y);
 
 /// y = a·x + b·y
-template <Number T>
+template <class T>
 void axpby(Context& ctx, detail::Given<T> a, const Vector<T>& x, detail::Given<T> b, Vector<T>& y);
 
 /// w = a·x + b·y
-template <Number T>
+template <class T>
 void waxpby(Context& ctx, detail::Given<T> a, const Vector<T>& x, detail::Given<T> b,
             const Vector<T>& y, Vector<T>& w);
 
 /// wᵢ = xᵢ·yᵢ
-template <Number T>
+template <class T>
 void pointwise_multiply(Context& ctx, const Vector<T>& x, const Vector<T>& y, Vector<T>& w);
 
 /// wᵢ = xᵢ / yᵢ
-template <Number T>
+template <class T>
 void pointwise_divide(Context& ctx, const Vector<T>& x, const Vector<T>& y, Vector<T>& w);
 
 // Each reduction has two forms. The first waits and returns the value. The second leaves it in a
 // scalar on the device.
 
 /// Σ conj(yᵢ)·xᵢ
-template <Number T>
+template <class T>
 T dot(Context& ctx, const Vector<T>& x, const Vector<T>& y);
-template <Number T>
+template <class T>
 void dot(Context& ctx, const Vector<T>& x, const Vector<T>& y, Scalar<T>& result);
 
 /// `dot(x, y)` for each y, with the same bits. Up to eight share one pass over x.
-template <Number T>
+template <class T>
 std::vector<T> dots(Context& ctx, const Vector<T>& x, const std::vector<const Vector<T>*>& ys);
-template <Number T>
+template <class T>
 void dots(Context& ctx, const Vector<T>& x, const std::vector<const Vector<T>*>& ys,
           Array<T>& results);
 
 /// Σ |xᵢ|
-template <Number T>
+template <class T>
 Real<T> norm1(Context& ctx, const Vector<T>& x);
-template <Number T>
+template <class T>
 void norm1(Context& ctx, const Vector<T>& x, Scalar<Real<T>>& result);
 
 /// √(Σ |xᵢ|²). It overflows or underflows only if the result does.
-template <Number T>
+template <class T>
 Real<T> norm2(Context& ctx, const Vector<T>& x);
-template <Number T>
+template <class T>
 void norm2(Context& ctx, const Vector<T>& x, Scalar<Real<T>>& result);
 
 /// The largest |xᵢ|, or zero if there is none.
-template <Number T>
+template <class T>
 Real<T> norm_max(Context& ctx, const Vector<T>& x);
-template <Number T>
+template <class T>
 void norm_max(Context& ctx, const Vector<T>& x, Scalar<Real<T>>& result);
 
 }  // namespace ferrule

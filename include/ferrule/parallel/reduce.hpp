@@ -27,6 +27,7 @@ template <class Function, class... Arguments>
 inline constexpr bool is_finish<Finish<Function, Arguments...>> = true;
 
 struct Discard {
+  using IgnoresItemOutput = void;
   template <class Value>
   FERRULE_INLINE void operator()(const Value& /*value*/) const {}
 };

@@ -68,11 +68,14 @@
 #define FERRULE_END_DEVICE_CODE
 #endif
 
-/// Unrolls the next loop in device code, so that the arrays it indexes stay in registers.
+/// The first unrolls the next loop in device code, so that the arrays it indexes stay in registers.
+/// The second keeps a rare loop small.
 #if FERRULE_DEVICE_PASS
 #define FERRULE_UNROLL _Pragma("unroll")
+#define FERRULE_DO_NOT_UNROLL _Pragma("unroll 1")
 #else
 #define FERRULE_UNROLL
+#define FERRULE_DO_NOT_UNROLL
 #endif
 
 // Launch templates differ between compilers. An inline namespace for each lets their object files

@@ -31,14 +31,14 @@ class Solver {
 };
 
 /// One solve with a `Solver` of its own.
-template <Number T>
+template <class T>
 [[nodiscard]] SolveResult solve(Context& ctx, const detail::Given<Operator<T>>& a,
                                 const Vector<T>& b, Vector<T>& x,
                                 const SolveOptions& options = {}) {
   return Solver<T>(a, options).solve(ctx, b, x);
 }
 
-template <Number T>
+template <class T>
 [[nodiscard]] SolveResult solve(Context& ctx, const detail::Given<Operator<T>>& a,
                                 const detail::Given<Operator<T>>& preconditioner,
                                 const Vector<T>& b, Vector<T>& x,

@@ -11,8 +11,7 @@
 namespace ferrule::detail {
 namespace {
 
-// One counter for each group of blocks, at every level of the largest grid.
-constexpr std::size_t arrivals_bytes = (max_blocks / blocks_per_group + 2) * sizeof(unsigned);
+
 
 // Never zero, which is what an empty word of the mailbox holds.
 unsigned result_tag(Ticket ticket) { return static_cast<unsigned>(ticket) | 1U << 31; }
@@ -54,8 +53,7 @@ GpuQueue::GpuQueue(GpuBackend& device, std::optional<gpu::Stream> adopted)
       own_stream_(make_stream()),
       stream_(adopted.value_or(own_stream_.get())),
       mailbox_(device.lend_mailbox()),
-      record_(allocate_scratch(sizeof(FailureRecord))),
-      arrivals_(allocate_scratch(arrivals_bytes)) {
+      record_(allocate_scratch(sizeof(FailureRecord))) {
   FERRULE_CHECK(gpu::host_get_device_pointer(&mailbox_on_device_, mailbox_.get()));
   reset_device_state();
 }
@@ -130,15 +128,28 @@ LaunchHeader GpuQueue::launch_header(const int* gate, bool record) {
           record ? recorded_launch_bit | ++recorded_launches_ : next_ticket()};
 }
 
-void GpuQueue::reserve_reduction_scratch(Index blocks, std::size_t value_bytes) {
+void GpuQueue::prepare_reduction(const GpuTask& task, const Submission& submission, GpuGrid& grid) {
+  const Index blocks = std::max<Index>(divide_up(task.size, grid.items_per_block), 1);
+  if (blocks * task.batches > max_blocks) {
+    throw UsageError("a reduction on a GPU has at most " +
+                     std::to_string(max_blocks / task.batches * grid.items_per_block) + " terms");
+  }
+  const Index values = blocks + divide_up(blocks, blocks_per_group) + 2 * Index{most_values_per_reader};
+  grid.blocks_per_batch = static_cast<unsigned>(blocks);
+  grid.words_per_batch = values * divide_up(static_cast<Index>(task.value_bytes), 4);
+
   constexpr std::size_t least_bytes = std::size_t{256} << 10;
-  const Index values = blocks + divide_up(blocks, blocks_per_group);
-  const std::size_t bytes = values * divide_up(static_cast<Index>(value_bytes), 8) * 8;
+  const std::size_t bytes = task.batches * grid.words_per_batch * sizeof(TaggedWord);
   if (bytes > partials_bytes_) {
     const std::size_t grown = std::max(least_bytes, std::bit_ceil(bytes));
-    partials_ = allocate_scratch(grown);
+    std::shared_ptr<void> empty = allocate_scratch(grown);
+    zero(empty.get(), grown);
+    partials_ = std::move(empty);
     partials_bytes_ = grown;
   }
+  grid.partials = static_cast<TaggedWord*>(partials_.get());
+  grid.result = submission.to_host ? mailbox_on_device_->result : nullptr;
+  grid.result_tag = result_tag(next_ticket());
   if (recording_ && (recording_->scratch.empty() || recording_->scratch.back() != partials_)) {
     recording_->scratch.push_back(partials_);
   }
@@ -153,21 +164,14 @@ const KernelFacts& GpuQueue::facts_of(const void* kernel) {
 void GpuQueue::run(const GpuTask& task, const Submission& submission) {
   const DeviceScope scope(device_.ordinal());
   const KernelFacts& facts = facts_of(task.kernel);
-  const GridShape shape = choose_shape(task, facts);
-  const Index items_per_launch = max_blocks * shape.items_per_block;
   GpuGrid grid{};
   grid.header = launch_header(submission.gate, submission.record);
-  grid.rounds = shape.rounds;
+  grid.items_per_block = choose_items_per_block(task, facts);
+  grid.batches = task.batches;
+  grid.experiment = tune[0];
+  const Index items_per_launch = max_blocks * grid.items_per_block;
   if (task.value_bytes > 0) {
-    if (task.size > items_per_launch) {
-      throw UsageError("a reduction on a GPU has at most " + std::to_string(items_per_launch) +
-                       " terms");
-    }
-    reserve_reduction_scratch(divide_up(task.size, shape.items_per_block), task.value_bytes);
-    grid.arrivals = static_cast<unsigned*>(arrivals_.get());
-    grid.partials = partials_.get();
-    grid.result = submission.to_host ? mailbox_on_device_->result : nullptr;
-    grid.result_tag = result_tag(next_ticket());
+    prepare_reduction(task, submission, grid);
   } else if (task.size == 0) {
     return;
   }
@@ -175,8 +179,7 @@ void GpuQueue::run(const GpuTask& task, const Submission& submission) {
   do {
     grid.begin = grid.end;
     grid.end = std::min(task.size, grid.begin + items_per_launch);
-    const Index blocks =
-        std::max<Index>(divide_up(grid.end - grid.begin, shape.items_per_block), 1);
+    const Index blocks = task.batches * std::max<Index>(divide_up(grid.end - grid.begin, grid.items_per_block), 1);
     check_status(launch_blocks(task.kernel, facts, blocks, arguments, stream(submission.record)),
                  "the launch of a kernel", submission.info.place);
   } while (grid.end < task.size);
@@ -311,9 +314,8 @@ void GpuQueue::clear_failure() {
 void GpuQueue::reset_device_state() {
   FailureRecord clean;
   clean.host_flag = &mailbox_on_device_->failed;
+  clean.tag = ++partials_tag_ | 1U << 31;
   copy(record(), &clean, sizeof clean, Direction::to_device);
-  // A failed reduction leaves its counters part-way.
-  zero(arrivals_.get(), arrivals_bytes);
   finish(0);
   *mailbox_ = {};
 }

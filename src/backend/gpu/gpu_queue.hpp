@@ -52,7 +52,7 @@ class GpuQueue final : public Queue {
   FailureRecord* record() const { return static_cast<FailureRecord*>(record_.get()); }
   std::shared_ptr<void> allocate_scratch(std::size_t bytes);
   void reset_device_state();
-  void reserve_reduction_scratch(Index blocks, std::size_t value_bytes);
+  void prepare_reduction(const GpuTask& task, const Submission& submission, GpuGrid& grid);
   void wait_for_heirs();
   const KernelFacts& facts_of(const void* kernel);
 
@@ -71,9 +71,9 @@ class GpuQueue final : public Queue {
   std::vector<std::weak_ptr<Queue>> heirs_;  // queues with a kernel that reads `record_`
 
   // A graph shares the partial values that it was recorded with, so they can be replaced.
-  std::shared_ptr<void> arrivals_;
   std::shared_ptr<void> partials_;
   std::size_t partials_bytes_ = 0;
+  unsigned partials_tag_ = 0;
 };
 
 }  // namespace ferrule::detail

@@ -2,12 +2,13 @@
 
 #include <ferrule/backend/gpu/check.hpp>
 
+#include <ferrule/runtime/detail/launch.hpp>
 namespace ferrule::detail {
 
 KernelFacts inspect_kernel(const void* kernel, int multiprocessors) {
   int resident = 0;
   FERRULE_CHECK(gpu::resident_blocks(&resident, kernel, threads_per_block, std::size_t{0}));
-  KernelFacts facts{Index{larger(resident, 1)} * multiprocessors, false};
+  KernelFacts facts{Index{larger(resident, 1)} * multiprocessors, multiprocessors, false};
 #if defined(FERRULE_WITH_CUDA) && CUDART_VERSION >= 12030
   // What counts is the card that the code was compiled for, not the one that runs it.
   cudaFuncAttributes attributes{};
@@ -19,16 +20,19 @@ KernelFacts inspect_kernel(const void* kernel, int multiprocessors) {
 
 // Small work gets many short blocks, for latency. Large work gets long ones, which spread each
 // block's fixed cost over more items.
-GridShape choose_shape(const GpuTask& task, const KernelFacts& facts) {
+int choose_items_per_block(const GpuTask& task, const KernelFacts& facts) {
   const bool reduces = task.value_bytes > 0;
-  const Index blocks_wanted = facts.blocks_at_once * (reduces ? 1 : 2);
-  const int most_rounds = reduces ? max_rounds : 2;
-  GridShape shape{1, Index{threads_per_block} * task.items_per_round};
-  while (shape.rounds < most_rounds && task.size > blocks_wanted * shape.items_per_block) {
-    shape.rounds *= 2;
-    shape.items_per_block *= 2;
+  const Index all_items = task.size * task.batches;
+  const Index blocks_wanted = (facts.blocks_at_once * (reduces ? 1 : 2) << tune[1]) >> tune[2];
+  int items = threads_per_block * task.items_per_round;
+  const int most_items = items * (reduces ? max_rounds >> tune[3] : 2);
+  while (items < most_items && all_items > blocks_wanted * items) items *= 2;
+  // Heavy items finish sooner with a multiprocessor's cache to themselves.
+  constexpr int fewest_items = 64;
+  if (task.items_per_round == 1 && task.size > threads_per_block && !tune[4]) {
+    while (items > fewest_items && 2 * all_items <= Index{facts.multiprocessors} * items) items /= 2;
   }
-  return shape;
+  return items;
 }
 
 gpu::Status launch_blocks(const void* kernel, [[maybe_unused]] const KernelFacts& facts,
@@ -36,7 +40,7 @@ gpu::Status launch_blocks(const void* kernel, [[maybe_unused]] const KernelFacts
   const dim3 grid(blocks);
   const dim3 block(threads_per_block);
 #if defined(FERRULE_WITH_CUDA)
-  if (facts.may_start_early) {
+  if (facts.may_start_early && !tune[5]) {
     cudaLaunchAttribute early{};
     early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     early.val.programmaticStreamSerializationAllowed = 1;

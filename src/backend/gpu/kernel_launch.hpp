@@ -12,16 +12,14 @@ inline constexpr Index max_blocks = (Index{1} << 32) / threads_per_block - 1;
 
 struct KernelFacts {
   Index blocks_at_once;  // on the whole device
+  int multiprocessors;
   bool may_start_early;  // it waits for the previous kernel by itself
 };
 
-struct GridShape {
-  int rounds;
-  Index items_per_block;
-};
+
 
 KernelFacts inspect_kernel(const void* kernel, int multiprocessors);
-GridShape choose_shape(const GpuTask& task, const KernelFacts& facts);
+int choose_items_per_block(const GpuTask& task, const KernelFacts& facts);
 gpu::Status launch_blocks(const void* kernel, const KernelFacts& facts, Index blocks,
                           void** arguments, gpu::Stream stream);
 

@@ -122,10 +122,11 @@ struct PlaceBands {
   FERRULE_INLINE void operator()(Index asymmetric_rows, const BandsView& layout, Span<Band> bands,
                                  Index& asymmetries) const {
     asymmetries = may_mirror ? asymmetric_rows : 1;
-    for (Index band = 0; band < bands.size(); ++band) {
-      const std::int32_t offset = layout.offsets[band];
+    const Index count = layout.offsets.size();
+    for (Index band = count; band < bands.size(); ++band) bands[band] = Band{0, no_offset, 0};
+    for (Index band = 0; band < count; ++band) { const std::int32_t offset = layout.offsets[band];
       bands[band] = asymmetries == 0 && offset < 0
-                        ? Band{(bands.size() - 1 - band) * layout.stride + offset, offset, 1}
+                        ? Band{(count - 1 - band) * layout.stride + offset, offset, 1}
                         : Band{band * layout.stride, offset, 0};
     }
   }
@@ -156,8 +157,7 @@ std::optional<BandedLayout> BandedLayout::fit(Context& ctx, const Pattern& patte
                          std::equal(offsets.begin(), offsets.end(), offsets.rbegin(),
                                     [](std::int32_t a, std::int32_t b) { return a == -b; });
   BandedLayout layout{Array<std::int32_t>(offsets),
-                      Array<std::uint8_t>(divide_up(bands, bands_per_mask) * stride), stride,
-                      symmetric};
+                      Array<std::uint8_t>(divide_up(bands, bands_per_mask) * stride), stride, static_cast<std::uint32_t>(pattern.cols), symmetric};
   for_each(ctx, {pattern.rows, "layout: masks"}, pattern.view(), read(layout.offsets),
            write(layout.masks), WriteMasks{stride});
   return layout;
@@ -166,7 +166,7 @@ std::optional<BandedLayout> BandedLayout::fit(Context& ctx, const Pattern& patte
 template <Number T>
 BandedStorage<T>::BandedStorage(BandedLayout layout)
     : layout_(std::move(layout)),
-      bands_(layout_.offsets.size()),
+      bands_(divide_up(layout_.offsets.size(), bands_per_mask) * bands_per_mask),
       values_(layout_.offsets.size() * layout_.stride) {}
 
 template <Number T>

@@ -9,15 +9,19 @@
 
 #include "linalg/sparse/pattern.hpp"
 
+#include "linalg/sparse/product_input.hpp"
+
 namespace ferrule::detail {
 
-// One byte for each row says which of eight diagonals have an entry there.
+// One byte for each row says which of eight diagonals have an entry there. A product takes that many
+// diagonals at a time.
 inline constexpr int bands_per_mask = 8;
 
 struct BandedLayout {
   Array<std::int32_t> offsets;  // column − row of each diagonal, ascending
   Array<std::uint8_t> masks;    // [diagonal / 8][row]
   Index stride;                 // from one diagonal, or one plane of masks, to the next
+  std::uint32_t cols;
   bool offsets_are_symmetric;
 
   // None if the pattern has too many diagonals, or too many gaps in them.
@@ -31,6 +35,11 @@ struct alignas(16) Band {
   std::int32_t is_mirrored;
 };
 
+// The offset of the diagonals that fill up the table. It lies outside every matrix.
+inline constexpr std::int32_t no_offset = INT32_MIN;
+
+// A gap holds zero, and adding 0·x changes no bit of a sum that began at +0, unless x is infinite or
+// NaN. So only a row whose sum is NaN reads its masks.
 template <class T>
 struct BandedRows {
   using Value = T;
@@ -39,72 +48,68 @@ struct BandedRows {
   Span<const std::uint8_t> masks;
   Span<const T> values;
   Index stride;
+  std::uint32_t cols;
 
-  FERRULE_INLINE T times(Index row, Span<const T> x) const {
+  template <int Depth = 0, class Input>
+  FERRULE_INLINE T times(Index row, const Input& x) const {
     T total{0};
-    Index mask_position = row;
-    for (Index first = 0; first < bands.size(); first += bands_per_mask, mask_position += stride) {
-      const unsigned mask = load_once(masks[mask_position]);
+    for (int first = 0; first < static_cast<int>(bands.size()); first += bands_per_mask) {
       // All loads come first, so that a GPU has them in flight together.
       T entries[bands_per_mask];
       T factors[bands_per_mask];
       FERRULE_UNROLL
       for (int k = 0; k < bands_per_mask; ++k) {
-        entries[k] = factors[k] = T{0};
-        if ((mask >> k & 1) == 0) continue;
         const Band band = bands[first + k];
-        entries[k] = load_shared(values[band.position + row]);
-        factors[k] = load_shared(x[row + band.offset]);
-        if (band.is_mirrored != 0) entries[k] = conj(entries[k]);
+        const std::uint32_t column = static_cast<std::uint32_t>(row) + band.offset;
+        entries[k] = column < cols ? entry_of(band, row) : T{0};
+        factors[k] = column < cols ? x(column) : T{0};
       }
-      // A gap adds 0·0, which changes no bit of a sum that began at +0.
       FERRULE_UNROLL
       for (int k = 0; k < bands_per_mask; ++k) total += entries[k] * factors[k];
     }
-    return total;
+    return is_nan(total) ? times_without_gaps(row, x) : total;
   }
 
   // The same sums for a run of rows, a diagonal at a time, which a CPU vectorises.
   FERRULE_FORCE_INLINE void times_run(Index first, Index count, Span<const T> x, T* totals) const {
-    constexpr Index width = 128 / sizeof(T);
+    constexpr Index width = 256 / sizeof(T);
     Index done = 0;
     for (; done + width <= count; done += width) {
       const Index row = first + done;
       T sums[width] = {};
-      for (Index group = 0; group * bands_per_mask < bands.size(); ++group) {
-        const std::uint8_t* mask = &masks[group * stride + row];
-        std::uint8_t in_any = 0;
-        std::uint8_t in_all = 0xff;
-        for (Index r = 0; r < width; ++r) {
-          in_any |= mask[r];
-          in_all &= mask[r];
-        }
-        for (int k = 0; in_any >> k != 0; ++k) {
-          if ((in_any >> k & 1) == 0) continue;
-          add_band<width>(bands[group * bands_per_mask + k], row, x,
-                          (in_all >> k & 1) != 0 ? nullptr : mask, k, sums);
+      for (const Band& band : bands) {
+        const Index column = row + band.offset;
+        if (column >= 0 && column + width <= cols) {
+          for (Index r = 0; r < width; ++r) sums[r] += entry_of(band, row + r) * x[column + r];
+        } else if (column + width > 0 && column < cols) {
+          T terms[width] = {};
+          for (Index r = larger<Index>(-column, 0); r < smaller(width, cols - column); ++r) {
+            terms[r] = entry_of(band, row + r) * x[column + r];
+          }
+          for (Index r = 0; r < width; ++r) sums[r] += terms[r];
         }
       }
       for (Index r = 0; r < width; ++r) totals[done + r] = sums[r];
     }
-    for (; done < count; ++done) totals[done] = times(first + done, x);
+    for (Index k = has_nan(totals, done) ? 0 : done; k < count; ++k) {
+      totals[k] = times_without_gaps(first + k, Elements<T>{x});
+    }
   }
 
-  // With no masks, every row has an entry.
-  template <Index Width>
-  FERRULE_FORCE_INLINE void add_band(const Band& band, Index row, Span<const T> x,
-                                     const std::uint8_t* mask, int bit, T (&sums)[Width]) const {
-    const auto term = [&](Index r) {
-      const T entry = values[band.position + row + r];
-      return (band.is_mirrored != 0 ? conj(entry) : entry) * x[row + r + band.offset];
-    };
-    if (mask == nullptr) {
-      for (Index r = 0; r < Width; ++r) sums[r] += term(r);
-      return;
+  FERRULE_INLINE T entry_of(const Band& band, Index row) const {
+    const T entry = load_shared(values[band.position + row]);
+    return band.is_mirrored != 0 ? conj(entry) : entry;
+  }
+
+  template <class Input>
+  FERRULE_INLINE T times_without_gaps(Index row, const Input& x) const {
+    T total{0};
+    FERRULE_DO_NOT_UNROLL
+    for (int k = 0; k < static_cast<int>(bands.size()); ++k) {
+      if ((masks[k / bands_per_mask * stride + row] >> k % bands_per_mask & 1) == 0) continue;
+      total += entry_of(bands[k], row) * x(row + bands[k].offset);
     }
-    T terms[Width];
-    for (Index r = 0; r < Width; ++r) terms[r] = (mask[r] >> bit & 1) != 0 ? term(r) : T{0};
-    for (Index r = 0; r < Width; ++r) sums[r] += terms[r];
+    return total;
   }
 };
 
@@ -115,12 +120,12 @@ class BandedStorage {
 
   // It neither waits nor, after the first call, allocates.
   void load(Context& ctx, const Pattern& pattern, const Vector<T>& values);
-  Index bands() const { return bands_.size(); }
+  Index bands() const { return layout_.offsets.size(); }
   bool is_exactly_hermitian() const { return asymmetries_.to_host() == 0; }
 
   auto rows() const {
     return bundle<BandedRows<T>>(read(bands_), read(layout_.masks), read(values_),
-                                 by_value(layout_.stride));
+                                 by_value(layout_.stride), by_value(layout_.cols));
   }
 
  private:

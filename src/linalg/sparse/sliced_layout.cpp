@@ -43,15 +43,47 @@ struct MeasureSlice {
 struct CountSegments {
   using IsScalarCode = void;
   bool evict_outliers;  // rows much longer than their neighbours become segments too
+  int never_an_outlier;
+  int factor;
 
   FERRULE_INLINE Index operator()(Index row, const PatternView& pattern, Span<Index> counts) const {
     const Index length = row < pattern.rows() ? pattern.length(row) : 0;
-    constexpr Index never_an_outlier = 16;
+    
     const bool in_segments =
         length > segment_size ||
         (evict_outliers && length > never_an_outlier &&
-         length * slice_size > 3 * short_rows_of(pattern, row / slice_size).total);
+         length * slice_size > factor * short_rows_of(pattern, row / slice_size).total);
     return counts[row] = in_segments ? divide_up(length, segment_size) : 0;
+  }
+};
+
+struct Segment {
+  Index first_entry;
+  Index length;
+  Index number_in_row;
+  Index count_in_row;
+};
+
+FERRULE_INLINE Segment find_segment(const PatternView& pattern, Span<const Index> row_segments, Index segment) {
+  const Index row = lower_bound(row_segments, 0, row_segments.size(), segment + 1) - 1;
+  const Index number = segment - row_segments[row];
+  const Index first = pattern.begin(row) + number * segment_size;
+  return {first, smaller<Index>(segment_size, pattern.end(row) - first), number,
+          row_segments[row + 1] - row_segments[row]};
+}
+
+// Segments of like length share a slice. They move only within a window, to stay near their rows.
+struct RankSegment {
+  using IsScalarCode = void;
+  Index window;
+
+  FERRULE_INLINE void operator()(Index k, const PatternView& pattern, Span<const Index> row_segments,
+                                 Span<SortKey> keys, Span<std::uint8_t> run_lengths) const {
+    const Segment segment = find_segment(pattern, row_segments, k);
+    keys[k] = k / window * segment_size + (segment_size - segment.length);
+    if (run_lengths.empty()) return;
+    const bool starts_run = segment.count_in_row > few_segments && segment.number_in_row % run_size == 0;
+    run_lengths[k] = starts_run ? smaller<Index>(run_size, segment.count_in_row - segment.number_in_row) : 0;
   }
 };
 
@@ -60,7 +92,7 @@ struct DescribePiece {
   Index first_segment;
 
   FERRULE_INLINE void operator()(Index piece, const PatternView& pattern,
-                                 Span<const Index> row_segments, Span<Index> piece_entries,
+                                 Span<const Index> row_segments, Span<const SortPosition> segment_order, Span<Index> piece_entries,
                                  Span<std::uint8_t> lengths) const {
     Index first = 0;
     Index length = 0;
@@ -70,10 +102,9 @@ struct DescribePiece {
       first = pattern.begin(piece);
       length = in_segments ? PieceShape::in_segments : pattern.length(piece);
     } else if (piece >= first_segment) {
-      const Index segment = piece - first_segment;
-      const Index row = lower_bound(row_segments, 0, row_segments.size(), segment + 1) - 1;
-      first = pattern.begin(row) + (segment - row_segments[row]) * segment_size;
-      length = smaller<Index>(segment_size, pattern.end(row) - first);
+      const Segment segment = find_segment(pattern, row_segments, segment_order[piece - first_segment]);
+      first = segment.first_entry;
+      length = segment.length;
     }
     piece_entries[piece] = first;
     lengths[piece] = static_cast<std::uint8_t>(length);
@@ -159,29 +190,34 @@ struct LoadValues {
   }
 };
 
-template <class T>
+template <class T, int Depth>
 struct MultiplySegment {
   using IsScalarCode = void;
   Index first_segment;
 
-  FERRULE_INLINE void operator()(Index segment, const SlicedRows<T>& rows, Span<const T> x,
-                                 Span<T> sums) const {
-    sums[segment] = rows.times(first_segment + segment, x);
+  FERRULE_INLINE void operator()(Index k, const SlicedRows<T>& rows, Span<const SortPosition> order,
+                                 Span<const T> x, Span<T> sums) const {
+    sums[order[k]] = rows.template times<Depth>(first_segment + k, Elements<T>{x});
   }
 };
 
 template <class T>
 struct SumRun {
   using IsScalarCode = void;
-  FERRULE_INLINE void operator()(Index segment, Span<const Index> row_segments,
+  static constexpr int batch = 16;
+
+  FERRULE_INLINE void operator()(Index segment, Span<const std::uint8_t> run_lengths,
                                  Span<T> sums) const {
-    const Index row = lower_bound(row_segments, 0, row_segments.size(), segment + 1) - 1;
-    const Index row_end = row_segments[row + 1];
-    if (row_end - row_segments[row] <= run_size || (segment - row_segments[row]) % run_size != 0) {
-      return;
-    }
+    const int length = run_lengths[segment];
+    if (length == 0) return;
     T total{0};
-    for (Index k = segment; k < smaller(row_end, segment + run_size); ++k) total += sums[k];
+    for (int first = 0; first < length; first += batch) {
+      T terms[batch];
+      FERRULE_UNROLL
+      for (int k = 0; k < batch; ++k) terms[k] = first + k < length ? sums[segment + first + k] : T{0};
+      FERRULE_UNROLL
+      for (const T& term : terms) total += term;
+    }
     sums[segment] = total;
   }
 };
@@ -199,19 +235,14 @@ SlicedLayout::SlicedLayout(Context& ctx, const Pattern& pattern)
   const Extent plain = sum(ctx, {pattern.rows, "layout: measure"}, pattern.view(), MeasureSlice{});
   // Segments cost a launch for each product, which only a large saving repays.
   const bool evict_outliers = plain.total > 2 * pattern.nnz() + (Index{1} << 20);
-  has_long_runs = plain.most > Index{segment_size} * run_size;
   if (evict_outliers || plain.most > segment_size) {
-    row_segments = Array<Index>(pattern.rows + 1);
-    segments = sum(ctx, {pattern.rows + 1, "layout: segments"}, pattern.view(), write(row_segments),
-                   CountSegments{evict_outliers});
-    exclusive_scan(ctx, index_sum, row_segments, row_segments);
+    cut_into_segments(ctx, pattern, evict_outliers, plain.most > Index{segment_size} * few_segments);
   }
 
   const Index pieces = first_segment + segments;
   Array<std::uint8_t> lengths(pieces);
   piece_entries = Array<Index>(pieces);
-  for_each(ctx, {pieces, "layout: pieces"}, pattern.view(), read(row_segments),
-           write(piece_entries), write(lengths), DescribePiece{first_segment});
+  for_each(ctx, {pieces, "layout: pieces"}, pattern.view(), read(row_segments), read(segment_order), write(piece_entries), write(lengths), DescribePiece{first_segment});
 
   shapes = Array<PieceShape>(pieces);
   Array<Index> starts(divide_up(pieces, slice_size));
@@ -225,23 +256,37 @@ SlicedLayout::SlicedLayout(Context& ctx, const Pattern& pattern)
   low_halves = Array<std::uint16_t>(slots);
   high_halves = Array<std::uint16_t>(pattern.cols > UINT16_MAX ? slots : 0);
   for_each(ctx, {pieces, "layout: columns"}, pieces_of(*this), read(slices), read(pattern.columns),
-           write(low_halves), write(high_halves), LoadColumns{});
+           update(low_halves), update(high_halves), LoadColumns{});
+}
+
+void SlicedLayout::cut_into_segments(Context& ctx, const Pattern& pattern, bool evict_outliers, bool has_runs) {
+  row_segments = Array<Index>(pattern.rows + 1);
+  segments = sum(ctx, {pattern.rows + 1, "layout: segments"}, pattern.view(), write(row_segments),
+                 CountSegments{evict_outliers, tune[6] ? tune[6] - 1 : 16, tune[6] ? 0 : 3});
+  exclusive_scan(ctx, index_sum, row_segments, row_segments);
+  Array<SortKey> keys(segments);
+  run_lengths = Array<std::uint8_t>(has_runs ? segments : 0);
+  for_each(ctx, {segments, "layout: ranks"}, pattern.view(), read(row_segments), write(keys),
+           write(run_lengths), RankSegment{Index{1} << (tune[7] ? tune[7] : 12)});
+  segment_order = make_positions(ctx, segments);
+  radix_sort(ctx, keys, segment_order, 0, 32);
 }
 
 template <Number T>
 void SlicedStorage<T>::load(Context& ctx, const Vector<T>& values) {
   for_each(ctx, {layout_.shapes.size(), "layout: values"}, pieces_of(layout_), read(layout_.slices),
-           read(values), write(values_), LoadValues<T>{});
+           read(values), update(values_), LoadValues<T>{});
 }
 
 template <Number T>
 Storage* SlicedStorage<T>::multiply_segments(Context& ctx, const Vector<T>& x) const {
   const Index count = layout_.segments;
   Storage* sums = scratch_storage(ctx, count * sizeof(T));
-  for_each(ctx, {count, "product: segments"}, rows_with(no_input<T>()), read(x),
-           Access<T>(sums, count, Intent::write), MultiplySegment<T>{layout_.first_segment});
-  if (layout_.has_long_runs) {
-    for_each(ctx, {count, "product: runs"}, read(layout_.row_segments),
+  const auto go = [&](auto kernel) { for_each(ctx, {count, "product: segments"}, rows_with(no_input<T>()), read(layout_.segment_order), read(x),
+           Access<T>(sums, count, Intent::write), kernel); };
+  if (tune[8] == 1) go(MultiplySegment<T, 4>{layout_.first_segment}); else if (tune[8] == 2) go(MultiplySegment<T, 16>{layout_.first_segment}); else go(MultiplySegment<T, 8>{layout_.first_segment});
+  if (!layout_.run_lengths.empty()) {
+    for_each(ctx, {count, "product: runs"}, read(layout_.run_lengths),
              Access<T>(sums, count, Intent::update), SumRun<T>{});
   }
   return sums;

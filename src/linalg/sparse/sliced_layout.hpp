@@ -6,7 +6,11 @@
 
 #include <ferrule/portable/detail/loads.hpp>
 
+#include <ferrule/parallel/sort.hpp>
+
 #include "linalg/sparse/pattern.hpp"
+
+#include "linalg/sparse/product_input.hpp"
 
 namespace ferrule::detail {
 
@@ -16,6 +20,9 @@ inline constexpr int slice_size = 32;
 // the segments into runs. Each segment, then each run, then the row is summed from the left.
 inline constexpr int segment_size = 128;
 inline constexpr int run_size = 64;
+
+// A row with more segments than this has its runs summed by a kernel of their own.
+inline constexpr int few_segments = 4;
 
 struct alignas(16) Slice {
   Index start;
@@ -33,7 +40,7 @@ struct alignas(2) PieceShape {
 struct SlicedLayout {
   Index first_segment = 0;  // the piece after the rows, which are padded to whole slices
   Index segments = 0;
-  bool has_long_runs = false;  // some row has more than one run
+  
   Array<Slice> slices;
   Array<PieceShape> shapes;
   Array<Index> piece_entries;  // each piece's first CSR entry
@@ -42,14 +49,20 @@ struct SlicedLayout {
   Array<std::uint16_t> high_halves;
   Array<Index> row_segments;  // offsets, like CSR's; empty if there are no segments
 
+  Array<SortPosition> segment_order;  // which segment each of their pieces is
+  Array<std::uint8_t> run_lengths;  // at each run's first segment; empty if no row has many
+
   SlicedLayout(Context& ctx, const Pattern& pattern);
+
+ private:
+  void cut_into_segments(Context& ctx, const Pattern& pattern, bool evict_outliers, bool has_runs);
 };
 
 template <class T>
 struct SlicedRows {
   using Value = T;
   static constexpr int resident_blocks = sizeof(T) <= 8 ? 6 : 0;
-  static constexpr int batch = 4;
+  
 
   Span<const Slice> slices;
   Span<const PieceShape> shapes;
@@ -59,7 +72,10 @@ struct SlicedRows {
   Span<const Index> row_segments;
   Span<const T> segment_sums;
 
-  FERRULE_INLINE T times(Index piece, Span<const T> x) const {
+  // `Depth` entries are fetched at once. More shortens a row's wait, and takes more registers.
+  template <int Depth = 4, class Input>
+  FERRULE_INLINE T times(Index piece, const Input& x) const {
+    constexpr int batch = Depth;
     const PieceShape shape = shapes[piece];
     const Slice slice = slices[static_cast<Index>(static_cast<std::uint64_t>(piece) / slice_size)];
     if (shape.length == PieceShape::in_segments) return sum_of_segments(piece);
@@ -81,7 +97,7 @@ struct SlicedRows {
       FERRULE_UNROLL
       for (int k = 0; k < batch; ++k) {
         factors[k] =
-            k < left ? load_shared(x[slice.lowest_column + (low[k] | high[k] << 16)]) : T{0};
+            k < left ? x(slice.lowest_column + (low[k] | high[k] << 16)) : T{0};
       }
       FERRULE_UNROLL
       for (int k = 0; k < batch; ++k) total += entries[k] * factors[k];
@@ -89,29 +105,58 @@ struct SlicedRows {
     return total;
   }
 
-  // The same sums for a run of rows, in the plain loop that suits a CPU.
+  // The same sums for a run of rows, eight side by side, which suits a CPU. Padding holds zero, and
+  // adding 0·x changes no bit of a sum that began at +0, unless it makes it NaN.
   FERRULE_FORCE_INLINE void times_run(Index first, Index count, Span<const T> x, T* totals) const {
-    for (Index row = first; row < first + count; ++row) {
-      const PieceShape shape = shapes[row];
-      const Slice slice = slices[row / slice_size];
-      if (shape.length == PieceShape::in_segments || slice.is_wide != 0) {
-        totals[row - first] = times(row, x);
-        continue;
+    constexpr int width = 8;
+    bool has_segments = false;
+    for (Index top = first - first % slice_size; top < first + count; top += slice_size) {
+      const Slice slice = slices[top / slice_size];
+      std::uint8_t lengths[slice_size];
+      for (int r = 0; r < slice_size; ++r) {
+        const PieceShape shape = shapes[top + r];
+        has_segments |= shape.length == PieceShape::in_segments;
+        lengths[shape.place] = shape.length == PieceShape::in_segments ? 0 : shape.length;
       }
-      T total{0};
-      const Index start = slice.start + shape.place;
-      for (Index at = start; at < start + Index{shape.length} * slice_size; at += slice_size) {
-        total += values[at] * x[slice.lowest_column + Index{low_halves[at]}];
+      T sums[slice_size];
+      for (int place = 0; place < slice_size; place += width) {
+        if (slice.is_wide != 0) {
+          side_by_side<width, true>(slice, place, lengths[place], x, sums + place);
+        } else {
+          side_by_side<width, false>(slice, place, lengths[place], x, sums + place);
+        }
       }
-      totals[row - first] = total;
+      for (Index row = larger(top, first); row < smaller(top + slice_size, first + count); ++row) {
+        totals[row - first] = sums[shapes[row].place];
+      }
+    }
+    if (!has_segments && !has_nan(totals, count)) return;
+    for (Index k = 0; k < count; ++k) {
+      if (is_nan(totals[k]) || shapes[first + k].length == PieceShape::in_segments) {
+        totals[k] = times<1>(first + k, Elements<T>{x});
+      }
     }
   }
 
-  // In a row of several runs, each run's sum has replaced that of its first segment.
+  template <int Width, bool IsWide>
+  FERRULE_FORCE_INLINE void side_by_side(const Slice& slice, int place, int length, Span<const T> x,
+                                         T* totals) const {
+    T sums[Width] = {};
+    const Index start = slice.start + place;
+    for (Index at = start; at < start + Index{length} * slice_size; at += slice_size) {
+      for (int r = 0; r < Width; ++r) {
+        const Index distance = low_halves[at + r] | (IsWide ? Index{high_halves[at + r]} << 16 : 0);
+        sums[r] += values[at + r] * x[slice.lowest_column + distance];
+      }
+    }
+    for (int r = 0; r < Width; ++r) totals[r] = sums[r];
+  }
+
+  // In a row of many segments, each run's sum has replaced that of its first segment.
   FERRULE_INLINE T sum_of_segments(Index row) const {
     const Index first = row_segments[row];
     const Index end = row_segments[row + 1];
-    const Index step = end - first > run_size ? run_size : 1;
+    const Index step = end - first > few_segments ? run_size : 1;
     T total{0};
     for (Index segment = first; segment < end; segment += step) total += segment_sums[segment];
     return total;
@@ -125,6 +170,8 @@ class SlicedStorage {
       : layout_(std::move(layout)), values_(layout_.low_halves.size()) {}
 
   void load(Context& ctx, const Vector<T>& values);
+
+  bool has_segments() const { return layout_.segments > 0; }
 
   // Queues the products of the segments with x. The result is good for one kernel, with that x.
   auto rows(Context& ctx, const Vector<T>& x) const {

@@ -71,7 +71,7 @@ void SparseMap<T>::prepare(Context& ctx) {
   if (banded_) {
     const Index read_entries = banded_->is_exactly_hermitian() ? (nnz + this->rows()) / 2 : nnz;
     storage_bytes_ =
-        read_entries * value_bytes + this->rows() * divide_up(banded_->bands(), bands_per_mask);
+        read_entries * value_bytes;
   } else {
     storage_bytes_ = nnz * (value_bytes + 2) + this->rows() * 2;
   }

@@ -22,7 +22,7 @@ struct AfterProduct {
   template <class... Spans>
   FERRULE_INLINE auto operator()(Index row, const Rows& rows, Span<const T> x,
                                  const Spans&... spans) const {
-    return then(row, rows.times(row, x), spans...);
+    return then(row, rows.times(row, Elements<T>{x}), spans...);
   }
 
   template <class Emit, class... Spans>
@@ -87,6 +87,12 @@ class SparseMap final : public LinearMap<T> {
     return banded_ ? use(banded_->rows()) : use(sliced_->rows(ctx, x));
   }
 
+  // Whether `with_rows` leaves x alone, so that a kernel may multiply by any input.
+  bool takes_any_input(Context& ctx) {
+    prepare(ctx);
+    return banded_ || !sliced_->has_segments();
+  }
+
   // One item for each row, with the work of a product.
   Range product_range(const char* label, Index more_flops_per_row,
                       Place place = Place::here()) const;
@@ -109,7 +115,7 @@ class SparseMap final : public LinearMap<T> {
   std::unique_ptr<SparseMap> adjoint_;
 };
 
-template <Number T>
+template <class T>
 SparseMatrix<T> make_matrix(std::shared_ptr<const Pattern> pattern, Vector<T> values) {
   return SparseMatrix<T>(std::make_shared<SparseMap<T>>(std::move(pattern), std::move(values)));
 }

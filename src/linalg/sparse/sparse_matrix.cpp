@@ -46,7 +46,7 @@ struct ImposeDirichlet {
   }
 };
 
-template <Number T>
+template <class T>
 void scale_entries(Context& ctx, detail::SparseMap<T>& matrix, const Diagonal<T>& d, bool by_row) {
   require_size("scaling a matrix", by_row ? matrix.rows() : matrix.cols(), d.rows());
   matrix.change_values(ctx, [&](Vector<T>& values) {
@@ -57,7 +57,7 @@ void scale_entries(Context& ctx, detail::SparseMap<T>& matrix, const Diagonal<T>
 
 }  // namespace
 
-template <Number T>
+template <class T>
 SparseMatrix<T> detail::matrix_from_plan(Context& ctx, const TripletPlan& plan,
                                          const Array<T>& contributions, bool conjugate) {
   Vector<T> values(plan.pattern->nnz());
@@ -190,12 +190,12 @@ Assembly::Assembly(Context& ctx, Index rows, Index cols, IndexArray row_indices,
                    IndexArray column_indices)
     : plan_(detail::plan_triplets(ctx, rows, cols, row_indices, column_indices)) {}
 
-template <Number T>
+template <class T>
 SparseMatrix<T> Assembly::make_matrix(Context& ctx, const Array<T>& contributions) const {
   return detail::matrix_from_plan(ctx, *plan_, contributions);
 }
 
-template <Number T>
+template <class T>
 void Assembly::refill(Context& ctx, const Array<T>& contributions, SparseMatrix<T>& matrix) const {
   if (matrix.sparse().pattern() != plan_->pattern) {
     throw UsageError("refill: the matrix was not made by this assembly");

@@ -126,7 +126,7 @@ std::shared_ptr<const TripletPlan> plan_from_keys(Context& ctx, Index rows, Inde
   return plan;
 }
 
-template <Number T>
+template <class T>
 void gather_values(Context& ctx, const TripletPlan& plan, const Array<T>& contributions,
                    Vector<T>& values, bool conjugate) {
   require_size("a matrix's values", plan.contributions, contributions.size());

@@ -38,11 +38,11 @@ std::shared_ptr<const TripletPlan> plan_from_keys(Context& ctx, Index rows, Inde
                                                   Array<SortKey> keys);
 
 // Sums each entry's contributions, or their conjugates.
-template <Number T>
+template <class T>
 void gather_values(Context& ctx, const TripletPlan& plan, const Array<T>& contributions,
                    Vector<T>& values, bool conjugate = false);
 
-template <Number T>
+template <class T>
 SparseMatrix<T> matrix_from_plan(Context& ctx, const TripletPlan& plan,
                                  const Array<T>& contributions, bool conjugate = false);
 

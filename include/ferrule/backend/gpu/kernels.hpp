@@ -1,6 +1,6 @@
 #pragma once
 
-#include <ferrule/backend/gpu/tree.hpp>
+#include <ferrule/backend/gpu/join.hpp>
 
 namespace ferrule::detail {
 
@@ -52,65 +52,14 @@ __device__ FERRULE_FORCE_INLINE void wait_for_previous_kernel() {
 template <class Call>
 __global__ void __launch_bounds__(threads_per_block) each_kernel(GpuGrid grid, Call call) {
   wait_for_previous_kernel();
-  const int block_size = grid.rounds * threads_per_block;
-  const Index first = grid.begin + Index{blockIdx.x} * block_size;
+  const Index first = grid.begin + Index{blockIdx.x} * grid.items_per_block;
   const auto parameters = call.arguments.open(false);
   if (!enter_block(grid.header, first)) return;
-  const int count = static_cast<int>(smaller<Index>(block_size, grid.end - first));
+  const int count = static_cast<int>(smaller<Index>(grid.items_per_block, grid.end - first));
 #pragma unroll 1
   for (int k = static_cast<int>(threadIdx.x); k < count; k += threads_per_block) {
     enter_item(k);
     parameters.call(call.function, first + k);
-  }
-}
-
-// Joins the blocks' values. In each group of blocks, the last to arrive carries the group's value
-// up a level. It returns true in the one block that ends with the total, which thread 0 holds.
-template <class Value, class Combine, class Arguments>
-__device__ FERRULE_FORCE_INLINE bool join_blocks(const GpuGrid& grid, Value& value,
-                                                 const Arguments& finish_arguments,
-                                                 const Combine& combine, WideWords<Value>* tiles) {
-  constexpr int rows = sizeof(Value) <= 8 ? 4 : sizeof(Value) <= 32 ? 2 : 1;
-  static_assert(blocks_per_group <= max_tiles * lanes);
-  __shared__ bool arrived_last;
-  auto* partials = static_cast<WideWords<Value>*>(grid.partials);
-  unsigned* arrivals = grid.arrivals;
-  for (unsigned count = gridDim.x, member = blockIdx.x; count > 1;) {
-    const unsigned group = member / blocks_per_group;
-    const unsigned members = smaller<unsigned>(blocks_per_group, count - group * blocks_per_group);
-    if (threadIdx.x == 0) {
-      partials[member] = WideWords<Value>::from(value);
-      __threadfence();
-      arrived_last = atomicInc(&arrivals[group], members - 1) == members - 1;
-      if (arrived_last) prefetch_all(finish_arguments);
-    }
-    __syncthreads();
-    if (!arrived_last) return false;
-    const auto partial = [&](int k) {
-      // A volatile load passes this multiprocessor's cache, and so needs no second fence.
-      const volatile auto* fresh = partials[group * blocks_per_group + k].word;
-      WideWords<Value> words;
-      FERRULE_UNROLL
-      for (int w = 0; w < words.count; ++w) words.word[w] = fresh[w];
-      return words.value();
-    };
-    value = block_tree<rows, Value>(static_cast<int>(members), partial, combine, tiles);
-    partials += count;
-    count = (count + blocks_per_group - 1) / blocks_per_group;
-    arrivals += count;
-    member = group;
-  }
-  return true;
-}
-
-// Each word carries a tag, so the host can tell that it has arrived without a fence.
-template <class Value>
-__device__ FERRULE_FORCE_INLINE void send_to_host(const GpuGrid& grid, const Value& value) {
-  const auto words = Words<Value>::from(value);
-  volatile unsigned long long* result = grid.result;
-  FERRULE_UNROLL
-  for (int w = 0; w < words.count; ++w) {
-    result[w] = static_cast<unsigned long long>(grid.result_tag) << 32 | words.word[w];
   }
 }
 
@@ -119,29 +68,29 @@ __global__ void FERRULE_RESIDENT(Resident)
     reduce_kernel(GpuGrid grid, ReduceWork<Term, Value, Combine, Finish> work) {
   wait_for_previous_kernel();
   __shared__ WideWords<Value> tiles[max_tiles];
-  const int block_size = grid.rounds * Rows * threads_per_block;
-  const Index first = Index{blockIdx.x} * block_size;
+  const Index first = Index{block_in_batch(grid)} * grid.items_per_block;
   if (threadIdx.x == 0) prefetch_all(work.term.arguments);
+  if (threadIdx.x == lanes && blockIdx.x + grid.batches >= gridDim.x) prefetch_all(work.finish.arguments);
   const auto parameters = work.term.arguments.open(false);
   if (!enter_block(grid.header, first)) return;
+
   Value value = work.identity;
   if (grid.end > 0) {
     const auto term = [&](int k) -> Value {
       enter_item(k);
       return term_as<Value>(parameters.call(work.term.function, first + k), first + k);
     };
-    const int count = static_cast<int>(smaller<Index>(block_size, grid.end - first));
+    const int count = static_cast<int>(smaller<Index>(grid.items_per_block, grid.end - first));
     value = block_tree<Rows, Value>(count, term, work.combine, tiles);
-    // A block with a failed item never arrives, so the finish never sees a wrong value.
-    if (block_scope().failed != 0 ||
-        !join_blocks(grid, value, work.finish.arguments, work.combine, tiles))
-      return;
+    // A block with a failed item sends nothing, so the finish never sees a wrong value.
+    constexpr bool ordered = !IgnoresItemOutput<decltype(work.finish.function)>;
+    if (block_scope().failed != 0 || !join_blocks<ordered>(grid, value, work.combine, tiles)) return;
   }
   if (threadIdx.x != 0 || block_scope().failed != 0) return;
   block_scope().first_item = grid.end;
   enter_item(0);
   work.finish.arguments.open(false).call(work.finish.function, value);
-  if (grid.result != nullptr) send_to_host(grid, value);
+  if (grid.result != nullptr) send_tagged(value, grid.result_tag, grid.result, 1);
 }
 
 }  // namespace ferrule::detail

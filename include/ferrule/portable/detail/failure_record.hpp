@@ -31,6 +31,9 @@ struct FailureRecord {
   unsigned long long index = no_index;
   int* host_flag = nullptr;  // mapped, so that a waiting host sees the failure without a copy
   int always_zero = 0;       // the gate of launches that have none
+  // Marks the values that a reduction's blocks exchange. It changes after a failure, which may
+  // leave some behind.
+  unsigned tag = 1;
   int lock = 0;
   int line = 0;
   char message[failure_text_capacity]{};

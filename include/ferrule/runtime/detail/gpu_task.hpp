@@ -5,22 +5,31 @@
 
 namespace ferrule::detail {
 
-// The last block to finish, out of each group of this many, combines the group's values.
+// The last block of each group of this many combines the group's values.
 inline constexpr int blocks_per_group = 4096;
 // A block's threads visit their items in at most this many rounds.
 inline constexpr int max_rounds = 16;
+
+// Each thread that joins the blocks' values takes at most this many.
+inline constexpr int most_values_per_reader = 4;
+
+// Four bytes of a value, below a tag that is never zero.
+using TaggedWord = unsigned long long;
 
 // The first parameter of every GPU kernel that the library launches. The back end fills it in.
 struct GpuGrid {
   LaunchHeader header;
   Index begin;
   Index end;
-  int rounds;
+  int items_per_block;
+  int experiment;
   // Reductions only:
+  unsigned batches;
+  unsigned blocks_per_batch;
+  Index words_per_batch;
+  TaggedWord* partials;
+  TaggedWord* result;  // mapped
   unsigned result_tag;
-  unsigned* arrivals;
-  void* partials;
-  unsigned long long* result;  // mapped; each word has four bytes of the value beside the tag
 };
 
 // A kernel `void(GpuGrid, Work)` with its second argument.
@@ -30,6 +39,7 @@ struct GpuTask {
   Index size;
   int items_per_round;      // for one thread
   std::size_t value_bytes;  // zero unless the task is a reduction
+  int batches = 1;          // of `size` items each
 };
 
 }  // namespace ferrule::detail

@@ -29,6 +29,10 @@ class Launch {
   // Returns the storage's address on this device, after queueing the copies and waits it needs.
   void* acquire(Storage* storage, Intent intent);
 
+  // See `Batch`.
+  void set_batches(int count) { batches_ = count; }
+  int batches() const { return batches_; }
+
   void submit(CpuTask& task);
   void submit(const GpuTask& task);
   // In place of `submit`, after a back end has put the operation on the stream by itself.
@@ -41,6 +45,7 @@ class Launch {
   ContextState& state_;
   LaunchInfo info_;
   bool to_host_;
+  int batches_ = 1;
 };
 
 // Waits for the context's latest reduction to the host, and copies out its value.
@@ -65,6 +70,7 @@ class Gate {
 // Whether the current gate would stop a kernel. It waits for the device.
 bool gate_is_closed(Context& ctx);
 
+inline int tune[16];
 bool is_recording(const Context& ctx);
 bool runs_gpu_kernels(const Context& ctx);
 // Whether FERRULE_SYNCHRONOUS is set.
