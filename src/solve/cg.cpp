@@ -71,6 +71,9 @@ struct FoldedDirection {
 
 template <class T, int Depth>
 struct MultiplyFoldedDirection {
+#ifdef V_RES
+  static constexpr int resident_blocks = V_RES;
+#endif
   using IsScalarCode = void;
 
   template <class Rows>

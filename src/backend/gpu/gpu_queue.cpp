@@ -180,6 +180,7 @@ void GpuQueue::run(const GpuTask& task, const Submission& submission) {
     grid.begin = grid.end;
     grid.end = std::min(task.size, grid.begin + items_per_launch);
     const Index blocks = task.batches * std::max<Index>(divide_up(grid.end - grid.begin, grid.items_per_block), 1);
+    grid.lets_next_start = tune[14] == 1 || (tune[14] == 0 && blocks <= facts.multiprocessors);
     check_status(launch_blocks(task.kernel, facts, blocks, arguments, stream(submission.record)),
                  "the launch of a kernel", submission.info.place);
   } while (grid.end < task.size);

@@ -149,13 +149,15 @@ struct DescribeSlice {
                                  Span<const Index> starts, Span<Slice> slices) const {
     Column lowest = INT32_MAX;
     Column highest = 0;
+    int width = 0;
     const Index end = smaller(pieces.shapes.size(), (slice + 1) * slice_size);
     for (Index piece = slice * slice_size; piece < end; ++piece) {
       if (pieces.length(piece) == 0) continue;
+      width = larger(width, pieces.length(piece));
       lowest = smaller(lowest, columns[pieces.entries[piece]]);
       highest = larger(highest, columns[pieces.entries[piece] + pieces.length(piece) - 1]);
     }
-    slices[slice] = {starts[slice], lowest, highest - lowest > UINT16_MAX ? 1 : 0};
+    slices[slice] = {starts[slice], lowest, highest - lowest > UINT16_MAX, static_cast<std::int16_t>(width)};
   }
 };
 

@@ -14,6 +14,9 @@
 
 namespace ferrule::detail {
 
+#ifndef V_REST
+#define V_REST 4
+#endif
 inline constexpr int slice_size = 32;
 
 // These two fix how a row is summed, and so the bits of a product. A row is cut into segments, and
@@ -27,7 +30,8 @@ inline constexpr int few_segments = 4;
 struct alignas(16) Slice {
   Index start;
   Column lowest_column;
-  std::int32_t is_wide;  // its columns span more than 16 bits
+  std::int16_t is_wide;  // its columns span more than 16 bits
+  std::int16_t width;    // of its longest piece
 };
 
 struct alignas(2) PieceShape {
@@ -72,37 +76,54 @@ struct SlicedRows {
   Span<const Index> row_segments;
   Span<const T> segment_sums;
 
-  // `Depth` entries are fetched at once. More shortens a row's wait, and takes more registers.
+  // A greater `Depth` shortens the wait for one row, and takes more registers.
   template <int Depth = 4, class Input>
   FERRULE_INLINE T times(Index piece, const Input& x) const {
-    constexpr int batch = Depth;
     const PieceShape shape = shapes[piece];
     const Slice slice = slices[static_cast<Index>(static_cast<std::uint64_t>(piece) / slice_size)];
     if (shape.length == PieceShape::in_segments) return sum_of_segments(piece);
     T total{0};
     Index position = slice.start + shape.place;
-    for (int left = shape.length; left > 0; left -= batch, position += Index{batch} * slice_size) {
-      // All loads of a kind come together, so that a GPU has them in flight at once.
-      std::uint32_t low[batch];
-      std::uint32_t high[batch];
-      T entries[batch];
-      T factors[batch];
-      FERRULE_UNROLL
-      for (int k = 0; k < batch; ++k) {
-        const Index at = position + Index{k} * slice_size;
-        low[k] = k < left ? load_once(low_halves[at]) : 0;
-        high[k] = k < left && slice.is_wide != 0 ? load_once(high_halves[at]) : 0;
-        entries[k] = k < left ? load_once(values[at]) : T{0};
+    int left = shape.length;
+    if constexpr (Depth > 4) {
+#if FERRULE_DEVICE_PASS && defined(__NVCC__) && !defined(V_NOPF)
+      const int slots = static_cast<int>(slice.width) * slice_size;
+      const int lane = static_cast<int>(piece) % slice_size;
+      for (int k = lane * 16; k < slots; k += 32 * 16) asm volatile("prefetch.global.L1 [%0];" ::"l"(values.data() + slice.start + k));
+      for (int k = lane * 64; k < slots; k += 32 * 64) asm volatile("prefetch.global.L1 [%0];" ::"l"(low_halves.data() + slice.start + k));
+#endif
+      FERRULE_DO_NOT_UNROLL
+      for (; left >= Depth; left -= Depth, position += Index{Depth} * slice_size) {
+        add_entries<Depth>(slice, position, Depth, x, total);
       }
-      FERRULE_UNROLL
-      for (int k = 0; k < batch; ++k) {
-        factors[k] =
-            k < left ? x(slice.lowest_column + (low[k] | high[k] << 16)) : T{0};
-      }
-      FERRULE_UNROLL
-      for (int k = 0; k < batch; ++k) total += entries[k] * factors[k];
+    }
+    constexpr int rest = Depth > 4 ? V_REST : 4;
+    FERRULE_DO_NOT_UNROLL
+    for (; left > 0; left -= rest, position += Index{rest} * slice_size) {
+      add_entries<rest>(slice, position, left, x, total);
     }
     return total;
+  }
+
+  // All loads of a kind come together, so that a GPU has them in flight at once.
+  template <int Most, class Input>
+  FERRULE_INLINE void add_entries(const Slice& slice, Index position, int count, const Input& x, T& total) const {
+    std::uint32_t low[Most];
+    std::uint32_t high[Most];
+    T entries[Most];
+    T factors[Most];
+    FERRULE_UNROLL
+    for (int k = 0; k < Most; ++k) {
+      const Index at = position + Index{k} * slice_size;
+      low[k] = k < count ? load_once(low_halves[at]) : 0;
+      high[k] = k < count && slice.is_wide != 0 ? load_once(high_halves[at]) : 0;
+      entries[k] = k < count ? load_once(values[at]) : T{0};
+    }
+    // Past the count this is the slice's lowest column, so that no load needs a condition.
+    FERRULE_UNROLL
+    for (int k = 0; k < Most; ++k) factors[k] = x(slice.lowest_column + low[k] + (high[k] << 16));
+    FERRULE_UNROLL
+    for (int k = 0; k < Most; ++k) total += entries[k] * (k < count ? factors[k] : T{0});
   }
 
   // The same sums for a run of rows, eight side by side, which suits a CPU. Padding holds zero, and

@@ -40,7 +40,8 @@ KernelScope kernel_scope(Context& ctx);
 /// Every thread calls this first, and returns if it is false, which means that an earlier kernel
 /// has failed. A failure's index is the thread's `thread_index()`.
 [[nodiscard]] __device__ FERRULE_FORCE_INLINE bool enter_kernel(const KernelScope& scope) {
-  return detail::enter_block(scope.header, detail::items_are_threads);
+  detail::enter_block(scope.header, detail::items_are_threads);
+  return detail::may_run(scope.header);
 }
 #endif
 

@@ -35,10 +35,10 @@ __device__ FERRULE_FORCE_INLINE void prefetch_all(const Arguments& arguments) {
 }
 
 // From Hopper on, a kernel is launched while the one before it still runs, and waits here.
-__device__ FERRULE_FORCE_INLINE void wait_for_previous_kernel() {
+__device__ FERRULE_FORCE_INLINE void wait_for_previous_kernel([[maybe_unused]] const GpuGrid& grid) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
-  asm volatile("griddepcontrol.launch_dependents;");
+  if (grid.lets_next_start) asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 
@@ -51,10 +51,11 @@ __device__ FERRULE_FORCE_INLINE void wait_for_previous_kernel() {
 
 template <class Call>
 __global__ void __launch_bounds__(threads_per_block) each_kernel(GpuGrid grid, Call call) {
-  wait_for_previous_kernel();
   const Index first = grid.begin + Index{blockIdx.x} * grid.items_per_block;
+  enter_block(grid.header, first);
+  wait_for_previous_kernel(grid);
   const auto parameters = call.arguments.open(false);
-  if (!enter_block(grid.header, first)) return;
+  if (!may_run(grid.header)) return;
   const int count = static_cast<int>(smaller<Index>(grid.items_per_block, grid.end - first));
 #pragma unroll 1
   for (int k = static_cast<int>(threadIdx.x); k < count; k += threads_per_block) {
@@ -66,13 +67,18 @@ __global__ void __launch_bounds__(threads_per_block) each_kernel(GpuGrid grid, C
 template <int Rows, int Resident, class Term, class Value, class Combine, class Finish>
 __global__ void FERRULE_RESIDENT(Resident)
     reduce_kernel(GpuGrid grid, ReduceWork<Term, Value, Combine, Finish> work) {
-  wait_for_previous_kernel();
   __shared__ WideWords<Value> tiles[max_tiles];
+  STAMP(0);
   const Index first = Index{block_in_batch(grid)} * grid.items_per_block;
-  if (threadIdx.x == 0) prefetch_all(work.term.arguments);
-  if (threadIdx.x == lanes && blockIdx.x + grid.batches >= gridDim.x) prefetch_all(work.finish.arguments);
+  enter_block(grid.header, first);
+  wait_for_previous_kernel(grid);
+  STAMP(1);
+  const bool runs = may_run(grid.header);
   const auto parameters = work.term.arguments.open(false);
-  if (!enter_block(grid.header, first)) return;
+  if (threadIdx.x == threads_per_block - 1 && !(grid.experiment & 2)) prefetch_all(work.term.arguments);
+  if (threadIdx.x == threads_per_block - 1 - lanes && blockIdx.x + grid.batches >= gridDim.x && !(grid.experiment & 4)) prefetch_all(work.finish.arguments);
+  if (!runs) return;
+  STAMP(2);
 
   Value value = work.identity;
   if (grid.end > 0) {
@@ -82,15 +88,19 @@ __global__ void FERRULE_RESIDENT(Resident)
     };
     const int count = static_cast<int>(smaller<Index>(grid.items_per_block, grid.end - first));
     value = block_tree<Rows, Value>(count, term, work.combine, tiles);
+    STAMP(3);
     // A block with a failed item sends nothing, so the finish never sees a wrong value.
     constexpr bool ordered = !IgnoresItemOutput<decltype(work.finish.function)>;
     if (block_scope().failed != 0 || !join_blocks<ordered>(grid, value, work.combine, tiles)) return;
   }
   if (threadIdx.x != 0 || block_scope().failed != 0) return;
+  STAMP(5);
   block_scope().first_item = grid.end;
   enter_item(0);
   work.finish.arguments.open(false).call(work.finish.function, value);
   if (grid.result != nullptr) send_tagged(value, grid.result_tag, grid.result, 1);
+  STAMP(6);
+  STAMP_END(sizeof(Value));
 }
 
 }  // namespace ferrule::detail

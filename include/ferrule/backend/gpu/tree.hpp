@@ -33,8 +33,7 @@ struct Words {
 template <class Value>
 using WideWords = Words<Value, unsigned long long>;
 
-template <class Value>
-__device__ FERRULE_FORCE_INLINE Value swap_lanes(const Value& value, int distance) {
+template <class Value> __device__ FERRULE_FORCE_INLINE Value swap_lanes(const Value& value, int distance) {
   auto words = Words<Value>::from(value);
   FERRULE_UNROLL
   for (unsigned& word : words.word) {
@@ -106,7 +105,20 @@ __device__ FERRULE_FORCE_INLINE Value join_tile(Value (&v)[Rows], int count,
   return v[0];
 }
 
-// Loads are coalesced. `count` may be more than a tile holds.
+// The tree over the values of the first `count` lanes, given to lane 0. Its loop keeps the code
+// short, which counts most where a single wavefront runs it.
+template <class Value, class Combine>
+__device__ FERRULE_FORCE_INLINE Value lane_tree(Value value, int count, const Combine& combine) {
+  const int lane = static_cast<int>(threadIdx.x % lanes);
+  FERRULE_DO_NOT_UNROLL
+  for (int d = 1; d < count; d *= 2) {
+    const Value right = swap_lanes(value, d);
+    if ((lane & (2 * d - 1)) == 0 && lane + d < count) value = combine(value, right);
+  }
+  return value;
+}
+
+// Given to lane 0. Loads are coalesced. `count` may be more than a tile holds.
 template <int Rows, class Value, class Item, class Combine>
 __device__ FERRULE_FORCE_INLINE Value tile_tree(int count, const Item& item,
                                                 const Combine& combine) {
@@ -124,8 +136,11 @@ __device__ FERRULE_FORCE_INLINE Value tile_tree(int count, const Item& item,
     v[row] = Value{};
     if (row * lanes + lane < count) v[row] = item(row * lanes + lane);
   }
-  if (Rows == 1 && is_whole) return join_tile<true>(v, count, combine);
-  return join_tile<false>(v, count, combine);
+  if constexpr (Rows == 1) {
+    return is_whole ? join_tile<true>(v, count, combine) : lane_tree(v[0], count, combine);
+  } else {
+    return join_tile<false>(v, count, combine);
+  }
 }
 
 // Enough for the narrower wavefront.
@@ -136,8 +151,8 @@ template <int Rows, class Value, class Item, class Combine>
 __device__ FERRULE_FORCE_INLINE Value block_tree(int count, const Item& item,
                                                  const Combine& combine, WideWords<Value>* tiles) {
   constexpr int tile_size = Rows * lanes;
-  const int tile_count = (count + tile_size - 1) / tile_size;
-  const int wavefront = static_cast<int>(threadIdx.x) / lanes;
+  const int tile_count = static_cast<int>((count + tile_size - 1U) / tile_size);
+  const int wavefront = static_cast<int>(threadIdx.x / lanes);
 #pragma unroll 1
   for (int tile = wavefront; tile < tile_count; tile += threads_per_block / lanes) {
     const int first = tile * tile_size;
@@ -149,6 +164,13 @@ __device__ FERRULE_FORCE_INLINE Value block_tree(int count, const Item& item,
   if (wavefront != 0 || block_scope().failed != 0) return Value{};
   const auto stored = [&](int tile) { return tiles[tile].value(); };
   if (tile_count == 1) return stored(0);
+  if (Commutative<Combine> && sizeof(Value) <= 16 && tile_count == 8) {
+    // The usual case, with no shuffle to wait for.
+    const auto four = [&](int k) {
+      return combine(combine(stored(k), stored(k + 1)), combine(stored(k + 2), stored(k + 3)));
+    };
+    return combine(four(0), four(4));
+  }
   // Each lane joins up to four neighbours by itself, which takes fewer registers than rows would.
   static_assert(max_tiles <= 4 * lanes);
   const int share = tile_count > lanes ? 4 : 1;
@@ -162,7 +184,9 @@ __device__ FERRULE_FORCE_INLINE Value block_tree(int count, const Item& item,
     if (4 * lane + 2 >= tile_count) return left;
     return combine(left, pair(4 * lane + 2));
   };
-  return tile_tree<1, Value>((tile_count + share - 1) / share, neighbours, combine);
+  const int count_of_lanes = share == 1 ? tile_count : (tile_count + 3) / 4;
+  const int lane = static_cast<int>(threadIdx.x);
+  return lane_tree(lane < count_of_lanes ? neighbours(lane) : Value{}, count_of_lanes, combine);
 }
 
 }  // namespace ferrule::detail

@@ -34,11 +34,8 @@ __device__ FERRULE_FORCE_INLINE unsigned long long grid_stamp() {
   return number ^ 0x66657272756c6521;  // unlike what other kernels leave there
 }
 
-// Every thread calls this first. It returns false if the kernel must do nothing.
-__device__ FERRULE_FORCE_INLINE bool enter_block(const LaunchHeader& header, Index first_item) {
-  // Cached loads suffice: only earlier launches can change the outcome.
-  const LaunchId failed = header.record->launch;
-  const int gate = *header.gate;
+// Every thread calls this first. It touches no global memory.
+__device__ FERRULE_FORCE_INLINE void enter_block(const LaunchHeader& header, Index first_item) {
   if (threadIdx.x == 0 && (first_item != items_are_threads || threadIdx.y + threadIdx.z == 0)) {
     BlockScope& scope = block_scope();
     scope.grid = grid_stamp();
@@ -48,7 +45,14 @@ __device__ FERRULE_FORCE_INLINE bool enter_block(const LaunchHeader& header, Ind
     scope.failed = 0;
   }
   __syncthreads();
-  return gate == 0 && (failed == 0 || failed == header.id);
+}
+
+// False if the kernel must do nothing.
+__device__ FERRULE_FORCE_INLINE bool may_run(const LaunchHeader& header) {
+  // Cached loads suffice: only earlier launches can change the outcome.
+  const LaunchId failed = header.record->launch;
+  const int gate = *header.gate;
+  return (gate == 0) & ((failed == 0) | (failed == header.id));
 }
 
 __device__ FERRULE_FORCE_INLINE void enter_item(unsigned offset_in_block) {

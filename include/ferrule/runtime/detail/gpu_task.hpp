@@ -23,6 +23,7 @@ struct GpuGrid {
   Index end;
   int items_per_block;
   int experiment;
+  bool lets_next_start;  // the next kernel may take its place on the device and wait there
   // Reductions only:
   unsigned batches;
   unsigned blocks_per_batch;
