@@ -15,8 +15,9 @@ struct DeliverDot {
   FERRULE_INLINE void operator()(T dot, Span<T> value, Span<Real<T>> real_part,
                                  Span<Projection<T>> projection) const {
     if (!projection.empty()) {
+      const T numerator = projection[0].numerator;
       projection[0].dot = dot;
-      projection[0].quotient = dot == T{0} ? T{0} : projection[0].numerator / dot;
+      projection[0].quotient = dot == T{0} ? T{0} : numerator / dot;
     }
     if (!value.empty()) value[0] = dot;
     if (real_part.empty()) return;

@@ -40,7 +40,13 @@ struct NextDirection {
                                  Span<T> p) const {
     const T old = p[i];
     const T z = weighted(weights, i, source[i]);
+    #ifdef V_STREAM
+#if FERRULE_DEVICE_PASS
+    __stcs(&e[i], __ldcs(&e[i]) + state.alpha * old);
+#endif
+#else
     e[i] += state.alpha * old;
+#endif
     p[i] = z + state.beta * old;
   }
 };
@@ -48,7 +54,10 @@ struct NextDirection {
 template <class T>
 struct NextResidual {
   static constexpr int items_per_thread = 2;
-  static constexpr int resident_blocks = sizeof(T) <= 8 ? 8 : 0;
+  #ifndef V_NRES
+#define V_NRES 8
+#endif
+  static constexpr int resident_blocks = sizeof(T) <= 8 ? V_NRES : 0;
 
   FERRULE_INLINE Both<Real<T>> operator()(Index i, const Projection<T>& step, Span<const T> weights,
                                           Span<const T> q, Span<T> r) const {
@@ -69,19 +78,16 @@ struct FoldedDirection {
   FERRULE_INLINE T operator()(Index i) const { return z(i) + beta * p(i); }
 };
 
-template <class T, int Depth>
+template <class Rows, int Less = 1, class T = typename Rows::Value>
 struct MultiplyFoldedDirection {
-#ifdef V_RES
-  static constexpr int resident_blocks = V_RES;
-#endif
   using IsScalarCode = void;
+  static constexpr int resident_blocks = Rows::hurried_resident_blocks;
 
-  template <class Rows>
   FERRULE_INLINE T operator()(Index i, const Rows& rows, const State<Real<T>>& state,
                               Span<const T> z, Span<const T> p, Span<T> q) const {
     const FoldedDirection<T> direction{state.beta, {z}, {p}};
     const T weight = conj(direction(i));
-    return weight * (q[i] = rows.template times<Depth>(i, direction));
+    return weight * (q[i] = rows.template times<Rows::hurried_depth / Less>(i, direction));
   }
 };
 
@@ -123,8 +129,20 @@ struct EndIteration {
   using IgnoresItemOutput = void;
   bool has_rz;
 
+  // It works on copies, since on a GPU a load that follows a store goes all the way to memory.
   FERRULE_INLINE void operator()(const Both<R>& sums, const Referee& referee, Projection<T>& step,
                                  State<R>& state) const {
+    Progress next_progress = referee.progress;
+    Projection<T> next_step = step;
+    State<R> next_state = state;
+    decide(sums, {next_progress, referee.history}, next_step, next_state);
+    referee.progress = next_progress;
+    step = next_step;
+    state = next_state;
+  }
+
+  FERRULE_INLINE void decide(const Both<R>& sums, const Referee& referee, Projection<T>& step,
+                             State<R>& state) const {
     if (state.has_begun) {
       const R curvature = real(step.dot);
       if (state.first_curvature == 0) state.first_curvature = curvature;
@@ -176,15 +194,15 @@ class Cg final : public KrylovMethod<T> {
   bool should_fold(Context& ctx) const {
     SparseMap<T>* matrix = work_.a->as_sparse();
     return ctx.device().kind() != DeviceKind::host && !work_.m.map && matrix != nullptr &&
-           !tune[9] && matrix->takes_any_input(ctx);
+           !tune[9] && matrix->is_small(ctx);
   }
 
   void multiply_folded_direction(Context& ctx) {
     SparseMap<T>& matrix = *work_.a->as_sparse();
-    matrix.with_rows(ctx, p_, [&](const auto& rows) {
+    matrix.with_rows(ctx, p_, [&]<class Rows, class... Members>(const Bundle<Rows, Members...>& rows) {
       const auto go = [&](auto kernel) { sum_to_target<T>(ctx, matrix.product_range("product and dot", 4), {.projection = &step_}, rows,
                     read(state_), read(z_), read(p_), write(q_), kernel); };
-      if (tune[10] == 1) go(MultiplyFoldedDirection<T, 4>{}); else if (tune[10] == 2) go(MultiplyFoldedDirection<T, 16>{}); else go(MultiplyFoldedDirection<T, 8>{});
+      if (tune[10] == 1) go(MultiplyFoldedDirection<Rows, 2>{}); else go(MultiplyFoldedDirection<Rows>{});
     });
   }
 

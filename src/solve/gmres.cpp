@@ -78,9 +78,8 @@ constexpr int batch_width = sizeof(T) <= 8 ? 4 : 2;
 template <class T>
 using BatchDots = Several<Both<T>, batch_width<T>>;
 
-template <class T, int Rows>
+template <class T>
 struct DotTerms {
-  static constexpr int items_per_thread = Rows;
   int j;
 
   FERRULE_INLINE BatchDots<T> operator()(Index i, int batch, Span<const T> w,
@@ -148,8 +147,9 @@ struct CorrectLastDot {
   }
 };
 
-template <class T, int batch>
+template <class T>
 struct NextVector { static constexpr int items_per_thread = 1;
+ static constexpr int batch = 8;
   int j;
 
   FERRULE_INLINE Real<T> operator()(Index i, Span<const Step<T>> steps, Span<const T> dots,
@@ -274,16 +274,14 @@ class Gmres final : public KrylovMethod<T> {
     const Index vector_bytes = work_.size() * sizeof(T);
     in_batches(ctx, j / batch_width<T> + 1, [&](Batch batch) {
       const Index count = Index{batch.count} * batch_width<T>;
-      const auto go = [&](auto kernel) { sum(ctx, work_.pass("gmres: dots", 4 * count).bytes((count + 1) * vector_bytes),
-          finish(StoreDots<T>{}, batch, update(raw_dots_)), batch, read(w), known(basis_), kernel); };
-      if (tune[12] == 1) go(DotTerms<T, 2>{j}); else if (tune[12] == 2) go(DotTerms<T, 8>{j}); else go(DotTerms<T, 4>{j});
+      sum(ctx, work_.pass("gmres: dots", 4 * count).bytes((count + 1) * vector_bytes),
+          finish(StoreDots<T>{}, batch, update(raw_dots_)), batch, read(w), known(basis_), DotTerms<T>{j});
     });
     sum(ctx, {j, "gmres: correct"}, finish(CorrectLastDot<T>{j}, read(steps_), read(raw_dots_), update(dots_)),
         read(steps_), read(raw_dots_), update(inverse_), update(dots_), CorrectDot<T>{j});
-    const auto go = [&](auto kernel) { sum(ctx, work_.pass("gmres: orthogonalise", 2 * j + 6).bytes((j + 5) * vector_bytes),
+    sum(ctx, work_.pass("gmres: orthogonalise", 2 * j + 6).bytes((j + 5) * vector_bytes),
         finish(EndIteration<T>{j}, work_.referee(), read(dots_), problem()), read(steps_),
-        read(dots_), read(work_.m.weights), read(w), columns(basis_), update(z_), kernel); };
-    if (tune[13]) go(NextVector<T, 16>{j}); else go(NextVector<T, 8>{j});
+        read(dots_), read(work_.m.weights), read(w), columns(basis_), update(z_), NextVector<T>{j});
   }
 
   void complete(Context& ctx) override {

@@ -168,7 +168,6 @@ void GpuQueue::run(const GpuTask& task, const Submission& submission) {
   grid.header = launch_header(submission.gate, submission.record);
   grid.items_per_block = choose_items_per_block(task, facts);
   grid.batches = task.batches;
-  grid.experiment = tune[0];
   const Index items_per_launch = max_blocks * grid.items_per_block;
   if (task.value_bytes > 0) {
     prepare_reduction(task, submission, grid);
@@ -180,7 +179,7 @@ void GpuQueue::run(const GpuTask& task, const Submission& submission) {
     grid.begin = grid.end;
     grid.end = std::min(task.size, grid.begin + items_per_launch);
     const Index blocks = task.batches * std::max<Index>(divide_up(grid.end - grid.begin, grid.items_per_block), 1);
-    grid.lets_next_start = tune[14] == 1 || (tune[14] == 0 && blocks <= facts.multiprocessors);
+    grid.is_small = blocks <= facts.multiprocessors;
     check_status(launch_blocks(task.kernel, facts, blocks, arguments, stream(submission.record)),
                  "the launch of a kernel", submission.info.place);
   } while (grid.end < task.size);

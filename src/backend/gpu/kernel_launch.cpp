@@ -25,11 +25,11 @@ int choose_items_per_block(const GpuTask& task, const KernelFacts& facts) {
   const Index all_items = task.size * task.batches;
   const Index blocks_wanted = (facts.blocks_at_once * (reduces ? 1 : 2) << tune[1]) >> tune[2];
   int items = threads_per_block * task.items_per_round;
-  const int most_items = items * (reduces ? max_rounds >> tune[3] : 2);
+  const int most_items = items * (reduces ? max_rounds : 2);
   while (items < most_items && all_items > blocks_wanted * items) items *= 2;
   // Heavy items finish sooner with a multiprocessor's cache to themselves.
   constexpr int fewest_items = 64;
-  if (task.items_per_round == 1 && task.size > threads_per_block && !tune[4]) {
+  if (task.items_per_round == 1 && task.size > threads_per_block) {
     while (items > fewest_items && 2 * all_items <= Index{facts.multiprocessors} * items) items /= 2;
   }
   return items;
@@ -40,7 +40,7 @@ gpu::Status launch_blocks(const void* kernel, [[maybe_unused]] const KernelFacts
   const dim3 grid(blocks);
   const dim3 block(threads_per_block);
 #if defined(FERRULE_WITH_CUDA)
-  if (facts.may_start_early && !tune[5]) {
+  if (facts.may_start_early) {
     cudaLaunchAttribute early{};
     early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     early.val.programmaticStreamSerializationAllowed = 1;

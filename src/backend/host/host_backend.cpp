@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 #include <omp.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "backend/cpu/cpu_queue.hpp"
 #include "runtime/buffer.hpp"
@@ -18,6 +20,25 @@ constexpr float least_parallel_seconds = 8e-6F;
 constexpr int chunks_per_thread = 16;
 // Reading the clock at every launch would cost the smallest ones a tenth of their time.
 constexpr unsigned launches_per_timing = 8;
+
+// What it has lately cost to start and join the threads. That is microseconds on free cores, but a
+// whole time slice when other work has taken some, and then one thread is faster.
+class JoinCost {
+ public:
+  bool is_repaid_by(float serial_seconds) {
+    if (serial_seconds > least_parallel_seconds + 2 * seconds_) return true;
+    // The memory fades as serial work passes, so that a retry costs a small share of the time.
+    seconds_ = std::max(0.0F, seconds_ - serial_seconds / 64);
+    return false;
+  }
+
+  // One slow join proves nothing, so only the quicker of two in a row counts.
+  void note(float seconds) { seconds_ = std::min(seconds, std::exchange(latest_, seconds)); }
+
+ private:
+  float seconds_ = 0;
+  float latest_ = 0;
+};
 
 // FERRULE_SIMD can hold the choice down, to compare them.
 Variant best_variant() {
@@ -69,28 +90,35 @@ class HostQueue final : public CpuQueue {
     const auto items = static_cast<float>(task.size());
     const bool parallel =
         threads_ > 1 && task.size() > 1 &&
-        items * cost.seconds_per_item.load(std::memory_order_relaxed) > least_parallel_seconds;
+        join_cost_.is_repaid_by(items * cost.seconds_per_item.load(std::memory_order_relaxed));
     const unsigned launches = cost.launches.load(std::memory_order_relaxed);
     cost.launches.store(launches + 1, std::memory_order_relaxed);
     const bool timed = threads_ > 1 && (parallel || launches % launches_per_timing == 0);
 
     ChunkedRun run(task, submission.info, parallel ? Index{threads_} * chunks_per_thread : 1,
                    variant_, scratch);
+    const auto seconds_since = [](Clock::time_point start) {
+      return std::chrono::duration<float>(Clock::now() - start).count();
+    };
+    // Returns its seconds, if it is timed.
     const auto run_share = [&](int thread, int threads) {
       const Index first = run.chunks() * thread / threads;
       const Index last = run.chunks() * (thread + 1) / threads;
-      const bool measure = timed && first == 0 && last > 0;
-      const Clock::time_point start = measure ? Clock::now() : Clock::time_point();
+      const Clock::time_point start = timed ? Clock::now() : Clock::time_point();
       for (Index chunk = first; chunk < last; ++chunk) run.run(chunk);
-      if (!measure) return;
-      const float share = items * static_cast<float>(last) / static_cast<float>(run.chunks());
-      cost.seconds_per_item.store(
-          std::chrono::duration<float>(Clock::now() - start).count() / share,
-          std::memory_order_relaxed);
+      const float seconds = timed ? seconds_since(start) : 0;
+      if (timed && first == 0 && last > 0) {
+        const float share = items * static_cast<float>(last) / static_cast<float>(run.chunks());
+        cost.seconds_per_item.store(seconds / share, std::memory_order_relaxed);
+      }
+      return seconds;
     };
     if (parallel) {
-#pragma omp parallel num_threads(threads_)
-      run_share(omp_get_thread_num(), omp_get_num_threads());
+      const Clock::time_point start = Clock::now();
+      float longest_share = 0;
+#pragma omp parallel num_threads(threads_) reduction(max : longest_share)
+      longest_share = run_share(omp_get_thread_num(), omp_get_num_threads());
+      join_cost_.note(seconds_since(start) - longest_share);
     } else {
       run_share(0, 1);
     }
@@ -98,6 +126,7 @@ class HostQueue final : public CpuQueue {
   }
 
   int threads_;
+  JoinCost join_cost_;
   Variant variant_ = best_variant();
 };
 

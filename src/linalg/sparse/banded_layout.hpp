@@ -44,13 +44,15 @@ template <class T>
 struct BandedRows {
   using Value = T;
   static constexpr int resident_blocks = 0;  // any limit makes it spill
+  static constexpr int hurried_depth = bands_per_mask;
+  static constexpr int hurried_resident_blocks = 0;
   Span<const Band> bands;
   Span<const std::uint8_t> masks;
   Span<const T> values;
   Index stride;
   std::uint32_t cols;
 
-  template <int Depth = 0, class Input>
+  template <int Depth = bands_per_mask, class Input>
   FERRULE_INLINE T times(Index row, const Input& x) const {
     T total{0};
     for (int first = 0; first < static_cast<int>(bands.size()); first += bands_per_mask) {
@@ -97,7 +99,11 @@ struct BandedRows {
   }
 
   FERRULE_INLINE T entry_of(const Band& band, Index row) const {
+    #ifdef V_STREAM
+    const T entry = load_once(values[band.position + row]);
+#else
     const T entry = load_shared(values[band.position + row]);
+#endif
     return band.is_mirrored != 0 ? conj(entry) : entry;
   }
 

@@ -43,8 +43,7 @@ struct MeasureSlice {
 struct CountSegments {
   using IsScalarCode = void;
   bool evict_outliers;  // rows much longer than their neighbours become segments too
-  int never_an_outlier;
-  int factor;
+  static constexpr Index never_an_outlier = 16;
 
   FERRULE_INLINE Index operator()(Index row, const PatternView& pattern, Span<Index> counts) const {
     const Index length = row < pattern.rows() ? pattern.length(row) : 0;
@@ -52,7 +51,7 @@ struct CountSegments {
     const bool in_segments =
         length > segment_size ||
         (evict_outliers && length > never_an_outlier &&
-         length * slice_size > factor * short_rows_of(pattern, row / slice_size).total);
+         length * slice_size > 3 * short_rows_of(pattern, row / slice_size).total);
     return counts[row] = in_segments ? divide_up(length, segment_size) : 0;
   }
 };
@@ -72,7 +71,10 @@ FERRULE_INLINE Segment find_segment(const PatternView& pattern, Span<const Index
           row_segments[row + 1] - row_segments[row]};
 }
 
-// Segments of like length share a slice. They move only within a window, to stay near their rows.
+// Where long rows are the rule, segments stay among this many, which read the same part of x.
+constexpr Index nearby_segments = 4096;
+
+// Segments of like length share a slice, and the longest in a window start first.
 struct RankSegment {
   using IsScalarCode = void;
   Index window;
@@ -149,15 +151,13 @@ struct DescribeSlice {
                                  Span<const Index> starts, Span<Slice> slices) const {
     Column lowest = INT32_MAX;
     Column highest = 0;
-    int width = 0;
     const Index end = smaller(pieces.shapes.size(), (slice + 1) * slice_size);
     for (Index piece = slice * slice_size; piece < end; ++piece) {
       if (pieces.length(piece) == 0) continue;
-      width = larger(width, pieces.length(piece));
-      lowest = smaller(lowest, columns[pieces.entries[piece]]);
+            lowest = smaller(lowest, columns[pieces.entries[piece]]);
       highest = larger(highest, columns[pieces.entries[piece] + pieces.length(piece) - 1]);
     }
-    slices[slice] = {starts[slice], lowest, highest - lowest > UINT16_MAX, static_cast<std::int16_t>(width)};
+    slices[slice] = {starts[slice], lowest, highest - lowest > UINT16_MAX ? 1 : 0};
   }
 };
 
@@ -192,14 +192,14 @@ struct LoadValues {
   }
 };
 
-template <class T, int Depth>
+template <class T>
 struct MultiplySegment {
   using IsScalarCode = void;
   Index first_segment;
 
   FERRULE_INLINE void operator()(Index k, const SlicedRows<T>& rows, Span<const SortPosition> order,
                                  Span<const T> x, Span<T> sums) const {
-    sums[order[k]] = rows.template times<Depth>(first_segment + k, Elements<T>{x});
+    sums[order[k]] = rows.template times<SlicedRows<T>::hurried_depth / 2>(first_segment + k, Elements<T>{x});
   }
 };
 
@@ -264,12 +264,12 @@ SlicedLayout::SlicedLayout(Context& ctx, const Pattern& pattern)
 void SlicedLayout::cut_into_segments(Context& ctx, const Pattern& pattern, bool evict_outliers, bool has_runs) {
   row_segments = Array<Index>(pattern.rows + 1);
   segments = sum(ctx, {pattern.rows + 1, "layout: segments"}, pattern.view(), write(row_segments),
-                 CountSegments{evict_outliers, tune[6] ? tune[6] - 1 : 16, tune[6] ? 0 : 3});
+                 CountSegments{evict_outliers});
   exclusive_scan(ctx, index_sum, row_segments, row_segments);
   Array<SortKey> keys(segments);
   run_lengths = Array<std::uint8_t>(has_runs ? segments : 0);
   for_each(ctx, {segments, "layout: ranks"}, pattern.view(), read(row_segments), write(keys),
-           write(run_lengths), RankSegment{Index{1} << (tune[7] ? tune[7] : 12)});
+           write(run_lengths), RankSegment{evict_outliers ? segments + 1 : nearby_segments});
   segment_order = make_positions(ctx, segments);
   radix_sort(ctx, keys, segment_order, 0, 32);
 }
@@ -284,9 +284,8 @@ template <Number T>
 Storage* SlicedStorage<T>::multiply_segments(Context& ctx, const Vector<T>& x) const {
   const Index count = layout_.segments;
   Storage* sums = scratch_storage(ctx, count * sizeof(T));
-  const auto go = [&](auto kernel) { for_each(ctx, {count, "product: segments"}, rows_with(no_input<T>()), read(layout_.segment_order), read(x),
-           Access<T>(sums, count, Intent::write), kernel); };
-  if (tune[8] == 1) go(MultiplySegment<T, 4>{layout_.first_segment}); else if (tune[8] == 2) go(MultiplySegment<T, 16>{layout_.first_segment}); else go(MultiplySegment<T, 8>{layout_.first_segment});
+  for_each(ctx, {count, "product: segments"}, rows_with(no_input<T>()), read(layout_.segment_order), read(x),
+           Access<T>(sums, count, Intent::write), MultiplySegment<T>{layout_.first_segment});
   if (!layout_.run_lengths.empty()) {
     for_each(ctx, {count, "product: runs"}, read(layout_.run_lengths),
              Access<T>(sums, count, Intent::update), SumRun<T>{});

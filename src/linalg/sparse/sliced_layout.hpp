@@ -14,8 +14,8 @@
 
 namespace ferrule::detail {
 
-#ifndef V_REST
-#define V_REST 4
+#ifndef V_SRES
+#define V_SRES 6
 #endif
 inline constexpr int slice_size = 32;
 
@@ -30,8 +30,7 @@ inline constexpr int few_segments = 4;
 struct alignas(16) Slice {
   Index start;
   Column lowest_column;
-  std::int16_t is_wide;  // its columns span more than 16 bits
-  std::int16_t width;    // of its longest piece
+  std::int32_t is_wide;  // its columns span more than 16 bits
 };
 
 struct alignas(2) PieceShape {
@@ -65,9 +64,12 @@ struct SlicedLayout {
 template <class T>
 struct SlicedRows {
   using Value = T;
-  static constexpr int resident_blocks = sizeof(T) <= 8 ? 6 : 0;
+  static constexpr int resident_blocks = V_SRES;
   
 
+  // For a matrix so small that one row's wait counts, and registers do not.
+  static constexpr int hurried_depth = sizeof(T) <= 8 ? 32 : 16;
+  static constexpr int hurried_resident_blocks = 1;
   Span<const Slice> slices;
   Span<const PieceShape> shapes;
   Span<const std::uint16_t> low_halves;
@@ -76,7 +78,7 @@ struct SlicedRows {
   Span<const Index> row_segments;
   Span<const T> segment_sums;
 
-  // A greater `Depth` shortens the wait for one row, and takes more registers.
+  // The loads for `Depth` entries come together, so that a GPU has them in flight at once.
   template <int Depth = 4, class Input>
   FERRULE_INLINE T times(Index piece, const Input& x) const {
     const PieceShape shape = shapes[piece];
@@ -84,46 +86,32 @@ struct SlicedRows {
     if (shape.length == PieceShape::in_segments) return sum_of_segments(piece);
     T total{0};
     Index position = slice.start + shape.place;
-    int left = shape.length;
-    if constexpr (Depth > 4) {
-#if FERRULE_DEVICE_PASS && defined(__NVCC__) && !defined(V_NOPF)
-      const int slots = static_cast<int>(slice.width) * slice_size;
-      const int lane = static_cast<int>(piece) % slice_size;
-      for (int k = lane * 16; k < slots; k += 32 * 16) asm volatile("prefetch.global.L1 [%0];" ::"l"(values.data() + slice.start + k));
-      for (int k = lane * 64; k < slots; k += 32 * 64) asm volatile("prefetch.global.L1 [%0];" ::"l"(low_halves.data() + slice.start + k));
-#endif
-      FERRULE_DO_NOT_UNROLL
-      for (; left >= Depth; left -= Depth, position += Index{Depth} * slice_size) {
-        add_entries<Depth>(slice, position, Depth, x, total);
+    FERRULE_DO_NOT_UNROLL
+    for (int left = shape.length; left > 0; left -= Depth, position += Index{Depth} * slice_size) {
+      // A GPU has few flags for conditional loads, so a deep batch repeats its last entry instead.
+      const auto loads = [left](int k) { return Depth > 4 || k < left; };
+      std::uint32_t low[Depth];
+      std::uint32_t high[Depth];
+      T entries[Depth];
+      T factors[Depth];
+      FERRULE_UNROLL
+      for (int k = 0; k < Depth; ++k) {
+        const int step = (Depth > 4 ? smaller(k, left - 1) : k) * slice_size;
+        low[k] = loads(k) ? load_once(low_halves[position + step]) : 0;
+        high[k] = loads(k) && slice.is_wide != 0 ? load_once(high_halves[position + step]) : 0;
+        entries[k] = loads(k) ? load_once(values[position + step]) : T{0};
+      }
+      FERRULE_UNROLL
+      for (int k = 0; k < Depth; ++k) {
+        factors[k] = loads(k) ? x(slice.lowest_column + low[k] + (high[k] << 16)) : T{0};
+      }
+      FERRULE_UNROLL
+      for (int k = 0; k < Depth; ++k) {
+        const T term = entries[k] * factors[k];
+        total += Depth <= 4 || k < left ? term : T{0};
       }
     }
-    constexpr int rest = Depth > 4 ? V_REST : 4;
-    FERRULE_DO_NOT_UNROLL
-    for (; left > 0; left -= rest, position += Index{rest} * slice_size) {
-      add_entries<rest>(slice, position, left, x, total);
-    }
     return total;
-  }
-
-  // All loads of a kind come together, so that a GPU has them in flight at once.
-  template <int Most, class Input>
-  FERRULE_INLINE void add_entries(const Slice& slice, Index position, int count, const Input& x, T& total) const {
-    std::uint32_t low[Most];
-    std::uint32_t high[Most];
-    T entries[Most];
-    T factors[Most];
-    FERRULE_UNROLL
-    for (int k = 0; k < Most; ++k) {
-      const Index at = position + Index{k} * slice_size;
-      low[k] = k < count ? load_once(low_halves[at]) : 0;
-      high[k] = k < count && slice.is_wide != 0 ? load_once(high_halves[at]) : 0;
-      entries[k] = k < count ? load_once(values[at]) : T{0};
-    }
-    // Past the count this is the slice's lowest column, so that no load needs a condition.
-    FERRULE_UNROLL
-    for (int k = 0; k < Most; ++k) factors[k] = x(slice.lowest_column + low[k] + (high[k] << 16));
-    FERRULE_UNROLL
-    for (int k = 0; k < Most; ++k) total += entries[k] * (k < count ? factors[k] : T{0});
   }
 
   // The same sums for a run of rows, eight side by side, which suits a CPU. Padding holds zero, and

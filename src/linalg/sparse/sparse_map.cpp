@@ -79,7 +79,15 @@ void SparseMap<T>::prepare(Context& ctx) {
 }
 
 template <Number T>
-Range SparseMap<T>::product_range(const char* label, Index more_flops_per_row, Place place) const {
+bool SparseMap<T>::is_small(Context& ctx) {
+  prepare(ctx);
+  constexpr Index most_entries = Index{3} << 20;
+  constexpr Index most_sliced_rows = Index{1} << 15;
+  return pattern_->nnz() <= most_entries &&
+         (banded_ || (!sliced_->has_segments() && this->rows() <= most_sliced_rows));
+}
+
+template <Number T> Range SparseMap<T>::product_range(const char* label, Index more_flops_per_row, Place place) const {
   return Range(this->rows(), label, place)
       .flops(2 * pattern_->nnz() + more_flops_per_row * this->rows())
       .bytes(storage_bytes_ + (this->rows() + this->cols()) * Index{sizeof(T)});

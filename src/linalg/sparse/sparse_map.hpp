@@ -87,11 +87,9 @@ class SparseMap final : public LinearMap<T> {
     return banded_ ? use(banded_->rows()) : use(sliced_->rows(ctx, x));
   }
 
-  // Whether `with_rows` leaves x alone, so that a kernel may multiply by any input.
-  bool takes_any_input(Context& ctx) {
-    prepare(ctx);
-    return banded_ || !sliced_->has_segments();
-  }
+  // Whether a GPU spends less time on a product than on launching it. `with_rows` then leaves x
+  // alone, so that a kernel may multiply by any input.
+  bool is_small(Context& ctx);
 
   // One item for each row, with the work of a product.
   Range product_range(const char* label, Index more_flops_per_row,

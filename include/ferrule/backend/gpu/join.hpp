@@ -7,16 +7,6 @@
 
 namespace ferrule::detail {
 
-#ifdef STAMPS
-__device__ unsigned long long stamp_log[2][8]; __device__ unsigned long long last_end; __device__ unsigned stamp_count;
-__device__ inline unsigned long long* stamps() { __shared__ unsigned long long s[8]; return s; }
-__device__ inline unsigned long long now() { unsigned long long t; asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(t) :: "memory"); return t; }
-#define STAMP(k) if (threadIdx.x == 0) stamps()[k] = now()
-#define STAMP_END(n) { auto* s = stamps(); unsigned c = ++stamp_count; if (c % 802 == 340 || c % 802 == 351) printf("  [%d blocks %d] entry %lld gap %lld gate %lld tree %lld poll %lld join %lld finish %lld\n", (int)n, gridDim.x, s[1]-s[0], s[1]-last_end, s[2]-s[1], s[3]-s[2], s[4]-s[3], s[5]-s[4], s[6]-s[5]); last_end = now(); }
-#else
-#define STAMP(k)
-#define STAMP_END(n)
-#endif
 // The batches of a launch take its blocks in turn.
 __device__ FERRULE_FORCE_INLINE unsigned block_in_batch(const GpuGrid& grid) {
   return grid.batches == 1 ? blockIdx.x : blockIdx.x / grid.batches;
@@ -27,28 +17,13 @@ __device__ FERRULE_FORCE_INLINE void send_tagged(const Value& value, unsigned ta
                                                  volatile TaggedWord* to, unsigned stride) {
   const auto words = Words<Value>::from(value);
   FERRULE_UNROLL
-  #if defined(__CUDA_ARCH__) && !defined(V_SYS)
-  for (int w = 0; w < words.count; ++w) asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" :: "l"(to + w * stride), "l"(TaggedWord{tag} << 32 | words.word[w]) : "memory");
-#else
-  for (int w = 0; w < words.count; ++w) to[w * stride] = TaggedWord{tag} << 32 | words.word[w];
-#endif
-}
-
-// It passes this multiprocessor's cache.
-__device__ FERRULE_FORCE_INLINE TaggedWord load_fresh(const TaggedWord* word) {
-#if defined(__CUDA_ARCH__) && !defined(V_SYS)
-  TaggedWord content = 0;
-  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(content) : "l"(word) : "memory");
-  return content;
-#else
-  return *static_cast<const volatile TaggedWord*>(word);
-#endif
+    for (int w = 0; w < words.count; ++w) to[w * stride] = TaggedWord{tag} << 32 | words.word[w];
 }
 
 // Waits for `count` values, from 1 to Share, and returns their tree. It leaves their words empty
 // for the next launch.
 template <int Share, class Value, class Combine>
-__device__ FERRULE_FORCE_INLINE Value receive_tagged(TaggedWord* from, unsigned stride,
+__device__ FERRULE_FORCE_INLINE Value receive_tagged(volatile TaggedWord* from, unsigned stride,
                                                      int count, const FailureRecord& record,
                                                      const Combine& combine) {
   static_assert(Share == 1 || Share == 2 || Share == 4);
@@ -56,11 +31,11 @@ __device__ FERRULE_FORCE_INLINE Value receive_tagged(TaggedWord* from, unsigned 
   const unsigned tag = record.tag;
   Words<Value> values[Share] = {};
   for (bool complete = false; !complete;) {
-    const LaunchId failed = load_fresh(&record.launch);
+    const LaunchId failed = atomic_load(record.launch);
     complete = true;
     FERRULE_UNROLL
     for (int k = 0; k < Share * length; ++k) {
-      const TaggedWord word = k < count * length ? load_fresh(from + k * stride) : TaggedWord{tag} << 32;
+      const TaggedWord word = k < count * length ? from[k * stride] : TaggedWord{tag} << 32;
       complete &= word >> 32 == tag;
       values[k / length].word[k % length] = static_cast<unsigned>(word);
     }
@@ -101,20 +76,12 @@ __device__ FERRULE_FORCE_INLINE bool join_blocks(const GpuGrid& grid, Value& val
     if (threadIdx.x == 0) {
       if (Ordered) __threadfence(); send_tagged(value, grid.header.record->tag, words + member % share * length * readers + member / share, readers);
     }
-    #ifdef V_ATOMIC
-    __shared__ bool last;
-    if (threadIdx.x == 0) { last = atomicInc((unsigned*)&grid.header.record->line, count - 1) == count - 1; }
-    __syncthreads();
-    if (!last) return false;
-    member = count - 1;
-#endif
-    if (member + 1 < count && (member + 1) % blocks_per_group != 0) return false;
+        if (member + 1 < count && (member + 1) % blocks_per_group != 0) return false;
     const unsigned first = member - member % blocks_per_group;
     const int members = static_cast<int>(member + 1 - first);
     const auto receive = [&](int k) {
       const Value received = receive_tagged<share, Value>(words + first / share + k, readers, members - k * share, *grid.header.record, combine);
       if (Ordered) __threadfence();
-      STAMP(4);
       return received;
     };
     __syncthreads();  // before `tiles` is used again

@@ -34,11 +34,12 @@ __device__ FERRULE_FORCE_INLINE void prefetch_all(const Arguments& arguments) {
   arguments.call(Prefetch{});
 }
 
-// From Hopper on, a kernel is launched while the one before it still runs, and waits here.
+// From Hopper on, a kernel is launched while the one before it still runs, and waits here. Only a
+// small grid lets the next one in early, whose blocks would otherwise crowd onto a few multiprocessors.
 __device__ FERRULE_FORCE_INLINE void wait_for_previous_kernel([[maybe_unused]] const GpuGrid& grid) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
-  if (grid.lets_next_start) asm volatile("griddepcontrol.launch_dependents;");
+  if (grid.is_small) asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 
@@ -68,17 +69,16 @@ template <int Rows, int Resident, class Term, class Value, class Combine, class 
 __global__ void FERRULE_RESIDENT(Resident)
     reduce_kernel(GpuGrid grid, ReduceWork<Term, Value, Combine, Finish> work) {
   __shared__ WideWords<Value> tiles[max_tiles];
-  STAMP(0);
   const Index first = Index{block_in_batch(grid)} * grid.items_per_block;
   enter_block(grid.header, first);
   wait_for_previous_kernel(grid);
-  STAMP(1);
   const bool runs = may_run(grid.header);
   const auto parameters = work.term.arguments.open(false);
-  if (threadIdx.x == threads_per_block - 1 && !(grid.experiment & 2)) prefetch_all(work.term.arguments);
-  if (threadIdx.x == threads_per_block - 1 - lanes && blockIdx.x + grid.batches >= gridDim.x && !(grid.experiment & 4)) prefetch_all(work.finish.arguments);
+  if (Rows == 1 && grid.is_small && threadIdx.x == threads_per_block - 1) prefetch_all(work.term.arguments);
+  if (blockIdx.x + grid.batches >= gridDim.x && threadIdx.x == threads_per_block - 1 - lanes) {
+    prefetch_all(work.finish.arguments);
+  }
   if (!runs) return;
-  STAMP(2);
 
   Value value = work.identity;
   if (grid.end > 0) {
@@ -88,19 +88,15 @@ __global__ void FERRULE_RESIDENT(Resident)
     };
     const int count = static_cast<int>(smaller<Index>(grid.items_per_block, grid.end - first));
     value = block_tree<Rows, Value>(count, term, work.combine, tiles);
-    STAMP(3);
     // A block with a failed item sends nothing, so the finish never sees a wrong value.
     constexpr bool ordered = !IgnoresItemOutput<decltype(work.finish.function)>;
     if (block_scope().failed != 0 || !join_blocks<ordered>(grid, value, work.combine, tiles)) return;
   }
   if (threadIdx.x != 0 || block_scope().failed != 0) return;
-  STAMP(5);
   block_scope().first_item = grid.end;
   enter_item(0);
   work.finish.arguments.open(false).call(work.finish.function, value);
   if (grid.result != nullptr) send_tagged(value, grid.result_tag, grid.result, 1);
-  STAMP(6);
-  STAMP_END(sizeof(Value));
 }
 
 }  // namespace ferrule::detail

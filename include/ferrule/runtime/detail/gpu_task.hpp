@@ -22,8 +22,7 @@ struct GpuGrid {
   Index begin;
   Index end;
   int items_per_block;
-  int experiment;
-  bool lets_next_start;  // the next kernel may take its place on the device and wait there
+  bool is_small;  // it has at most one block for each multiprocessor
   // Reductions only:
   unsigned batches;
   unsigned blocks_per_batch;
