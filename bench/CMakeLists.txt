@@ -1,12 +1,21 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
 
-add_executable(ferrule_bench harness.cpp host.cpp main.cpp matrices.cpp reading.cpp)
+add_executable(ferrule_bench harness.cpp host.cpp main.cpp matrices.cpp multigrid.cpp reading.cpp)
 target_link_libraries(ferrule_bench PRIVATE ferrule::ferrule ferrule_warnings Eigen3::Eigen OpenMP::OpenMP_CXX)
 cmake_path(SET data_folder NORMALIZE ${PROJECT_SOURCE_DIR}/../shared/data)
 set_source_files_properties(matrices.cpp PROPERTIES COMPILE_DEFINITIONS FERRULE_TEST_DATA="${data_folder}")
 # The host's peers get wide vectors and fused multiply-adds, as their users would give them.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   set_source_files_properties(host.cpp PROPERTIES COMPILE_OPTIONS "-march=x86-64-v3;-ffp-contract=fast")
+endif()
+
+option(FERRULE_BENCHMARK_PETSC "Compare with PETSc" ON)
+if(FERRULE_BENCHMARK_PETSC)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(petsc REQUIRED IMPORTED_TARGET PETSc mpi-c)
+  target_sources(ferrule_bench PRIVATE petsc_peer.cpp)
+  target_link_libraries(ferrule_bench PRIVATE PkgConfig::petsc)
+  target_compile_definitions(ferrule_bench PRIVATE FERRULE_BENCHMARK_PETSC)
 endif()
 
 if(FERRULE_ACCELERATOR STREQUAL "cuda")

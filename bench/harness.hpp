@@ -44,6 +44,8 @@ void compare_cg();
 void compare_krylov();
 void compare_whole_solves();
 void compare_scale();
+void compare_multigrid_on_gpu();
+void compare_multigrid_on_host();
 void compare_host();
 void compare_reading();
 

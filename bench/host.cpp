@@ -6,6 +6,7 @@
 #include <ferrule/solve/solver.hpp>
 
 #include "matrices.hpp"
+#include "petsc_peer.hpp"
 
 namespace bench {
 namespace {
@@ -50,7 +51,7 @@ void compare_solve(fr::Context& ctx, const std::string& name, int threads) {
   Index theirs = 0;
   const auto with_ferrule = [&] {
     Vector x(a.rows());
-    ours = solve(ctx, a.clone(ctx), b, x, {.method = fr::Method::cg}).iterations;
+    ours = solve(ctx, a.clone(ctx), b, x, {.method = fr::Method::cg, .precond = fr::Precond::jacobi}).iterations;
   };
   const auto with_eigen = [&] {
     Eigen::ConjugateGradient<EigenMatrix, Eigen::Lower | Eigen::Upper> solver(matrix);
@@ -59,9 +60,16 @@ void compare_solve(fr::Context& ctx, const std::string& name, int threads) {
         solver.solve(Eigen::Map<const Eigen::VectorXd>(right_side.data(), a.rows()));
     theirs = solver.iterations() + 1;
   };
-  const auto times = time_each({with_ferrule, with_eigen});
-  require_agreement(name, static_cast<double>(ours), static_cast<double>(theirs), 0.05);
-  print({"solve, " + std::to_string(ours) + " its", name, "Eigen", times[0], times[1]});
+  std::vector<Action> actions{with_ferrule, with_eigen};
+  Index by_petsc = 0;
+  if (const PetscSolve petsc = threads == 1 ? petsc_peer(a, b) : nullptr) {
+    actions.emplace_back([&by_petsc, petsc] { by_petsc = petsc("-pc_type jacobi"); });
+  }
+  const auto times = time_each(actions);
+  for (std::size_t k = 1; k < times.size(); ++k) {
+    require_agreement(name, static_cast<double>(ours), static_cast<double>(k == 1 ? theirs : by_petsc), 0.05);
+    print({"solve, " + std::to_string(ours) + " its", name, k == 1 ? "Eigen" : "PETSc", times[0], times[k]});
+  }
 }
 
 }  // namespace

@@ -15,6 +15,8 @@ struct Group {
 
 constexpr Group groups[] = {
 #ifdef FERRULE_WITH_CUDA
+    // First, since it measures the card's peak memory.
+    {"amg", bench::compare_multigrid_on_gpu, true},
     {"reductions", bench::compare_reductions, true},
     {"kernels", bench::compare_kernels, true},
     {"products", bench::compare_products, true},
@@ -24,6 +26,7 @@ constexpr Group groups[] = {
     {"scale", bench::compare_scale, true},
 #endif
     {"host", bench::compare_host, false},
+    {"host-amg", bench::compare_multigrid_on_host, false},
     {"reading", bench::compare_reading, false}};
 
 }  // namespace

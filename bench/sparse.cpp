@@ -10,6 +10,8 @@ namespace {
 
 using fr::Method;
 
+constexpr fr::Precond jacobi = fr::Precond::jacobi;
+
 // Calls use(a, b), unless the matrix is absent.
 void with_system(fr::Context& ctx, const std::string& name,
                  const std::function<void(const Matrix&, const Vector&)>& use) {
@@ -24,7 +26,7 @@ class FixedSolve {
         b_(b),
         x_(a.rows()),
         iterations_(iterations),
-        solver_(a, {.method = method, .rtol = 0, .max_iterations = iterations}) {}
+        solver_(a, {.method = method, .precond = jacobi, .rtol = 0, .max_iterations = iterations}) {}
 
   const Vector& operator()() {
     fill(ctx_, x_, 0);
@@ -133,7 +135,7 @@ void compare_whole_solves() {
       Index theirs = 0;
       const auto solve_afresh = [&] {
         Vector x(a.rows());
-        ours = solve(ctx, a.clone(ctx), b, x, {.method = Method::cg}).iterations;
+        ours = solve(ctx, a.clone(ctx), b, x, {.method = Method::cg, .precond = jacobi}).iterations;
       };
       const auto times = time_each({solve_afresh, [&] { theirs = vendor.cg(20'000, 1e-8); }});
       require_agreement(name, static_cast<double>(ours), static_cast<double>(theirs), 0.05);
@@ -153,7 +155,7 @@ void compare_scale() {
   with_system(ctx, "diffusion3d:128", [&](const Matrix& a, const Vector& b) {
     const auto set_up = [&] {
       Vector x(a.rows());
-      (void)solve(ctx, fresh_copy(ctx, a), b, x, {.max_iterations = 0});
+      (void)solve(ctx, fresh_copy(ctx, a), b, x, {.precond = jacobi, .max_iterations = 0});
     };
     print({"set-up from CSR", "diffusion3d:128", "20 iterations", time_each({set_up})[0],
            20 * iteration_seconds(a, b)});

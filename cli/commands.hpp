@@ -12,6 +12,7 @@ enum ExitStatus : std::uint8_t { done = 0, not_converged = 1, bad_input = 2, dev
 struct Arguments {
   std::string matrix;
   std::string rhs;
+  std::string near_null_space;
   std::string output;
   std::string device = "auto";
   int threads = 0;

@@ -70,7 +70,7 @@ void add_solve_options(CLI::App& command, Arguments& arguments) {
       "The Krylov method");
   add_choice(command, "--precond", options.precond,
              named({Precond::automatic, Precond::none, Precond::jacobi, Precond::block_jacobi,
-                    Precond::chebyshev}),
+                    Precond::chebyshev, Precond::amg}),
              "The preconditioner");
   command.add_option("--rtol", options.rtol, "The residual to reach, relative to b")
       ->capture_default_str();
@@ -80,8 +80,9 @@ void add_solve_options(CLI::App& command, Arguments& arguments) {
       ->capture_default_str();
   command.add_option("--restart", options.restart, "GMRES's iterations between restarts")
       ->capture_default_str();
-  command.add_option("--block-size", options.block_size, "Rows in each block of block-jacobi")
-      ->default_str("6");
+  command.add_option("--block-size", options.block_size, "The unknowns at a node; otherwise 1 for amg and 6 for block-jacobi");
+  command.add_option("--near-null-space", arguments.near_null_space,
+                     "For amg: a file whose columns are rigid-body modes or the like");
   command.add_flag("--constant-null-space", options.constant_null_space,
                    "A times ones is zero, as in a pure Neumann problem");
   command.add_flag("--profile", arguments.profile, "Print each kernel's time on standard error");

@@ -50,6 +50,9 @@ void print_as_json(const Source& source, const fr::Device& device, const Outcome
                         {"reason", std::string(to_string(attempt.reason))},
                         {"iterations", attempt.iterations}});
   }
+  std::vector<Record> levels;
+  levels.reserve(result.levels.size());
+  for (const fr::Level& level : result.levels) levels.push_back({{"rows", level.rows}, {"nnz", level.nnz}});
   print_json(Record{{"matrix", source.name()},
                     {"rows", outcome.rows},
                     {"nnz", outcome.nnz},
@@ -64,7 +67,7 @@ void print_as_json(const Source& source, const fr::Device& device, const Outcome
                     {"relative_residual", result.relative_residual},
                     {"setup_seconds", result.setup_seconds},
                     {"solve_seconds", result.solve_seconds},
-                    {"attempts", attempts}});
+                    {"attempts", attempts}, {"levels", levels}, {"operator_complexity", result.operator_complexity()}});
 }
 
 void print_as_text(const Source& source, const fr::Device& device, const Outcome& outcome) {
@@ -80,6 +83,10 @@ void print_as_text(const Source& source, const fr::Device& device, const Outcome
   }
   print_line("method", fmt::format("{}, preconditioner {}", to_string(result.method),
                                    to_string(result.precond)));
+  for (std::size_t k = 0; k < result.levels.size(); ++k) {
+    print_line(fmt::format("level {}", k), fmt::format("{} rows, {} entries", result.levels[k].rows, result.levels[k].nnz));
+  }
+  if (!result.levels.empty()) print_line("complexity", fmt::format("{:.2f}", result.operator_complexity()));
   print_line("result",
              result.converged()
                  ? fmt::format("converged in {} iterations", result.iterations)
@@ -91,14 +98,31 @@ void print_as_text(const Source& source, const fr::Device& device, const Outcome
                                  1e3 * result.solve_seconds));
 }
 
+// The files that an option may name.
+struct Extras {
+  std::optional<Source> rhs;
+  std::optional<Source> modes;
+
+  explicit Extras(const Arguments& arguments) {
+    open(rhs, "--rhs", arguments.rhs, arguments);
+    open(modes, "--near-null-space", arguments.near_null_space, arguments);
+  }
+
+  bool is_complex() const { return (rhs && rhs->is_complex()) || (modes && modes->is_complex()); }
+
+  static void open(std::optional<Source>& source, const char* option, const std::string& name, const Arguments& arguments) {
+    if (name.empty() || source.emplace(name, arguments).file() != nullptr) return;
+    throw fr::UsageError(name + ": " + option + " takes a file");
+  }
+};
+
 // These faults show before the entries are read and the system solved.
-void check_early(Source& source, std::optional<Source>& rhs, const std::string& output) {
+void check_early(Source& source, const std::string& output) {
   if (source.file() != nullptr && source.file()->info().rows != source.file()->info().cols) {
     const fr::FileInfo& info = source.file()->info();
     source.refuse_size(fmt::format("only a square matrix can be solved, and this is {} by {}",
                                    info.rows, info.cols));
   }
-  if (rhs && rhs->file() == nullptr) throw fr::UsageError(rhs->name() + ": --rhs takes a file");
   const std::filesystem::path folder = std::filesystem::path(output).parent_path();
   if (!folder.empty() && access(folder.c_str(), F_OK) != 0) {
     throw fr::FileError(output + ": cannot write: its folder does not exist");
@@ -117,7 +141,24 @@ fr::Vector<T> read_rhs(Source& rhs, Index rows) {
 }
 
 template <class T>
-fr::Vector<T> times_ones(fr::Context& ctx, const fr::SparseMatrix<T>& a) {
+std::vector<fr::Vector<T>> read_modes(fr::Context& ctx, Source& modes, Index rows) {
+  constexpr Index most_modes = 32;
+  const fr::FileInfo& info = modes.file()->info();
+  if (info.rows != rows || info.cols < 1 || info.cols > most_modes) {
+    modes.refuse_size(fmt::format("the near null space is {} by {}, but needs {} rows and 1 to {} columns",
+                                  info.rows, info.cols, rows, most_modes));
+  }
+  const fr::SparseMatrix<T> columns = modes.matrix<T>(ctx);
+  std::vector<fr::Vector<T>> vectors;
+  for (Index k = 0; k < columns.cols(); ++k) {
+    std::vector<T> unit(columns.cols());
+    unit[k] = 1;
+    columns.apply(ctx, fr::Vector<T>(std::move(unit)), vectors.emplace_back(rows));
+  }
+  return vectors;
+}
+
+template <class T> fr::Vector<T> times_ones(fr::Context& ctx, const fr::SparseMatrix<T>& a) {
   fr::Vector<T> ones(a.cols());
   fr::Vector<T> b(a.rows());
   fill(ctx, ones, 1);
@@ -126,8 +167,8 @@ fr::Vector<T> times_ones(fr::Context& ctx, const fr::SparseMatrix<T>& a) {
 }
 
 template <class T>
-Outcome solve(fr::Context& ctx, Source& source, std::optional<Source>& rhs,
-              const Arguments& arguments) {
+Outcome solve(fr::Context& ctx, Source& source, Extras& extras, const Arguments& arguments) {
+  std::optional<Source>& rhs = extras.rhs;
   const fr::SparseMatrix<T> a = source.matrix<T>(ctx);
   // Building the storage for products is set-up, whether or not b needs a product first.
   const auto start = std::chrono::steady_clock::now();
@@ -141,18 +182,20 @@ Outcome solve(fr::Context& ctx, Source& source, std::optional<Source>& rhs,
   if (status.is_on_terminal()) {
     // Seldom enough that the waits do not slow a small solve.
     options.monitor_interval =
-        a.nnz() < 10'000'000 || ctx.device().kind() != fr::DeviceKind::host ? 240 : 4;
+        a.nnz() < 1'000'000 ? 240 : ctx.device().kind() != fr::DeviceKind::host ? 24 : 4;
     options.monitor = [&](Index iteration, double residual) {
       status.show(fmt::format("iteration {}, residual {:.2e}", iteration, residual));
       return true;
     };
   }
+  fr::Solver<T> solver(a, options);
+  if (extras.modes) solver.set_near_null_space(read_modes<T>(ctx, *extras.modes, a.rows()));
   fr::Vector<T> x(a.rows());
   Outcome outcome{a.rows(), a.nnz(),
                   rhs                ? rhs->name()
                   : source.has_rhs() ? "the file's own"
                                      : "A*1",
-                  fr::solve(ctx, a, b, x, options)};
+                  solver.solve(ctx, b, x)};
   outcome.result.setup_seconds += preparing.count();
   if (!arguments.output.empty()) fr::write_vector(arguments.output, x);
   return outcome;
@@ -162,15 +205,14 @@ Outcome solve(fr::Context& ctx, Source& source, std::optional<Source>& rhs,
 
 ExitStatus run_solve(const Arguments& arguments) {
   Source source(arguments.matrix, arguments);
-  std::optional<Source> rhs;
-  if (!arguments.rhs.empty()) rhs.emplace(arguments.rhs, arguments);
-  check_early(source, rhs, arguments.output);
+  Extras extras(arguments);
+  check_early(source, arguments.output);
   fr::Context ctx(arguments.device, {.threads = arguments.threads});
   std::optional<fr::Profile> profile;
   if (arguments.profile) profile.emplace(ctx);
-  const bool is_complex = source.is_complex() || (rhs && rhs->is_complex());
+  const bool is_complex = source.is_complex() || extras.is_complex();
   return with_number_type(is_complex, arguments.single_precision, [&]<class T>(T) {
-    const Outcome outcome = solve<T>(ctx, source, rhs, arguments);
+    const Outcome outcome = solve<T>(ctx, source, extras, arguments);
     (arguments.json ? print_as_json : print_as_text)(source, ctx.device(), outcome);
     if (profile) {
       (void)std::fflush(stdout);

@@ -1,4 +1,4 @@
-foreach(example tour heat_stencil finite_elements)
+foreach(example tour heat_stencil finite_elements elasticity)
   ferrule_add_program(${example} ${example}.cpp)
 endforeach()
 
@@ -8,7 +8,7 @@ target_link_libraries(cross_sections PUBLIC ferrule::ferrule PRIVATE ferrule_war
 ferrule_add_program(transport RELOCATABLE transport/main.cpp)
 target_link_libraries(transport PRIVATE cross_sections)
 
-foreach(example heat_stencil finite_elements transport)
+foreach(example heat_stencil finite_elements elasticity transport)
   add_test(NAME ${example} COMMAND ${example})
 endforeach()
 

@@ -13,6 +13,9 @@ format() {
 tidy_file() {
   local flags=(-std=c++20 -Iinclude -Isrc -isystem /usr/include/eigen3 -Wall -Wextra
     -DFERRULE_VERSION='""' -DFERRULE_TEST_DATA='""' -DFERRULE_TEST_ACCELERATOR='""')
+  local folder
+  for folder in $(pkg-config --cflags-only-I PETSc mpi-c); do flags+=(-isystem "${folder#-I}"); done
+  case $1 in bench/*) flags+=(-DFERRULE_BENCHMARK_PETSC) ;; esac
   local needs_cuda='ferrule/(gpu|vendor/|backend/gpu/)|"backend/gpu/|vendor_solvers'
   if ! grep -qE "$needs_cuda" "$1"; then
     flags+=(-fopenmp -idirafter "$omp_headers")
@@ -29,7 +32,7 @@ tidy_file() {
 
 lint() {
   install_packages clang-format-22 clang-tidy-22 shellcheck g++ zlib1g-dev libfmt-dev libcli11-dev \
-    nlohmann-json3-dev libgtest-dev libeigen3-dev
+    nlohmann-json3-dev libgtest-dev libeigen3-dev libpetsc-real-dev pkg-config
   shellcheck dev .ci/run scripts/*.sh tests/package/run.sh
   sources '*.?pp' | xargs clang-format-22 --dry-run --Werror
   # shellcheck disable=SC2154 # from toolchains.sh

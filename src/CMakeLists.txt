@@ -3,6 +3,7 @@ set(kernel_sources
     linalg/diagonal.cpp
     linalg/dots.cpp
     linalg/sparse/banded_layout.cpp
+    linalg/sparse/matrix_product.cpp
     linalg/sparse/pattern.cpp
     linalg/sparse/sliced_layout.cpp
     linalg/sparse/sparse_map.cpp
@@ -17,6 +18,10 @@ set(kernel_sources
     solve/gmres.cpp
     solve/jacobi.cpp
     solve/minres.cpp
+    solve/multigrid/aggregates.cpp
+    solve/multigrid/coarsening.cpp
+    solve/multigrid/dense_inverse.cpp
+    solve/multigrid/near_null_space.cpp
     solve/penalty_rows.cpp
     solve/progress_channel.cpp
     solve/set_up.cpp
@@ -51,6 +56,7 @@ set(plain_sources
     runtime/storage.cpp
     runtime/storage_handle.cpp
     solve/batch_runner.cpp
+    solve/multigrid/multigrid.cpp
     solve/options.cpp
     solve/solver.cpp)
 

@@ -8,7 +8,7 @@ target_compile_definitions(test_support PRIVATE FERRULE_TEST_ACCELERATOR="${FERR
                                                 FERRULE_TEST_DATA="${data_folder}")
 
 # These have no kernels that must run on an accelerator, and compile far quicker unoptimised.
-set(plain_tests array_test.cpp cli_test.cpp coherence_test.cpp files_test.cpp profile_test.cpp
+set(plain_tests array_test.cpp cli_test.cpp coherence_test.cpp files_test.cpp multigrid_test.cpp profile_test.cpp
                 public_matrices_test.cpp solve_test.cpp sparse_test.cpp vector_test.cpp)
 set_source_files_properties(${plain_tests} PROPERTIES COMPILE_OPTIONS -O0)
 add_executable(ferrule_tests ${plain_tests})

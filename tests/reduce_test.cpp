@@ -27,6 +27,24 @@ DEVICE_TEST(Reduce, EqualsTheDefinitionAroundEveryBlockSize) {
   for (const Index n : support::sizes_around_blocks(1 << 17)) check_sums(ctx, n);
 }
 
+struct WriteIndex {
+  FERRULE_INLINE Index operator()(Index i, fr::Span<Index> out) const { return out[i] = i; }
+};
+
+struct CountUnwritten {
+  FERRULE_INLINE void operator()(Index /*total*/, fr::Span<const Index> out, Index& count) const {
+    count = 0;
+    for (Index i = 0; i < out.size(); i += 97) count += out[i] != i ? 1 : 0;
+  }
+};
+
+DEVICE_TEST(Reduce, TheFinishSeesWhatTheItemsWrote) {
+  fr::Array<Index> out(std::vector<Index>(300'000, -1));
+  fr::Scalar<Index> unwritten(-1);
+  fr::sum(ctx, out.size(), fr::finish(CountUnwritten{}, fr::read(out), fr::write(unwritten)), fr::update(out), WriteIndex{});
+  EXPECT_EQ(unwritten.to_host(), 0);
+}
+
 DEVICE_TEST(Large, SumsEqualTheDefinition) {
   for (Index block = 1 << 18; block <= 1 << 22; block *= 2) {
     for (const Index n : {block - 1, block, block + 1}) check_sums(ctx, n);

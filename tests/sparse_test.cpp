@@ -109,6 +109,40 @@ DEVICE_TEST(Sparse, PaddingIsNeverMultiplied) {
   }
 }
 
+template <class T>
+void check_matrix_product(fr::Context& ctx, const Triplets<T>& left, const Triplets<T>& right) {
+  const auto a = left.matrix(ctx);
+  const auto b = right.matrix(ctx);
+  std::vector<std::vector<std::pair<Index, T>>> right_rows(b.rows());
+  support::for_each_entry(b, [&](Index k, Index j, T value) { right_rows[k].emplace_back(j, value); });
+  std::map<std::pair<Index, Index>, T> expected;
+  support::for_each_entry(a, [&](Index i, Index k, T factor) {
+    for (const auto& [j, value] : right_rows[k]) expected[{i, j}] += factor * value;
+  });
+  const fr::SparseMatrix<T> c = multiply(ctx, a, b);
+  EXPECT_TRUE(c.rows() == a.rows() && c.cols() == b.cols());
+  ASSERT_EQ(c.nnz(), std::ssize(expected));
+  Index wrong = 0;
+  auto next = expected.begin();
+  support::for_each_entry(c, [&](Index i, Index j, T value) {
+    wrong += next->first == std::pair(i, j) && same_bits(next->second, value) ? 0 : 1;
+    ++next;
+  });
+  EXPECT_EQ(wrong, 0);
+}
+
+DEVICE_TEST(Sparse, AProductOfMatricesSumsInOrderOfTheInnerIndex) {
+  support::for_each_number([&]<class T>(T) {
+    check_matrix_product(ctx, Triplets<T>{3, 0}, Triplets<T>{0, 2});
+    check_matrix_product(ctx, random_rows<T>(90, 60, [](Index i) { return i % 40; }),
+                         random_rows<T>(60, 150, [](Index i) { return i % 11; }));
+  });
+  check_matrix_product(ctx, random_rows<double>(20, 300, [](Index i) { return i * i; }),
+                       random_rows<double>(300, 9000, [](Index i) { return i % 50; }));
+  const auto wide = Triplets<double>{2, 3}.matrix(ctx);
+  EXPECT_THROW(multiply(ctx, wide, wide), fr::UsageError);
+}
+
 DEVICE_TEST(Sparse, DuplicatesAreSummedInTheOrderGiven) {
   support::for_each_number([&]<class T>(T) {
     const Triplets<T> triplets = random_rows<T>(40, 9, [](Index i) { return i; });

@@ -1,6 +1,6 @@
 #include <charconv>
 #include <ferrule/io/model_problems.hpp>
-#include <ferrule/parallel/scan.hpp>
+
 #include <ferrule/portable/math.hpp>
 #include <ferrule/portable/random.hpp>
 #include <string>
@@ -126,7 +126,7 @@ SparseMatrix<T> model_problem(Context& ctx, std::string_view name) {
   Vector<T> values(grid.entries());
   for_each(ctx, {rows + 1, "model: cells"}, write(pattern->offsets), write(coefficients),
            DescribeCell{grid});
-  exclusive_scan(ctx, Reduction{Index{0}, Plus{}}, pattern->offsets, pattern->offsets);
+  detail::lengths_to_offsets(ctx, pattern->offsets);
   for_each(ctx, {rows, "model: rows"}, read(pattern->offsets), read(coefficients),
            write(pattern->columns), write(values), FillRow<T>{grid});
   return detail::make_matrix<T>(std::move(pattern), std::move(values));

@@ -28,7 +28,7 @@ const char* to_string(Method method) {
 }
 
 const char* to_string(Precond precond) {
-  constexpr std::array names{"auto", "none", "jacobi", "block-jacobi", "chebyshev", "user"};
+  constexpr std::array names{"auto", "none", "jacobi", "block-jacobi", "chebyshev", "amg", "user"};
   return names.at(static_cast<std::size_t>(precond));
 }
 
@@ -37,6 +37,12 @@ const char* to_string(Reason reason) {
                              "divergence", "breakdown",       "indefinite",
                              "not-finite", "inconsistent",    "stopped"};
   return names.at(static_cast<std::size_t>(reason));
+}
+
+double SolveResult::operator_complexity() const {
+  Index total = 0;
+  for (const Level& level : levels) total += level.nnz;
+  return total == 0 ? 1 : static_cast<double>(total) / static_cast<double>(levels.front().nnz);
 }
 
 void detail::validate(const SolveOptions& options, bool has_user_preconditioner) {

@@ -35,8 +35,6 @@ Vector<T> jacobi_weights(Context& ctx, Vector<T> diagonal, bool positive);
 template <class T>
 std::shared_ptr<LinearMap<T>> make_block_jacobi(Context& ctx, SparseMap<T>& matrix, int block_size);
 
-// It refers to `a`, which must outlive it.
-template <class T>
-std::shared_ptr<LinearMap<T>> make_chebyshev(Context& ctx, LinearMap<T>& a, Vector<T> weights);
+
 
 }  // namespace ferrule::detail

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "linalg/number_types.hpp"
+#include "solve/chebyshev.hpp"
 #include "linalg/sparse/sparse_map.hpp"
 #include "solve/options.hpp"
 #include "solve/true_residual.hpp"
@@ -30,8 +31,33 @@ bool may_be_definite(Context& ctx, const std::optional<Vector<T>>& diagonal) {
   return std::max(signs.first, signs.second) == diagonal->size();
 }
 
-template <class R>
-int exponent_of(R norm) {
+// Below this, Jacobi is done before multigrid has been set up.
+constexpr Index fewest_multigrid_rows = 200'000;
+// With an odd degree the preconditioner stays positive even if the largest eigenvalue is missed.
+constexpr Polynomial chebyshev_polynomial{.degree = 3, .lowest_share = 1.0 / 30};
+
+// The sums of a row's couplings that oppose its diagonal entry, as diffusion's do, and of the rest,
+// each over that entry.
+template <class T>
+struct WeighCouplings {
+  using IsScalarCode = void;
+
+  FERRULE_INLINE Both<double> operator()(Index row, const PatternView& pattern, Span<const T> values,
+                                         Span<const T> diagonal) const {
+    const double own = real(diagonal[row]);
+    Both<double> sums{};
+    for (Index entry = pattern.begin(row); entry < pattern.end(row); ++entry) {
+      const double size = pattern.columns[entry] == row ? 0 : modulus(values[entry]);
+      const double opposed = larger(own > 0 ? -real(values[entry]) : real(values[entry]), Real<T>{0});
+      sums = sums + Both<double>{smaller(size, opposed), size - smaller(size, opposed)};
+    }
+    // A row with no couplings says nothing against multigrid.
+    if (sums.first + sums.second == 0) return {1, 0};
+    return {sums.first / magnitude(own), sums.second / magnitude(own)};
+  }
+};
+
+template <class R> int exponent_of(R norm) {
   return norm > 0 && is_finite(norm) ? std::ilogb(norm) : 0;
 }
 
@@ -40,9 +66,7 @@ int exponent_of(R norm) {
 template <Number T>
 SetUp<T>::SetUp(Context& ctx, const Operator<T>& a,
                 const std::optional<Operator<T>>& preconditioner, const SolveOptions& options,
-                Workspace<T>& work)
-    : options_(options),
-      work_(work),
+                Workspace<T>& work, Multigrid<T>& multigrid) : options_(options), work_(work), multigrid_(multigrid),
       user_preconditioner_(preconditioner),
       precond_(options.precond) {
   work.a = &a.map();
@@ -54,10 +78,12 @@ SetUp<T>::SetUp(Context& ctx, const Operator<T>& a,
   }
   const bool chooses = options.method == Method::automatic;
   if (chooses || (!preconditioner && precond_ != Precond::none)) diagonal_ = work.a->diagonal(ctx);
+  const bool knows_symmetry = chooses || options.constant_null_space;
+  if (knows_symmetry) is_hermitian_ = work.a->is_hermitian(ctx);
   if (precond_ == Precond::automatic) {
-    precond_ = preconditioner ? Precond::user : diagonal_ ? Precond::jacobi : Precond::none;
+    precond_ = preconditioner ? Precond::user : !diagonal_ ? Precond::none
+               : multigrid_pays(ctx, knows_symmetry) ? Precond::amg : Precond::jacobi;
   }
-  if (chooses || options.constant_null_space) is_hermitian_ = work.a->is_hermitian(ctx);
   if (!chooses) {
     candidates_ = {options.method};
     return;
@@ -67,8 +93,27 @@ SetUp<T>::SetUp(Context& ctx, const Operator<T>& a,
   candidates_.insert(candidates_.end(), {Method::bicgstab, Method::gmres});
 }
 
+// The choice rests on the matrix alone, so that it is the same on every device.
 template <Number T>
-Vector<T> SetUp<T>::inverse_diagonal(Context& ctx, bool positive) const {
+bool SetUp<T>::multigrid_pays(Context& ctx, bool is_hermitian_known) {
+  SparseMap<T>* matrix = work_.a->as_sparse();
+  if (matrix == nullptr || !diagonal_ || matrix->rows() < fewest_multigrid_rows ||
+      !multigrid_.has_whole_nodes() || !may_be_definite(ctx, diagonal_)) {
+    return false;
+  }
+  const auto rows = static_cast<double>(matrix->rows());
+  const auto [opposed, others] = sum(ctx, {matrix->rows(), "solve: couplings"}, matrix->pattern()->view(),
+                                     read(matrix->values()), read(*diagonal_), WeighCouplings<T>{});
+  // Where the diagonal dominates, Jacobi needs few iterations. Where rows sum to well below zero, the
+  // matrix is indefinite.
+  const double row_sum = 1 - (opposed - others) / rows;
+  const bool is_like_diffusion = others <= 0.1 * opposed && row_sum < 0.02 && row_sum > -1e-4;
+  const bool is_stiff = opposed + others > 0.98 * rows;
+  return (multigrid_.is_informed() ? is_stiff : is_like_diffusion) &&
+         (is_hermitian_known ? is_hermitian_ : matrix->is_hermitian(ctx));
+}
+
+template <Number T> Vector<T> SetUp<T>::inverse_diagonal(Context& ctx, bool positive) const {
   if (!diagonal_) {
     throw UsageError(std::string(to_string(precond_)) + " needs an operator with a known diagonal");
   }
@@ -77,6 +122,20 @@ Vector<T> SetUp<T>::inverse_diagonal(Context& ctx, bool positive) const {
 
 template <Number T>
 void SetUp<T>::precondition_for(Context& ctx, Method method) {
+  if (precond_ == Precond::amg) {
+    const bool was_chosen = options_.precond == Precond::automatic;
+    if (!work_.m.map) {
+      if (work_.a->as_sparse() == nullptr) throw UsageError("amg needs a sparse matrix");
+      multigrid_.set_up(ctx, *work_.a->as_sparse());
+      work_.m.map = {std::shared_ptr<void>(), &multigrid_};
+    }
+    // A choice that has proved wrong gives way to Jacobi.
+    if (!was_chosen || (!multigrid_.has_stalled() && method == candidates_.front())) return;
+    work_.m = {};
+    multigrid_.clear();
+    safe_exponent_.reset();
+    precond_ = Precond::jacobi;
+  }
   const bool positive = method == Method::minres && precond_ == Precond::jacobi;
   if (built_positive_ == positive) return;
   Preconditioner<T> m;
@@ -85,7 +144,7 @@ void SetUp<T>::precondition_for(Context& ctx, Method method) {
   } else if (precond_ == Precond::jacobi) {
     m.weights = inverse_diagonal(ctx, positive);
   } else if (precond_ == Precond::chebyshev) {
-    m.map = make_chebyshev(ctx, *work_.a, inverse_diagonal(ctx, false));
+    m.map = std::make_shared<Chebyshev<T>>(ctx, *work_.a, inverse_diagonal(ctx, false), chebyshev_polynomial);
   } else if (precond_ == Precond::block_jacobi) {
     if (work_.a->as_sparse() == nullptr) throw UsageError("block-jacobi needs a sparse matrix");
     m.map = make_block_jacobi(ctx, *work_.a->as_sparse(),

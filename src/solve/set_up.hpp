@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "solve/krylov.hpp"
+#include "solve/multigrid/multigrid.hpp"
 #include "solve/penalty_rows.hpp"
 
 namespace ferrule::detail {
@@ -13,7 +14,7 @@ template <Number T>
 class SetUp {
  public:
   SetUp(Context& ctx, const Operator<T>& a, const std::optional<Operator<T>>& preconditioner,
-        const SolveOptions& options, Workspace<T>& work);
+        const SolveOptions& options, Workspace<T>& work, Multigrid<T>& multigrid);
 
   // The methods to try, best first.
   const std::vector<Method>& candidates() const { return candidates_; }
@@ -30,16 +31,19 @@ class SetUp {
 
  private:
   int measure_safe_exponent(Context& ctx);
+  bool multigrid_pays(Context& ctx, bool is_hermitian_known);
   Vector<T> inverse_diagonal(Context& ctx, bool positive) const;
 
   const SolveOptions& options_;
   Workspace<T>& work_;
+  Multigrid<T>& multigrid_;  // outlives the set-up, since it serves new values too
   std::optional<Operator<T>> user_preconditioner_;
   std::unique_ptr<PenaltyRows<T>> penalty_;
   std::optional<Vector<T>> diagonal_;
   bool is_hermitian_ = false;
   std::vector<Method> candidates_;
   Precond precond_;
+  
   std::optional<bool> built_positive_;
   std::optional<int> safe_exponent_;
 };

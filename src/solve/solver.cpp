@@ -40,7 +40,7 @@ class SolverState {
  public:
   SolverState(const Operator<T>& a, std::optional<Operator<T>> preconditioner,
               const SolveOptions& options)
-      : a_(a), preconditioner_(std::move(preconditioner)), options_(options), work_(a.rows()) {
+      : a_(a), preconditioner_(std::move(preconditioner)), options_(options), work_(a.rows()), multigrid_(a.rows(), std::max(options.block_size, 1)) {
     validate(options, preconditioner_.has_value());
     require_size("solve: the columns of a square operator", a.rows(), a.cols());
     if (!preconditioner_) return;
@@ -58,12 +58,14 @@ class SolverState {
       return solve_checked(ctx, b, x);
     } catch (...) {
       // Half-made set-up, or arrays that a failed kernel wrote, must not serve the next solve.
-      runner_.reset();
-      method_.reset();
-      set_up_.reset();
-      work_ = Workspace<T>(a_.rows());
+      forget_set_up();
       throw;
     }
+  }
+
+  void set_near_null_space(std::vector<Vector<T>> vectors) {
+    multigrid_.set_near_null_space(std::move(vectors));
+    forget_set_up();
   }
 
  private:
@@ -77,13 +79,21 @@ class SolverState {
     bool r_is_current = true;
   };
 
+  void forget_set_up() {
+    runner_.reset();
+    method_.reset();
+    set_up_.reset();
+    multigrid_.clear();
+    work_ = Workspace<T>(a_.rows());
+  }
+
   SolveResult solve_checked(Context& ctx, const Vector<T>& b, Vector<T>& x) {
     SolveResult result;
     Clock::time_point start = Clock::now();
     update_set_up(ctx);
     result.setup_seconds = seconds_since(start);
     result.method = set_up_->candidates().front();
-    result.precond = set_up_->precond();
+    
 
     start = Clock::now();
     const ProfileScope scope(ctx, "solve");
@@ -96,6 +106,8 @@ class SolverState {
     }
     if (options_.keep_history) result.history.push_back(job.residual.solvable);
     result.reason = try_methods(job);
+    result.precond = set_up_->precond();
+    if (result.precond == Precond::amg) result.levels = multigrid_.levels();
     result.residual = job.residual.whole;
     result.relative_residual = result.residual / (job.judge.b_norm() == 0 ? 1 : job.judge.b_norm());
     result.solve_seconds = seconds_since(start);
@@ -106,7 +118,7 @@ class SolverState {
     if (set_up_ && version_ == a_.map().version()) return;
     const ProfileScope scope(ctx, "set-up");
     runner_.reset();
-    set_up_.emplace(ctx, a_, preconditioner_, options_, work_);
+    set_up_.emplace(ctx, a_, preconditioner_, options_, work_, multigrid_);
     set_up_->precondition_for(ctx, set_up_->candidates().front());
     version_ = a_.map().version();
     ctx.synchronize();
@@ -227,20 +239,21 @@ class SolverState {
 
   void select(Context& ctx, Method method) {
     set_up_->precondition_for(ctx, method);
-    if (!method_ || selected_ != method) {
+    // A method keeps other vectors for a map than for weights.
+    const std::pair wanted(method, work_.m.map != nullptr);
+    if (!method_ || selected_ != wanted) {
       runner_.reset();
       method_.reset();
       method_ = make_method(method);
-      selected_ = method;
+      selected_ = wanted;
     }
     if (runner_) return;
     const int longest = method_->longest_run();
     // Long iterations need no long batch, and those after the stop are not quite free.
-    const bool is_heavy = work_.m.map || a_.rows() > (Index{1} << 20);
+    const int usual_batch = work_.m.map ? 4 : a_.rows() > (Index{1} << 20) ? 8 : 24;
     const BatchRunner::Plan plan{
         .batch = longest > 0 ? longest
-                 : is_heavy  ? 8
-                             : 24,
+                 : usual_batch,
         .recordable = work_.a->recordable() && (!work_.m.map || work_.m.map->recordable()),
         .whole_run = longest > 0,
         .watch_every = options_.monitor        ? options_.monitor_interval
@@ -266,9 +279,10 @@ class SolverState {
   std::optional<Operator<T>> preconditioner_;
   SolveOptions options_;
   Workspace<T> work_;
+  Multigrid<T> multigrid_;
   std::optional<SetUp<T>> set_up_;
   std::uint64_t version_ = 0;  // of the values that the set-up is for
-  Method selected_ = Method::automatic;
+  std::pair<Method, bool> selected_;
   std::unique_ptr<KrylovMethod<T>> method_;
   std::optional<BatchRunner> runner_;
 };
@@ -292,7 +306,12 @@ template <Number T>
 Solver<T>::~Solver() = default;
 
 template <Number T>
-SolveResult Solver<T>::solve(Context& ctx, const Vector<T>& b, Vector<T>& x) {
+void Solver<T>::set_near_null_space(std::vector<Vector<T>> vectors) {
+  if (!state_) throw UsageError("a solver was used after it had been moved from");
+  state_->set_near_null_space(std::move(vectors));
+}
+
+template <Number T> SolveResult Solver<T>::solve(Context& ctx, const Vector<T>& b, Vector<T>& x) {
   if (!state_) throw UsageError("a solver was used after it had been moved from");
   if (detail::is_recording(ctx)) throw UsageError("cannot solve while a graph is recording");
   return state_->solve(ctx, b, x);

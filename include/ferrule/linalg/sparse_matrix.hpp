@@ -91,6 +91,10 @@ class SparseMatrix : public Operator<T> {
   detail::SparseMap<T>& sparse() const;
 };
 
+/// A·B. Each entry is summed in order of the inner index, and is stored even where it cancels.
+template <class T>
+SparseMatrix<T> multiply(Context& ctx, const SparseMatrix<T>& a, const SparseMatrix<T>& b);
+
 /// The places of a list of contributions to a matrix, sorted once so that the matrix can be filled
 /// again and again on the device.
 class Assembly {

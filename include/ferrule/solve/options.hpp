@@ -15,12 +15,13 @@ enum class Method : std::uint8_t {
 };
 
 enum class Precond : std::uint8_t {
-  automatic,     ///< Jacobi if the diagonal is known, and otherwise none.
+  automatic,     ///< Multigrid where it pays, or else Jacobi if the diagonal is known.
   none,          ///<
   jacobi,        ///< A zero on the diagonal counts as one.
   block_jacobi,  ///< Needs a sparse matrix. A singular block falls back to Jacobi.
   chebyshev,     ///< A polynomial in the Jacobi-scaled operator, for definite systems.
-  user,          ///< Reported when the caller gave an operator.
+  amg,           ///< Smoothed-aggregation multigrid, for definite sparse matrices.
+  user, ///< Reported when the caller gave an operator.
 };
 
 /// Why a solve ended.
@@ -51,8 +52,8 @@ struct SolveOptions {
   Index max_iterations = 100'000;
   /// GMRES's iterations between restarts, from 1 to 1000.
   int restart = 30;
-  /// The rows in each block of block Jacobi, from 1 to 32. Zero takes 6, which suits one, two,
-  /// three or six unknowns at a node.
+  /// The unknowns at a node, which are consecutive rows; from 1 to 32. Zero takes 1 for multigrid,
+  /// and for block Jacobi 6, which suits one, two, three or six.
   int block_size = 0;
   /// Whether A·1 = 0, as in a pure Neumann problem. The solution then has mean zero.
   bool constant_null_space = false;
@@ -72,6 +73,12 @@ struct Attempt {
   Index iterations;
 };
 
+/// The size of one matrix of a multigrid hierarchy.
+struct Level {
+  Index rows;
+  Index nnz;
+};
+
 struct SolveResult {
   Reason reason = Reason::converged;
   Index iterations = 0;
@@ -88,7 +95,12 @@ struct SolveResult {
   double setup_seconds = 0;
   double solve_seconds = 0;
 
+  /// Multigrid's, finest first. Empty with another preconditioner.
+  std::vector<Level> levels;
+
   bool converged() const { return reason == Reason::converged; }
+  /// The entries of all levels over those of the finest.
+  double operator_complexity() const;
 };
 
 }  // namespace ferrule

@@ -23,6 +23,10 @@ class Solver {
   Solver& operator=(Solver&&) noexcept;
   ~Solver();
 
+  /// For multigrid: up to 32 vectors that A nearly annihilates away from the boundary, such as
+  /// rigid-body modes. Without them it takes a constant for each unknown of a node.
+  void set_near_null_space(std::vector<Vector<T>> vectors);
+
   /// Starts from the x that it is given. Not converging is a result, not an exception.
   [[nodiscard]] SolveResult solve(Context& ctx, const Vector<T>& b, Vector<T>& x);
 

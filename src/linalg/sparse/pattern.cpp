@@ -1,6 +1,7 @@
 #include "linalg/sparse/pattern.hpp"
 
 #include <ferrule/parallel/reduce.hpp>
+#include <ferrule/parallel/scan.hpp>
 #include <string>
 
 #include "linalg/destination.hpp"
@@ -77,12 +78,23 @@ struct EncodeEntries {
   PlaceCode code;
   bool transpose;
 
-  FERRULE_INLINE void operator()(Index entry, const PatternView& pattern,
-                                 Span<SortKey> keys) const {
-    const Index row = pattern.row_of(entry);
-    const Index column = pattern.columns[entry];
-    keys[entry] = transpose ? code.key(column, row) : code.key(row, column);
+  static constexpr Index entries_per_item = 8;  // which share one search for their row
+
+  FERRULE_INLINE void operator()(Index item, const PatternView& pattern, Span<SortKey> keys) const {
+    const Index first = item * entries_per_item;
+    Index row = pattern.row_of(first);
+    for (Index entry = first; entry < smaller(keys.size(), first + entries_per_item); ++entry) {
+      if (entry == pattern.end(row) && entry == pattern.end(++row)) row = pattern.row_of(entry);
+      const Index column = pattern.columns[entry];
+      keys[entry] = transpose ? code.key(column, row) : code.key(row, column);
+    }
   }
+};
+
+struct LastElement {
+  using IsScalarCode = void;
+
+  FERRULE_INLINE Index operator()(Index /*i*/, Span<const Index> values) const { return values[values.size() - 1]; }
 };
 
 void require_dimensions(Index rows, Index cols) {
@@ -101,12 +113,17 @@ std::shared_ptr<const TripletPlan> plan_entries(Context& ctx, const Pattern& pat
   const Index rows = transpose ? pattern.cols : pattern.rows;
   const Index cols = transpose ? pattern.rows : pattern.cols;
   Array<SortKey> keys(pattern.nnz());
-  for_each(ctx, {pattern.nnz(), "assembly: keys"}, pattern.view(), write(keys),
+  for_each(ctx, {divide_up(pattern.nnz(), EncodeEntries::entries_per_item), "assembly: keys"}, pattern.view(), write(keys),
            EncodeEntries{PlaceCode(cols), transpose});
   return plan_from_keys(ctx, rows, cols, std::move(keys));
 }
 
 }  // namespace
+
+Index lengths_to_offsets(Context& ctx, Array<Index>& lengths) {
+  exclusive_scan(ctx, Reduction{Index{0}, Plus{}}, lengths, lengths);
+  return sum(ctx, {1, "offsets: total"}, read(lengths), LastElement{});
+}
 
 std::shared_ptr<const Pattern> pattern_from_csr(Context& ctx, Index rows, Index cols,
                                                 IndexArray row_offsets, IndexArray columns,

@@ -61,6 +61,9 @@ struct Pattern {
   auto view() const { return bundle<PatternView>(read(offsets), read(columns)); }
 };
 
+// Takes a length for each row and one element more. Returns their sum.
+Index lengths_to_offsets(Context& ctx, Array<Index>& lengths);
+
 // Sorts and checks a user's CSR form. If its rows are not already in order, `plan` says how to
 // gather the values.
 std::shared_ptr<const Pattern> pattern_from_csr(Context& ctx, Index rows, Index cols,

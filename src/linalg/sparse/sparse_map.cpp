@@ -129,7 +129,14 @@ T SparseMap<T>::apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, const 
 }
 
 template <Number T>
-void SparseMap<T>::apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y) {
+void SparseMap<T>::apply_update(Context& ctx, const Vector<T>& x, Vector<T>& y, const ProductUpdate<T>& update) {
+  with_rows(ctx, x, [&](const auto& rows) {
+    for_each(ctx, product_range("product and update", 3), rows, read(x), update.inputs(x), update.output(y),
+             after_product(rows, update.kernel()));
+  });
+}
+
+template <Number T> void SparseMap<T>::apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y) {
   {
     const std::scoped_lock lock(mutex_);
     if (!adjoint_) {

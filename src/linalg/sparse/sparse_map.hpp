@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "linalg/linear_map.hpp"
+#include "linalg/product_update.hpp"
 #include "linalg/sparse/banded_layout.hpp"
 #include "linalg/sparse/sliced_layout.hpp"
 
@@ -70,6 +71,7 @@ class SparseMap final : public LinearMap<T> {
   void apply(Context& ctx, const Vector<T>& x, Vector<T>& y) override;
   T apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, const Vector<T>& w,
               const DotTarget<T>& target) override;
+  void apply_update(Context& ctx, const Vector<T>& x, Vector<T>& y, const ProductUpdate<T>& update);
   void apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y);
 
   std::optional<Vector<T>> diagonal(Context& ctx) override;
@@ -79,6 +81,12 @@ class SparseMap final : public LinearMap<T> {
 
   // Chooses and fills the storage that products use, unless that has been done.
   void prepare(Context& ctx);
+
+  // Prepares, and frees the CSR values. Afterwards the matrix serves only for products.
+  void keep_only_products(Context& ctx) {
+    prepare(ctx);
+    values_ = {};
+  }
 
   // Returns use(rows), where `rows` is a kernel argument with `times(row, x)`.
   template <class Use>

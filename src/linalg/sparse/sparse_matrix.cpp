@@ -2,6 +2,7 @@
 #include <ferrule/parallel/for_each.hpp>
 
 #include "linalg/number_types.hpp"
+#include "linalg/sparse/matrix_product.hpp"
 #include "linalg/sparse/sparse_map.hpp"
 #include "linalg/sparse/triplet_plan.hpp"
 
@@ -186,6 +187,14 @@ void SparseMatrix<T>::impose_dirichlet(Context& ctx, const Array<std::uint8_t>& 
   });
 }
 
+template <class T>
+SparseMatrix<T> multiply(Context& ctx, const SparseMatrix<T>& a, const SparseMatrix<T>& b) {
+  require_size("multiply: the rows of the right factor", a.cols(), b.rows());
+  detail::MatrixProduct product;
+  Vector<T> values = product.multiply<T>(ctx, {*a.sparse().pattern(), a.values()}, {*b.sparse().pattern(), b.values()});
+  return detail::make_matrix(product.pattern(), std::move(values));
+}
+
 Assembly::Assembly(Context& ctx, Index rows, Index cols, IndexArray row_indices,
                    IndexArray column_indices)
     : plan_(detail::plan_triplets(ctx, rows, cols, row_indices, column_indices)) {}
@@ -205,7 +214,8 @@ void Assembly::refill(Context& ctx, const Array<T>& contributions, SparseMatrix<
 }
 
 #define INSTANTIATE(T)                                                                             \
-  template class SparseMatrix<T>;                                                                  \
+  template class SparseMatrix<T>; \
+  template SparseMatrix<T> multiply(Context&, const SparseMatrix<T>&, const SparseMatrix<T>&);                                                                  \
   template SparseMatrix<T> detail::matrix_from_plan(Context&, const TripletPlan&, const Array<T>&, \
                                                     bool);                                         \
   template SparseMatrix<T> Assembly::make_matrix(Context&, const Array<T>&) const;                 \
