@@ -11,13 +11,13 @@ namespace {
 
 double copy_bytes_per_second = 0;
 
+}  // namespace
+
 double seconds_of(const Action& action) {
   const auto start = std::chrono::steady_clock::now();
   action();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
-
-}  // namespace
 
 std::vector<double> time_each(const std::vector<Action>& actions) {
   constexpr int turns = 3;
@@ -25,7 +25,15 @@ std::vector<double> time_each(const std::vector<Action>& actions) {
   std::vector<std::vector<double>> samples(actions.size());
   for (int turn = 0; turn < turns; ++turn) {
     for (std::size_t k = 0; k < actions.size(); ++k) {
-      if (turn == 0 || samples[k].back() < seconds_per_turn) actions[k]();
+      if (turn == 0) {
+        // A long action needs no warm-up.
+        if (const double first = seconds_of(actions[k]); first > 1) {
+          samples[k].push_back(first);
+          continue;
+        }
+      } else if (samples[k].back() < seconds_per_turn) {
+        actions[k]();
+      }
       for (double spent = 0; spent < seconds_per_turn;)
         spent += samples[k].emplace_back(seconds_of(actions[k]));
     }

@@ -11,6 +11,8 @@ using fr::Index;
 using Vector = fr::Vector<double>;
 using Action = std::function<void()>;
 
+double seconds_of(const Action& action);
+
 // The median wall-clock seconds of each action, after a warm-up. They take turns, so that a change
 // in the machine's state falls on all alike. Each must end with its result ready.
 std::vector<double> time_each(const std::vector<Action>& actions);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstdio>
 #include <ferrule/io/files.hpp>
 #include <filesystem>
@@ -58,13 +59,13 @@ struct PeerResult {
   double norm = 0;
 };
 
-// The best of three, without Python's start-up. The path goes through the environment, so that the
+// The better of two, without Python's start-up. The path goes through the environment, so that the
 // shell never reads it.
 std::optional<PeerResult> read_with_scipy(const std::string& path) {
   constexpr const char* command =
       R"("${FERRULE_PYTHON:-python3}" -W ignore -c "import os, timeit, numpy, scipy.io;)"
       R"(read = lambda: scipy.io.mmread(os.environ['FERRULE_FILE']).tocsr(); a = read();)"
-      R"(print(min(timeit.repeat(read, number=1, repeat=3)), a.nnz, numpy.linalg.norm(a.data), end='') ")";
+      R"(print(min(timeit.repeat(read, number=1, repeat=2)), a.nnz, numpy.linalg.norm(a.data), end='') ")";
   setenv("FERRULE_FILE", path.c_str(), 1);
   std::FILE* pipe = popen(command, "r");  // NOLINT(bugprone-command-processor): a fixed command
   if (pipe == nullptr) return std::nullopt;
@@ -98,15 +99,21 @@ void compare_reading() {
     if (order == "shuffled") std::ranges::shuffle(entries, std::mt19937_64(1));
     write_entries(path, a.rows(), entries);
     const double peak = peak_bytes_to_read(path);
-    const double seconds = time_each({[&] { (void)fr::read_matrix<double>(path); }})[0];
-    const Matrix read = fr::read_matrix<double>(path);
-    const std::optional<PeerResult> peer = read_with_scipy(path);
+    // SciPy runs in a process of its own, so each side gets its best of six, in three turns.
+    Comparison row{"read", order, "SciPy", HUGE_VAL, HUGE_VAL};
+    for (int turn = 0; turn < 3; ++turn) {
+      const std::optional<PeerResult> peer = read_with_scipy(path);
+      if (!peer) throw std::runtime_error("SciPy is missing; set FERRULE_PYTHON to a Python that has it");
+      row.peer_seconds = std::min(row.peer_seconds, peer->seconds);
+      for (int repeat = 0; repeat < 2; ++repeat) {
+        Matrix read;
+        row.seconds = std::min(row.seconds, seconds_of([&] { read = fr::read_matrix<double>(path); }));
+        require_agreement("entries", static_cast<double>(read.nnz()), peer->nnz, 0);
+        require_agreement("norm", norm2(host, read.values()), peer->norm, 1e-10);
+      }
+    }
     std::filesystem::remove(path);
-    if (!peer)
-      throw std::runtime_error("SciPy is missing; set FERRULE_PYTHON to a Python that has it");
-    require_agreement("entries", static_cast<double>(read.nnz()), peer->nnz, 0);
-    require_agreement("norm", norm2(host, read.values()), peer->norm, 1e-10);
-    print({"read", order, "SciPy", seconds, peer->seconds});
+    print(row);
     std::printf("  its peak memory is %.2f times the matrix's\n",
                 peak / static_cast<double>(12 * a.nnz() + 8 * a.rows()));
   }

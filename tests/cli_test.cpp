@@ -97,7 +97,7 @@ TEST(Cli, ProfilesOnRequest) {
   const auto result =
       cli(solve, {"FERRULE_PROFILE=1", "FERRULE_TRACE=" + folder.path("trace.json")});
   EXPECT_TRUE(json::parse(result.output).at("converged"));
-  EXPECT_TRUE(contains(result.errors, "cg: residual"));
+  EXPECT_TRUE(contains(result.errors, "cg: start"));
   EXPECT_GT(json::parse(support::read_bytes(folder.path("trace.json"))).at("traceEvents").size(),
             30U);
   EXPECT_TRUE(contains(cli({"solve", "poisson2d:8", "--profile"}).errors, "product and dot"));

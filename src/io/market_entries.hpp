@@ -17,7 +17,7 @@ class MarketEntries {
   void reserve_for(Index file_bytes);
   void clear();
 
-  void add(Index row, Index column, T value) {
+  FERRULE_FORCE_INLINE void add(Index row, Index column, T value) {
     push(row, column, value);
     if (header_->symmetry == Symmetry::general || row == column) return;
     (row > column ? has_lower_ : has_upper_) = true;
@@ -36,7 +36,7 @@ class MarketEntries {
   SparseMatrix<T> finish(Context& host, const InputFile& file);
 
  private:
-  void push(Index row, Index column, T value) {
+  FERRULE_FORCE_INLINE void push(Index row, Index column, T value) {
     keys_.push_back(code_.key(row, column));
     values_.push_back(value);
   }

@@ -37,7 +37,7 @@ FERRULE_FORCE_INLINE Index read_index(LineCursor& cursor, const char* what, Inde
 }
 
 template <class T>
-void read_entry(LineCursor& cursor, const MarketHeader& header, MarketEntries<T>& entries) {
+FERRULE_FORCE_INLINE void read_entry(LineCursor& cursor, const MarketHeader& header, MarketEntries<T>& entries) {
   Index row = 0;
   Index column = 0;
   T value{1};
@@ -124,11 +124,17 @@ MarketReader::MarketReader(InputFile input, const ReadOptions& options)
   info.size_line = header_.size_line;
 }
 
-// While one block is parsed, the next is fetched and the one before is collected.
 template <class T>
 SparseMatrix<T> MarketReader::matrix(Context& host) {
   MarketEntries<T> all(header_);
   all.reserve_for(file.size_on_disk());
+  read_entries(all);
+  return all.finish(host, file);
+}
+
+// While one block is parsed, the next is fetched and the one before is collected.
+template <class T>
+void MarketReader::read_entries(MarketEntries<T>& all) {
   std::vector<char> text;
   Block<T> current;
   Block<T> previous;
@@ -156,9 +162,7 @@ SparseMatrix<T> MarketReader::matrix(Context& host) {
   } while (current.count > 0);
   if (entries < header_.entries) {
     file.fail(lines, fmt::format("the file is cut short: it ends after {} of its {} entries",
-                                 entries, header_.entries));
-  }
-  return all.finish(host, file);
+                                 entries, header_.entries)); }
 }
 
 #define INSTANTIATE(T) template SparseMatrix<T> MarketReader::matrix(Context&);

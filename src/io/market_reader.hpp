@@ -1,7 +1,7 @@
 #pragma once
 
 #include "io/format_reader.hpp"
-#include "io/market_header.hpp"
+#include "io/market_entries.hpp"
 
 namespace ferrule::detail {
 
@@ -13,6 +13,9 @@ class MarketReader final : public FormatReader {
   SparseMatrix<T> matrix(Context& host);
 
  private:
+  template <class T>
+  void read_entries(MarketEntries<T>& all);
+
   MarketHeader header_;
   std::function<void(double)> progress_;
 };

@@ -25,7 +25,7 @@ Index parse_unusual_integer(std::string_view field, const char* what);
 template <class R>
 R parse_unusual_real(std::string_view field, const char* what);
 
-// Walks through whole lines, which end in LF, CRLF or CR.
+// Walks through whole lines, which end in LF, CRLF or CR. Inlining keeps it in registers.
 class LineCursor {
  public:
   explicit LineCursor(std::string_view text)
@@ -36,7 +36,7 @@ class LineCursor {
   Index lines_passed() const { return lines_passed_; }
 
   // Whether the line has more before its end or a comment.
-  bool has_field() {
+  FERRULE_FORCE_INLINE bool has_field() {
     // The usual case first: at most one space, and then a number.
     if (end_ - next_ > 1) {
       next_ += *next_ == ' ' ? 1 : 0;
@@ -47,33 +47,33 @@ class LineCursor {
     return next_ != end_ && !is_line_end(*next_) && *next_ != '%';
   }
 
-  void next_line() {
+  FERRULE_FORCE_INLINE void next_line() {
     while (next_ != end_ && !is_line_end(*next_)) ++next_;
     if (next_ != end_) next_ += end_ - next_ > 1 && next_[0] == '\r' && next_[1] == '\n' ? 2 : 1;
     ++lines_passed_;
   }
 
   // Passes blank lines and comments. Returns false at the end.
-  bool find_content() {
+  FERRULE_FORCE_INLINE bool find_content() {
     while (!at_end() && !has_field()) next_line();
     return !at_end();
   }
 
   // Empty at the end of the line.
-  std::string_view field() {
+  FERRULE_FORCE_INLINE std::string_view field() {
     has_field();
     const char* first = next_;
     while (!ends_field(next_)) ++next_;
     return {first, static_cast<std::size_t>(next_ - first)};
   }
 
-  Index integer(const char* what) {
+  FERRULE_FORCE_INLINE Index integer(const char* what) {
     Index value = 0;
     return read_plainly(value) ? value : parse_unusual_integer(field(), what);
   }
 
   template <class R>
-  R real(const char* what) {
+  FERRULE_FORCE_INLINE R real(const char* what) {
     const char* first = next_;
     R value = 0;
     if (read_plainly(value) && std::isfinite(value)) return value;
@@ -92,7 +92,7 @@ class LineCursor {
   }
 
   template <class Value>
-  bool read_plainly(Value& value) {
+  FERRULE_FORCE_INLINE bool read_plainly(Value& value) {
     has_field();
     const auto [after, status] = std::from_chars(next_, end_, value);
     if (status != std::errc() || !ends_field(after)) return false;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <ferrule/parallel/array.hpp>
+#include <memory>
 #include <new>
 
 namespace ferrule {
@@ -51,7 +52,7 @@ class Arena {
   template <class T>
   T* make_array(Index count) {
     T* first = allocate<T>(count);
-    for (Index k = 0; k < count; ++k) new (first + k) T{};
+    std::uninitialized_value_construct_n(first, count);
     return first;
   }
 

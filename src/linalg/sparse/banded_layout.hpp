@@ -74,28 +74,32 @@ struct BandedRows {
 
   // The same sums for a run of rows, a diagonal at a time, which a CPU vectorises.
   FERRULE_FORCE_INLINE void times_run(Index first, Index count, Span<const T> x, T* totals) const {
-    constexpr Index width = 256 / sizeof(T);
-    Index done = 0;
-    for (; done + width <= count; done += width) {
-      const Index row = first + done;
-      T sums[width] = {};
-      for (const Band& band : bands) {
-        const Index column = row + band.offset;
-        if (column >= 0 && column + width <= cols) {
-          for (Index r = 0; r < width; ++r) sums[r] += entry_of(band, row + r) * x[column + r];
-        } else if (column + width > 0 && column < cols) {
-          T terms[width] = {};
-          for (Index r = larger<Index>(-column, 0); r < smaller(width, cols - column); ++r) {
-            terms[r] = entry_of(band, row + r) * x[column + r];
-          }
-          for (Index r = 0; r < width; ++r) sums[r] += terms[r];
+    Index used = bands.size();
+    while (bands[used - 1].offset == no_offset) --used;
+    constexpr Index width = 128 / sizeof(T);
+    const bool is_inside = first + bands[0].offset >= 0 && first + count + bands[used - 1].offset <= cols;
+    if (is_inside && count % width == 0) {
+      for (Index done = 0; done < count; done += width) {
+        const Index row = first + done;
+        T sums[width] = {};
+        for (Index k = 0; k < used; ++k) {
+          const Band band = bands[k];
+          for (Index r = 0; r < width; ++r) sums[r] += entry_of(band, row + r) * x[row + band.offset + r];
+        }
+        for (Index r = 0; r < width; ++r) totals[done + r] = sums[r];
+      }
+    } else {
+      for (Index r = 0; r < count; ++r) totals[r] = T{0};
+      for (Index k = 0; k < used; ++k) {
+        const Band band = bands[k];
+        const Index column = first + band.offset;
+        for (Index r = larger<Index>(-column, 0); r < smaller(count, cols - column); ++r) {
+          totals[r] += entry_of(band, first + r) * x[column + r];
         }
       }
-      for (Index r = 0; r < width; ++r) totals[done + r] = sums[r];
     }
-    for (Index k = has_nan(totals, done) ? 0 : done; k < count; ++k) {
-      totals[k] = times_without_gaps(first + k, Elements<T>{x});
-    }
+    if (!has_nan(totals, count)) return;
+    for (Index r = 0; r < count; ++r) totals[r] = times_without_gaps(first + r, Elements<T>{x});
   }
 
   FERRULE_INLINE T entry_of(const Band& band, Index row) const {

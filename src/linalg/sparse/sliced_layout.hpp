@@ -153,8 +153,7 @@ struct SlicedRows {
     T sums[Width] = {};
     const Index start = slice.start + place;
     for (Index at = start; at < start + Index{length} * slice_size; at += slice_size) {
-      for (int r = 0; r < Width; ++r) {
-        const Index distance = low_halves[at + r] | (IsWide ? Index{high_halves[at + r]} << 16 : 0);
+      for (int r = 0; r < Width; ++r) { const Index distance = low_halves[at + r] | (IsWide ? Index{high_halves[at + r]} << 16 : 0);
         sums[r] += values[at + r] * x[slice.lowest_column + distance];
       }
     }

@@ -9,18 +9,26 @@ namespace ferrule::detail {
 namespace {
 
 struct KeyOrder {
-  Index descents;
-  Index repeats;
+  SortPosition descents;
+  SortPosition repeats;
+  // Of the column, and of the smaller index, which is the column of a mirrored lower triangle.
+  SortPosition column_descents;
+  SortPosition corner_descents;
 
   FERRULE_INLINE friend KeyOrder operator+(KeyOrder a, KeyOrder b) {
-    return {a.descents + b.descents, a.repeats + b.repeats};
+    return {a.descents + b.descents, a.repeats + b.repeats, a.column_descents + b.column_descents, a.corner_descents + b.corner_descents};
   }
 };
 
 struct CompareWithPrevious {
+  PlaceCode code;
+
+  FERRULE_INLINE Index corner(SortKey key) const { return smaller<Index>(code.row(key), code.column(key)); }
+
   FERRULE_INLINE KeyOrder operator()(Index k, Span<const SortKey> keys) const {
-    if (k == 0) return {};
-    return {keys[k] < keys[k - 1] ? 1 : 0, keys[k] == keys[k - 1] ? 1 : 0};
+    const SortKey before = keys[k];
+    const SortKey key = keys[k + 1];
+    return {key < before, key == before, code.column(key) < code.column(before), corner(key) < corner(before)};
   }
 };
 
@@ -96,13 +104,14 @@ std::shared_ptr<const TripletPlan> plan_from_keys(Context& ctx, Index rows, Inde
   auto plan = std::make_shared<TripletPlan>();
   plan->contributions = count;
   const auto measure = [&] {
-    return sum(ctx, {count, "assembly: order"}, read(keys), CompareWithPrevious{});
+    return sum(ctx, {larger<Index>(count - 1, 0), "assembly: order"}, read(keys), CompareWithPrevious{code});
   };
   KeyOrder order = measure();
   // Files and transposes come column by column, so that sorting by row alone is often enough.
   const int key_bits = code.column_bits + PlaceCode(rows).column_bits;
   for (const int first_bit : {code.column_bits, 0}) {
     if (order.descents == 0) break;
+    if (first_bit > 0 && order.column_descents > 0 && order.corner_descents > 0) continue;
     if (plan->order.empty()) plan->order = make_positions(ctx, count);
     radix_sort(ctx, keys, plan->order, first_bit, key_bits);
     order = measure();
