@@ -54,10 +54,7 @@ struct NextDirection {
 template <class T>
 struct NextResidual {
   static constexpr int items_per_thread = 2;
-  #ifndef V_NRES
-#define V_NRES 8
-#endif
-  static constexpr int resident_blocks = sizeof(T) <= 8 ? V_NRES : 0;
+  static constexpr int resident_blocks = sizeof(T) <= 8 ? 6 : 0;
 
   FERRULE_INLINE Both<Real<T>> operator()(Index i, const Projection<T>& step, Span<const T> weights,
                                           Span<const T> q, Span<T> r) const {
@@ -78,7 +75,7 @@ struct FoldedDirection {
   FERRULE_INLINE T operator()(Index i) const { return z(i) + beta * p(i); }
 };
 
-template <class Rows, int Less = 1, class T = typename Rows::Value>
+template <class Rows,  class T = typename Rows::Value>
 struct MultiplyFoldedDirection {
   using IsScalarCode = void;
   static constexpr int resident_blocks = Rows::hurried_resident_blocks;
@@ -87,14 +84,11 @@ struct MultiplyFoldedDirection {
                               Span<const T> z, Span<const T> p, Span<T> q) const {
     const FoldedDirection<T> direction{state.beta, {z}, {p}};
     const T weight = conj(direction(i));
-    return weight * (q[i] = rows.template times<Rows::hurried_depth / Less>(i, direction));
+    return weight * (q[i] = rows.template times<Rows::hurried_depth >(i, direction));
   }
 };
 
-template <class T, int Rows>
-struct NextDirectionAndResidual {
-  using IsScalarCode = void;
-  static constexpr int items_per_thread = Rows;
+template <class T> struct NextDirectionAndResidual { using IsScalarCode = void;
 
   FERRULE_INLINE Both<Real<T>> operator()(Index i, const Projection<T>& step,
                                           const State<Real<T>>& state, Span<const T> weights,
@@ -194,15 +188,14 @@ class Cg final : public KrylovMethod<T> {
   bool should_fold(Context& ctx) const {
     SparseMap<T>* matrix = work_.a->as_sparse();
     return ctx.device().kind() != DeviceKind::host && !work_.m.map && matrix != nullptr &&
-           !tune[9] && matrix->is_small(ctx);
+            matrix->is_small(ctx);
   }
 
   void multiply_folded_direction(Context& ctx) {
     SparseMap<T>& matrix = *work_.a->as_sparse();
     matrix.with_rows(ctx, p_, [&]<class Rows, class... Members>(const Bundle<Rows, Members...>& rows) {
-      const auto go = [&](auto kernel) { sum_to_target<T>(ctx, matrix.product_range("product and dot", 4), {.projection = &step_}, rows,
-                    read(state_), read(z_), read(p_), write(q_), kernel); };
-      if (tune[10] == 1) go(MultiplyFoldedDirection<Rows, 2>{}); else go(MultiplyFoldedDirection<Rows>{});
+      sum_to_target<T>(ctx, matrix.product_range("product and dot", 4), {.projection = &step_}, rows,
+                    read(state_), read(z_), read(p_), write(q_), MultiplyFoldedDirection<Rows>{});
     });
   }
 
@@ -214,9 +207,9 @@ class Cg final : public KrylovMethod<T> {
   void update_residual(Context& ctx) {
     const auto end = finish(EndIteration<T>{!work_.m.map}, work_.referee(), update(step_), update(state_));
     if (!z_.empty()) {
-      const auto go = [&](auto kernel) { sum(ctx, work_.pass("cg: direction and residual", 12), end, read(step_), read(state_),
-          read(work_.m.weights), read(q_), update(work_.e), update(p_), update(work_.r), write(z_), kernel); };
-      if (tune[11]) go(NextDirectionAndResidual<T, 2>{}); else go(NextDirectionAndResidual<T, 1>{});
+      sum(ctx, work_.pass("cg: direction and residual", 12), end, read(step_), read(state_),
+          read(work_.m.weights), read(q_), update(work_.e), update(p_), update(work_.r), write(z_), NextDirectionAndResidual<T>{});
+      
       return;
     }
     sum(ctx, work_.pass("cg: residual", 7), end,

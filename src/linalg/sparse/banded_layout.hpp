@@ -103,11 +103,7 @@ struct BandedRows {
   }
 
   FERRULE_INLINE T entry_of(const Band& band, Index row) const {
-    #ifdef V_STREAM
-    const T entry = load_once(values[band.position + row]);
-#else
     const T entry = load_shared(values[band.position + row]);
-#endif
     return band.is_mirrored != 0 ? conj(entry) : entry;
   }
 

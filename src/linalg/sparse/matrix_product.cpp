@@ -4,49 +4,69 @@
 
 #include <ferrule/parallel/for_each.hpp>
 #include <ferrule/parallel/reduce.hpp>
-#include <ferrule/parallel/scan.hpp>
+#include <ferrule/portable/detail/loads.hpp>
 
 #include "linalg/destination.hpp"
 #include "linalg/number_types.hpp"
-#include "linalg/several_sums.hpp"
 
 namespace ferrule::detail {
 namespace {
 
-// A table of at most 2^own_bits slots is the item's own. A larger one comes from a shared array.
-constexpr int own_bits = 7;
-constexpr Index own_slots = Index{1} << own_bits;
-constexpr Column no_column = -1;
+// A row with at most this many columns has its table in the item's own memory. A longer one takes
+// its table from a shared array.
+constexpr int most_own_columns = 127;
+constexpr int most_own_bits = 8;
 constexpr Index too_long = -1;
 
-// Keeps a table at most half full, and a large one at most three quarters.
-FERRULE_INLINE Index capacity_of(int bits) {
-  return bits < own_bits ? Index{1} << (bits - 1) : Index{3} << (bits - 2);
-}
-
+// For a table that is at most half full.
 FERRULE_INLINE int bits_for(Index columns) {
-  int bits = 2;
-  while (capacity_of(bits) < columns) ++bits;
+  int bits = 4;
+  while ((Index{1} << (bits - 1)) <= columns) ++bits;
   return bits;
 }
 
+// Numbers a row's columns from 1, in the order in which they come.
+template <class Slot>
 struct ColumnTable {
-  Column* keys;
+  Slot* slots;      // a column's number, or zero
+  Column* columns;  // by number
   int bits;
+  Index length = 0;
 
-  FERRULE_INLINE Index slots() const { return Index{1} << bits; }
+  FERRULE_INLINE Index capacity() const { return (Index{1} << (bits - 1)) - 1; }
 
-  FERRULE_INLINE void clear() const {
-    for (Index slot = 0; slot < slots(); ++slot) keys[slot] = no_column;
-  }
-
-  // Where the column is, or the empty slot where it belongs.
-  FERRULE_INLINE std::uint32_t slot_of(Column column) const {
-    const auto last = static_cast<std::uint32_t>(slots() - 1);
+  FERRULE_INLINE Index number_of(Column column) {
     std::uint32_t slot = static_cast<std::uint32_t>(column) * 0x9E3779B1U >> (32 - bits);
-    // It is negative only if the slot is empty, and zero only if it holds the column.
-    while ((keys[slot] ^ column) > 0) slot = (slot + 1) & last;
-    return slot;
+    for (Index number = slots[slot]; number != 0; number = slots[slot]) {
+      if (columns[number] == column) return number;
+      slot = (slot + 1) & (~0U >> (32 - bits));
+    }
+    slots[slot] = static_cast<Slot>(++length);
+    columns[length] = column;
+    return length;
+  }
+};
+
+struct OwnTable {
+  std::uint64_t slots[(1 << most_own_bits) / 8];
+  Column columns[most_own_columns + 2];
+
+  FERRULE_INLINE ColumnTable<std::uint8_t> open(Index most_columns) {
+    const int bits = smaller(most_own_bits, bits_for(most_columns));
+    for (int k = 0; k < (1 << bits) / 8; ++k) slots[k] = 0;
+    return {reinterpret_cast<std::uint8_t*>(slots), columns, bits};
+  }
+};
+
+FERRULE_INLINE Index shared_words(int bits) { return Index{3} << (bits - 1) | 1; }
+
+struct SharedTables {
+  Span<Column> words;  // zero at first
+  Index& words_taken;
+
+  FERRULE_INLINE ColumnTable<Column> open(int bits) const {
+    const Index place = atomic_add(words_taken, shared_words(bits));
+    return {&words[place], &words[place + (Index{1} << bits)], bits};
   }
 };
 
@@ -64,6 +84,12 @@ struct Patterns {
     }
     return count;
   }
+
+  // Where the right factor's row begins that a later entry will need.
+  FERRULE_INLINE Index ahead_of(Index entry) const {
+    constexpr Index distance = 8;
+    return right.begin(left.columns[smaller(entry + distance, left.columns.size() - 1)]);
+  }
 };
 
 auto patterns_of(const Pattern& left, const Array<std::uint8_t>* kept, const Pattern& right) {
@@ -76,43 +102,42 @@ struct CountTerms {
   FERRULE_INLINE Index operator()(Index row, const Patterns& factors) const { return factors.terms(row); }
 };
 
-// Gives the rows that proved too long, and the shared slots that summing the others will take.
+struct LongRows {
+  Index uncounted;
+  Index shared_words;  // that summing the counted ones will take
+};
+
 struct CountColumns {
   using IsScalarCode = void;
-  int most_bits;  // above `own_bits`, only rows that were too long before are counted
+  int bits;  // above `most_own_bits`, only rows that were too long before are counted
 
-  FERRULE_INLINE Both<Index> operator()(Index row, const Patterns& factors, Span<Column> shared,
-                                        Index& slots_taken, Span<Index> lengths) const {
-    Column own[own_slots];
-    ColumnTable table{own, most_bits};
-    if (most_bits == own_bits) {
-      table.bits = smaller(own_bits, bits_for(factors.terms(row)));
+  FERRULE_INLINE void operator()(Index row, const Patterns& factors, const SharedTables& shared,
+                                 Span<Index> lengths, LongRows& long_rows) const {
+    Index length = 0;
+    if (bits == most_own_bits) {
+      OwnTable own;
+      length = count(row, factors, own.open(factors.terms(row)));
     } else if (lengths[row] == too_long) {
-      table.keys = &shared[atomic_add(slots_taken, table.slots())];
+      length = count(row, factors, shared.open(bits));
     } else {
-      return {};
+      return;
     }
-    const Index length = lengths[row] = count(row, factors, table);
-    if (length == too_long) return {1, 0};
-    return {0, length > capacity_of(own_bits) ? Index{1} << bits_for(length) : 0};
+    lengths[row] = length;
+    if (length == too_long) atomic_add(long_rows.uncounted, Index{1});
+    if (length > most_own_columns) atomic_add(long_rows.shared_words, shared_words(bits_for(length)));
   }
 
-  static FERRULE_INLINE Index count(Index row, const Patterns& factors, const ColumnTable& table) {
-    table.clear();
-    const Index capacity = capacity_of(table.bits);
-    Index length = 0;
-    for (Index entry = factors.left.begin(row); entry < factors.left.end(row); ++entry) {
+  template <class Slot>
+  static FERRULE_INLINE Index count(Index row, const Patterns factors, ColumnTable<Slot> table) {
+    const Index last = factors.left.end(row);
+    for (Index entry = factors.left.begin(row); entry < last; ++entry) {
       if (!factors.keeps(entry)) continue;
-      const Index inner = factors.left.columns[entry];
-      for (Index k = factors.right.begin(inner), end = factors.right.end(inner); k < end; ++k) {
-        const Column column = factors.right.columns[k];
-        Column& key = table.keys[table.slot_of(column)];
-        length += key == no_column ? 1 : 0;
-        key = column;
-        if (length > capacity) return too_long;
+      fetch_ahead(factors.right.columns.data() + factors.ahead_of(entry));
+      const Index inner = factors.left.columns[entry]; for (Index k = factors.right.begin(inner), end = factors.right.end(inner); k < end; ++k) {
+        if (table.number_of(factors.right.columns[k]) > table.capacity()) return too_long;
       }
     }
-    return length;
+    return table.length;
   }
 };
 
@@ -137,77 +162,82 @@ FERRULE_INLINE void sort_row(Column* keys, T* sums, Index length) {
 }
 
 template <class T>
-struct SharedTables {
-  Span<Column> keys;
-  Span<T> sums;
-  Index& slots_taken;
-};
-
-template <class T>
 struct SumRow {
   using IsScalarCode = void;
   bool sorts;
 
-  // `columns` is empty once the pattern is known.
-  FERRULE_INLINE void operator()(Index row, const Patterns& factors, Span<const T> left,
-                                 Span<const T> right, const SharedTables<T>& shared,
-                                 Span<const Index> offsets, Span<Column> columns, Span<T> values) const {
-    const Index first = offsets[row];
-    const Index length = offsets[row + 1] - first;
-    Column own_keys[own_slots];
-    // As bytes, so that a complex type's constructor does not clear them all.
-    alignas(T) unsigned char own_sums[own_slots * sizeof(T)];
-    ColumnTable table{own_keys, bits_for(length)};
-    T* sums = reinterpret_cast<T*>(own_sums);
-    if (table.bits > own_bits) {
-      const Index place = atomic_add(shared.slots_taken, table.slots());
-      table.keys = &shared.keys[place];
-      sums = &shared.sums[place];
-    }
-    table.clear();
-    for (Index slot = 0; slot < table.slots(); ++slot) sums[slot] = T{0};
+  struct Values {
+    Span<const T> left;
+    Span<const T> right;
+  };
 
-    for (Index entry = factors.left.begin(row); entry < factors.left.end(row); ++entry) {
+  struct Result {
+    Span<const Index> offsets;
+    Span<Column> columns;  // empty once the pattern is known
+    Span<T> values;
+  };
+
+  FERRULE_INLINE void operator()(Index row, const Patterns& factors, const Values& values,
+                                 const SharedTables& shared, const Result& result) const {
+    const Index first = result.offsets[row];
+    const Index length = result.offsets[row + 1] - first;
+    if (length > most_own_columns) {
+      sum(row, factors, values, shared.open(bits_for(length)), &result.values[first], result);
+      return;
+    }
+    OwnTable own;
+    // As bytes, so that a complex type's constructor does not clear them all.
+    alignas(T) unsigned char own_sums[most_own_columns * sizeof(T)];
+    T* sums = reinterpret_cast<T*>(own_sums);
+    sum(row, factors, values, own.open(2 * length), sums, result);
+    for (Index k = 0; k < length; ++k) result.values[first + k] = sums[k];
+  }
+
+  // It takes copies, which the compiler knows that no store changes.
+  template <class Slot>
+  FERRULE_INLINE void sum(Index row, const Patterns factors, const Values values, ColumnTable<Slot> table,
+                          T* sums, const Result& result) const {
+    const Index first = result.offsets[row];
+    const Index length = result.offsets[row + 1] - first;
+    
+    const Index last = factors.left.end(row);
+    for (Index entry = factors.left.begin(row); entry < last; ++entry) {
       if (!factors.keeps(entry)) continue;
       const Index inner = factors.left.columns[entry];
-      const T factor = left[entry];
+      const T factor = values.left[entry];
+      fetch_ahead(factors.right.columns.data() + factors.ahead_of(entry));
+      fetch_ahead(values.right.data() + factors.ahead_of(entry));
       for (Index k = factors.right.begin(inner), end = factors.right.end(inner); k < end; ++k) {
-        const Column column = factors.right.columns[k];
-        const T term = factor * right[k];
-        const std::uint32_t slot = table.slot_of(column);
-        table.keys[slot] = column;
-        sums[slot] += term;
+        const T term = factor * values.right[k];
+        const Index known = table.length;
+        const Index place = table.number_of(factors.right.columns[k]) - 1;
+        sums[place] = (place == known ? T{0} : sums[place]) + term;
       }
     }
-
-    for (Index slot = 0, packed = 0; packed < length; ++slot) {
-      const Column key = table.keys[packed] = table.keys[slot];
-      sums[packed] = sums[slot];
-      packed += key != no_column ? 1 : 0;
-    }
-    if (sorts) sort_row(table.keys, sums, length);
-    for (Index k = 0; k < length; ++k) values[first + k] = sums[k];
-    for (Index k = 0; k < length && !columns.empty(); ++k) columns[first + k] = table.keys[k];
+    if (sorts) sort_row(table.columns + 1, sums, length);
+    if (result.columns.empty()) return;
+    for (Index k = 0; k < length; ++k) result.columns[first + k] = table.columns[k + 1];
   }
 };
 
 // Its columns are yet to be written.
 std::shared_ptr<Pattern> count_rows(Context& ctx, const Pattern& left, const Array<std::uint8_t>* kept,
-                                    const Pattern& right, Index& shared_slots) {
+                                    const Pattern& right, Index& words_for_sums) {
   Array<Index> offsets(left.rows + 1);
-  shared_slots = 0;
+  words_for_sums = 0;
   // Each round gives the rows that are left a table four times as large.
-  Index long_rows = 0;
-  int bits = own_bits;
+  LongRows found{};
+  int bits = most_own_bits;
   do {
-    Array<Column> shared(long_rows << bits);
-    Scalar<Index> slots_taken;
-    const Both<Index> found = sum(ctx, {left.rows, "matrix product: count"}, patterns_of(left, kept, right),
-                                  write(shared), update(slots_taken), update(offsets), CountColumns{bits});
-    long_rows = found.first;
-    shared_slots += found.second;
+    Array<Column> words(found.uncounted * shared_words(bits));
+    Scalar<Index> words_taken;
+    Scalar<LongRows> long_rows;
+    for_each(ctx, {left.rows, "matrix product: count"}, patterns_of(left, kept, right),
+             bundle<SharedTables>(update(words), update(words_taken)), update(offsets), update(long_rows), CountColumns{bits});
+    found = long_rows.to_host();
+    words_for_sums += found.shared_words;
     bits = smaller(bits + 2, 32);
-  } while (long_rows > 0);
+  } while (found.uncounted > 0);
   const Index nnz = lengths_to_offsets(ctx, offsets);
   return std::make_shared<Pattern>(Pattern{left.rows, right.cols, std::move(offsets), Array<Column>(nnz)});
 }
@@ -221,16 +251,16 @@ Index count_terms(Context& ctx, const Pattern& left, const Pattern& right) {
 template <class T>
 Vector<T> MatrixProduct::multiply(Context& ctx, const Factor<T>& left, const Factor<T>& right) {
   const std::shared_ptr<Pattern> fresh =
-      pattern_ ? nullptr : count_rows(ctx, left.pattern, left.kept, right.pattern, shared_slots_);
+      pattern_ ? nullptr : count_rows(ctx, left.pattern, left.kept, right.pattern, shared_words_);
   const Pattern& pattern = fresh ? *fresh : *pattern_;
   Vector<T> values(pattern.nnz());
-  Array<Column> keys(shared_slots_);
-  Array<T> sums(shared_slots_);
-  Scalar<Index> slots_taken;
+  Array<Column> words(shared_words_);
+  Scalar<Index> words_taken;
   for_each(ctx, {pattern.rows, "matrix product: sum"}, patterns_of(left.pattern, left.kept, right.pattern),
-           read(left.values), read(right.values),
-           bundle<SharedTables<T>>(write(keys), write(sums), update(slots_taken)), read(pattern.offsets),
-           fresh ? write(fresh->columns) : no_output<Column>(), write(values), SumRow<T>{order_ == Columns::ascending});
+           bundle<typename SumRow<T>::Values>(read(left.values), read(right.values)),
+           bundle<SharedTables>(update(words), update(words_taken)),
+           bundle<typename SumRow<T>::Result>(read(pattern.offsets), fresh ? write(fresh->columns) : no_output<Column>(), write(values)),
+           SumRow<T>{order_ == Columns::ascending});
   if (fresh) pattern_ = fresh;
   return values;
 }

@@ -31,7 +31,7 @@ class MatrixProduct {
  private:
   Columns order_;
   std::shared_ptr<const Pattern> pattern_;
-  Index shared_slots_ = 0;  // for the tables of long rows
+  Index shared_words_ = 0;  // for the tables of long rows
 };
 
 // How many multiplications the product would take.

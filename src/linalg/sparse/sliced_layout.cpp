@@ -2,7 +2,7 @@
 
 #include <ferrule/parallel/for_each.hpp>
 #include <ferrule/parallel/reduce.hpp>
-#include <ferrule/parallel/scan.hpp>
+
 
 #include "linalg/destination.hpp"
 #include "linalg/number_types.hpp"
@@ -45,14 +45,14 @@ struct CountSegments {
   bool evict_outliers;  // rows much longer than their neighbours become segments too
   static constexpr Index never_an_outlier = 16;
 
-  FERRULE_INLINE Index operator()(Index row, const PatternView& pattern, Span<Index> counts) const {
+  FERRULE_INLINE void operator()(Index row, const PatternView& pattern, Span<Index> counts) const {
     const Index length = row < pattern.rows() ? pattern.length(row) : 0;
     
     const bool in_segments =
         length > segment_size ||
         (evict_outliers && length > never_an_outlier &&
          length * slice_size > 3 * short_rows_of(pattern, row / slice_size).total);
-    return counts[row] = in_segments ? divide_up(length, segment_size) : 0;
+    counts[row] = in_segments ? divide_up(length, segment_size) : 0;
   }
 };
 
@@ -113,7 +113,7 @@ struct DescribePiece {
   }
 };
 
-FERRULE_INLINE int stored_length(std::uint8_t length) {
+FERRULE_INLINE std::uint8_t stored_length(std::uint8_t length) {
   return length == PieceShape::in_segments ? 0 : length;
 }
 
@@ -121,20 +121,21 @@ FERRULE_INLINE int stored_length(std::uint8_t length) {
 struct ShapePiece {
   using IsScalarCode = void;
 
-  FERRULE_INLINE Index operator()(Index piece, Span<const std::uint8_t> lengths,
+  FERRULE_INLINE void operator()(Index piece, Span<const std::uint8_t> lengths,
                                   Span<PieceShape> shapes, Span<Index> slice_slots) const {
     const Index first = piece - piece % slice_size;
-    const int own = stored_length(lengths[piece]);
-    int place = 0;
-    int width = 0;
-    for (Index other = first; other < smaller(lengths.size(), first + slice_size); ++other) {
-      const int length = stored_length(lengths[other]);
-      place += length > own || (length == own && other < piece) ? 1 : 0;
+    const std::uint8_t own = stored_length(lengths[piece]);
+    const auto lane = static_cast<std::uint8_t>(piece - first);
+    std::uint8_t place = 0;
+    std::uint8_t width = 0;
+    const std::uint8_t* others = &lengths[first];
+    for (std::uint8_t other = 0; other < slice_size; ++other) {
+      const std::uint8_t length = stored_length(others[other]);
+      place += (length > own) | ((length == own) & (other < lane));
       width = larger(width, length);
     }
-    shapes[piece] = {lengths[piece], static_cast<std::uint8_t>(place)};
-    if (piece != first) return 0;
-    return slice_slots[piece / slice_size] = Index{width} * slice_size;
+    shapes[piece] = {lengths[piece], place};
+    if (piece == first) slice_slots[piece / slice_size] = Index{width} * slice_size;
   }
 };
 
@@ -228,7 +229,7 @@ auto pieces_of(const SlicedLayout& layout) {
   return bundle<PiecesView>(read(layout.shapes), read(layout.piece_entries));
 }
 
-constexpr Reduction<Index, Plus> index_sum{0, {}};
+
 
 }  // namespace
 
@@ -242,16 +243,15 @@ SlicedLayout::SlicedLayout(Context& ctx, const Pattern& pattern)
   }
 
   const Index pieces = first_segment + segments;
-  Array<std::uint8_t> lengths(pieces);
+  Array<std::uint8_t> lengths(divide_up(pieces, slice_size) * slice_size);
   piece_entries = Array<Index>(pieces);
-  for_each(ctx, {pieces, "layout: pieces"}, pattern.view(), read(row_segments), read(segment_order), write(piece_entries), write(lengths), DescribePiece{first_segment});
+  for_each(ctx, {pieces, "layout: pieces"}, pattern.view(), read(row_segments), read(segment_order), write(piece_entries), update(lengths), DescribePiece{first_segment});
 
   shapes = Array<PieceShape>(pieces);
-  Array<Index> starts(divide_up(pieces, slice_size));
-  const Index slots = sum(ctx, {pieces, "layout: shapes"}, read(lengths), write(shapes),
-                          write(starts), ShapePiece{});
-  exclusive_scan(ctx, index_sum, starts, starts);
-  slices = Array<Slice>(starts.size());
+  Array<Index> starts(divide_up(pieces, slice_size) + 1);
+  for_each(ctx, {pieces, "layout: shapes"}, read(lengths), write(shapes), update(starts), ShapePiece{});
+  const Index slots = lengths_to_offsets(ctx, starts);
+  slices = Array<Slice>(starts.size() - 1);
   for_each(ctx, {slices.size(), "layout: slices"}, pieces_of(*this), read(pattern.columns),
            read(starts), write(slices), DescribeSlice{});
 
@@ -263,9 +263,8 @@ SlicedLayout::SlicedLayout(Context& ctx, const Pattern& pattern)
 
 void SlicedLayout::cut_into_segments(Context& ctx, const Pattern& pattern, bool evict_outliers, bool has_runs) {
   row_segments = Array<Index>(pattern.rows + 1);
-  segments = sum(ctx, {pattern.rows + 1, "layout: segments"}, pattern.view(), write(row_segments),
-                 CountSegments{evict_outliers});
-  exclusive_scan(ctx, index_sum, row_segments, row_segments);
+  for_each(ctx, {pattern.rows + 1, "layout: segments"}, pattern.view(), write(row_segments), CountSegments{evict_outliers});
+  segments = lengths_to_offsets(ctx, row_segments);
   Array<SortKey> keys(segments);
   run_lengths = Array<std::uint8_t>(has_runs ? segments : 0);
   for_each(ctx, {segments, "layout: ranks"}, pattern.view(), read(row_segments), write(keys),

@@ -90,6 +90,14 @@ struct SlicedRows {
     for (int left = shape.length; left > 0; left -= Depth, position += Index{Depth} * slice_size) {
       // A GPU has few flags for conditional loads, so a deep batch repeats its last entry instead.
       const auto loads = [left](int k) { return Depth > 4 || k < left; };
+      #if defined(V_PF) && FERRULE_DEVICE_PASS
+      if (Depth == 4) {
+#pragma unroll
+        for (int k = V_PF; k < V_PF + 4; ++k) if (k < left) asm volatile("prefetch.global.L2 [%0];" ::"l"(values.data() + position + k * 32));
+#pragma unroll
+        for (int k = 4; k < 8; k += 2) if (k < left) asm volatile("prefetch.global.L2 [%0];" ::"l"(low_halves.data() + position + k * 32));
+      }
+#endif
       std::uint32_t low[Depth];
       std::uint32_t high[Depth];
       T entries[Depth];
@@ -121,6 +129,7 @@ struct SlicedRows {
     bool has_segments = false;
     for (Index top = first - first % slice_size; top < first + count; top += slice_size) {
       const Slice slice = slices[top / slice_size];
+      fetch_slice(top / slice_size + 1);
       std::uint8_t lengths[slice_size];
       for (int r = 0; r < slice_size; ++r) {
         const PieceShape shape = shapes[top + r];
@@ -144,6 +153,16 @@ struct SlicedRows {
       if (is_nan(totals[k]) || shapes[first + k].length == PieceShape::in_segments) {
         totals[k] = times<1>(first + k, Elements<T>{x});
       }
+    }
+  }
+
+  // A CPU does not foresee the strides within a slice.
+  FERRULE_FORCE_INLINE void fetch_slice(Index number) const { if (number + 1 >= slices.size()) return;
+    constexpr Index line = 64;
+    const Index end = slices[number + 1].start;
+    for (Index at = slices[number].start; at < end; at += slice_size) {
+      for (Index k = 0; k < slice_size; k += line / sizeof(T)) fetch_ahead(values.data() + at + k);
+      fetch_ahead(low_halves.data() + at);
     }
   }
 

@@ -16,6 +16,13 @@ FERRULE_INLINE T load_once(const T& element) {
   return element;
 }
 
+// Asks a CPU's cache for what will soon be read.
+FERRULE_INLINE void fetch_ahead([[maybe_unused]] const void* address) {
+#if !FERRULE_DEVICE_PASS
+  __builtin_prefetch(address);
+#endif
+}
+
 // For data that neighbouring threads read too.
 template <class T>
 FERRULE_INLINE T load_shared(const T& element) {
