@@ -48,7 +48,9 @@ void compare_whole_solves();
 void compare_scale();
 void compare_multigrid_on_gpu();
 void compare_multigrid_on_host();
-void compare_host();
+void compare_one_core();
+void compare_all_cores();
+void compare_crowded_cores();
 void compare_reading();
 
 }  // namespace bench

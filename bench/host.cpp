@@ -72,15 +72,34 @@ void compare_solve(fr::Context& ctx, const std::string& name, int threads) {
   }
 }
 
+void compare_with(int threads) {
+  fr::Context ctx("host", {.threads = threads});
+  begin_table(ctx, "Using " + std::to_string(threads) + " of the host's threads");
+  for (Index n = 1000; n <= 100'000'000; n *= 10) compare_adot(ctx, n, threads);
+  for (const char* name : {"bcsstk18", "diffusion3d:64", "diffusion3d:128"}) compare_solve(ctx, name, threads);
+}
+
 }  // namespace
 
-void compare_host() {
-  for (const int threads : {1, omp_get_max_threads()}) {
-    fr::Context ctx("host", {.threads = threads});
-    begin_table(ctx, "Using " + std::to_string(threads) + " of the host's threads");
-    for (Index n = 1000; n <= 100'000'000; n *= 10) compare_adot(ctx, n, threads);
-    for (const char* name : {"bcsstk18", "diffusion3d:64", "diffusion3d:128"})
-      compare_solve(ctx, name, threads);
+void compare_one_core() { compare_with(1); }
+
+void compare_all_cores() { compare_with(omp_get_max_threads()); }
+
+void compare_crowded_cores() {
+  fr::Context usual("host");
+  fr::Context crowded("host", {.threads = 4 * omp_get_max_threads()});
+  begin_table(usual, "Four threads for each core, against one");
+  for (const char* name : {"diffusion3d:32", "diffusion3d:64"}) {
+    const Matrix a = *make_matrix(usual, name);
+    const Vector b = random_vector(a.rows(), 1);
+    const auto solve_on = [&](fr::Context& ctx) -> Action {
+      return [&] {
+        Vector x(a.rows());
+        (void)solve(ctx, a, b, x, {.method = fr::Method::cg, .precond = fr::Precond::jacobi});
+      };
+    };
+    const auto times = time_each({solve_on(crowded), solve_on(usual)});
+    print({"solve", name, "itself", times[0], times[1]});
   }
 }
 

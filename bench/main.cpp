@@ -25,8 +25,10 @@ constexpr Group groups[] = {
     {"solves", bench::compare_whole_solves, true},
     {"scale", bench::compare_scale, true},
 #endif
-    {"host", bench::compare_host, false},
-    {"host-amg", bench::compare_multigrid_on_host, false},
+    {"core", bench::compare_one_core, false},
+    {"cores", bench::compare_all_cores, false},
+    {"crowded", bench::compare_crowded_cores, false},
+    {"core-amg", bench::compare_multigrid_on_host, false},
     {"reading", bench::compare_reading, false}};
 
 }  // namespace

@@ -40,13 +40,7 @@ struct NextDirection {
                                  Span<T> p) const {
     const T old = p[i];
     const T z = weighted(weights, i, source[i]);
-    #ifdef V_STREAM
-#if FERRULE_DEVICE_PASS
-    __stcs(&e[i], __ldcs(&e[i]) + state.alpha * old);
-#endif
-#else
     e[i] += state.alpha * old;
-#endif
     p[i] = z + state.beta * old;
   }
 };

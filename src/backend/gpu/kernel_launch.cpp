@@ -2,14 +2,14 @@
 
 #include <ferrule/backend/gpu/check.hpp>
 
-#include <ferrule/runtime/detail/launch.hpp>
+
 namespace ferrule::detail {
 
 KernelFacts inspect_kernel(const void* kernel, int multiprocessors) {
   int resident = 0;
   FERRULE_CHECK(gpu::resident_blocks(&resident, kernel, threads_per_block, std::size_t{0}));
-  FERRULE_GPU_NAME(FuncAttributes) attributes{};
-  FERRULE_CHECK(FERRULE_GPU_NAME(FuncGetAttributes)(&attributes, kernel));
+  gpu::KernelAttributes attributes{};
+  FERRULE_CHECK(gpu::kernel_get_attributes(&attributes, kernel));
   KernelFacts facts{Index{larger(resident, 1)} * multiprocessors, multiprocessors, attributes.localSizeBytes, false};
 #if defined(FERRULE_WITH_CUDA) && CUDART_VERSION >= 12030
   // What counts is the card that the code was compiled for, not the one that runs it.
@@ -22,12 +22,18 @@ KernelFacts inspect_kernel(const void* kernel, int multiprocessors) {
 // block's fixed cost over more items.
 int choose_items_per_block(const GpuTask& task, const KernelFacts& facts) {
   const bool reduces = task.value_bytes > 0;
+  if (!reduces && facts.private_bytes > 512 && task.size > Index{facts.multiprocessors} * threads_per_block) {
+    // The arrays of a full device's threads would spill from the cache to memory.
+    constexpr Index blocks_each = 2;
+    const Index rounds = divide_up(task.size, blocks_each * facts.multiprocessors * threads_per_block);
+    return static_cast<int>(smaller<Index>(rounds, 4096)) * threads_per_block;
+  }
   const Index all_items = task.size * task.batches;
   const Index blocks_wanted = facts.blocks_at_once * (reduces ? 1 : 2);
   int items = threads_per_block * task.items_per_round;
   const int most_items = items * (reduces ? max_rounds : 2);
   while (items < most_items && all_items > blocks_wanted * items) items *= 2;
-  if (!reduces && facts.private_bytes > 512 && tune[4]) items = (int)divide_up(task.size, Index{facts.multiprocessors} * tune[4] * 256) * 256;
+  
   // Heavy items finish sooner with a multiprocessor's cache to themselves.
   constexpr int fewest_items = 64;
   if (task.items_per_round == 1 && task.size > threads_per_block) {

@@ -14,9 +14,7 @@
 
 namespace ferrule::detail {
 
-#ifndef V_SRES
-#define V_SRES 6
-#endif
+
 inline constexpr int slice_size = 32;
 
 // These two fix how a row is summed, and so the bits of a product. A row is cut into segments, and
@@ -64,7 +62,7 @@ struct SlicedLayout {
 template <class T>
 struct SlicedRows {
   using Value = T;
-  static constexpr int resident_blocks = V_SRES;
+  static constexpr int resident_blocks = sizeof(T) <= 8 ? 6 : 0;
   
 
   // For a matrix so small that one row's wait counts, and registers do not.
@@ -90,14 +88,7 @@ struct SlicedRows {
     for (int left = shape.length; left > 0; left -= Depth, position += Index{Depth} * slice_size) {
       // A GPU has few flags for conditional loads, so a deep batch repeats its last entry instead.
       const auto loads = [left](int k) { return Depth > 4 || k < left; };
-      #if defined(V_PF) && FERRULE_DEVICE_PASS
-      if (Depth == 4) {
-#pragma unroll
-        for (int k = V_PF; k < V_PF + 4; ++k) if (k < left) asm volatile("prefetch.global.L2 [%0];" ::"l"(values.data() + position + k * 32));
-#pragma unroll
-        for (int k = 4; k < 8; k += 2) if (k < left) asm volatile("prefetch.global.L2 [%0];" ::"l"(low_halves.data() + position + k * 32));
-      }
-#endif
+      
       std::uint32_t low[Depth];
       std::uint32_t high[Depth];
       T entries[Depth];

@@ -70,7 +70,7 @@ class Gate {
 // Whether the current gate would stop a kernel. It waits for the device.
 bool gate_is_closed(Context& ctx);
 
-inline int tune[16];
+
 bool is_recording(const Context& ctx);
 bool runs_gpu_kernels(const Context& ctx);
 // Whether FERRULE_SYNCHRONOUS is set.
