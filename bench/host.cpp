@@ -51,7 +51,9 @@ void compare_solve(fr::Context& ctx, const std::string& name, int threads) {
   Index theirs = 0;
   const auto with_ferrule = [&] {
     Vector x(a.rows());
-    ours = solve(ctx, a.clone(ctx), b, x, {.method = fr::Method::cg, .precond = fr::Precond::jacobi}).iterations;
+    ours =
+        solve(ctx, a.clone(ctx), b, x, {.method = fr::Method::cg, .precond = fr::Precond::jacobi})
+            .iterations;
   };
   const auto with_eigen = [&] {
     Eigen::ConjugateGradient<EigenMatrix, Eigen::Lower | Eigen::Upper> solver(matrix);
@@ -67,8 +69,10 @@ void compare_solve(fr::Context& ctx, const std::string& name, int threads) {
   }
   const auto times = time_each(actions);
   for (std::size_t k = 1; k < times.size(); ++k) {
-    require_agreement(name, static_cast<double>(ours), static_cast<double>(k == 1 ? theirs : by_petsc), 0.05);
-    print({"solve, " + std::to_string(ours) + " its", name, k == 1 ? "Eigen" : "PETSc", times[0], times[k]});
+    require_agreement(name, static_cast<double>(ours),
+                      static_cast<double>(k == 1 ? theirs : by_petsc), 0.05);
+    print({"solve, " + std::to_string(ours) + " its", name, k == 1 ? "Eigen" : "PETSc", times[0],
+           times[k]});
   }
 }
 
@@ -76,7 +80,8 @@ void compare_with(int threads) {
   fr::Context ctx("host", {.threads = threads});
   begin_table(ctx, "Using " + std::to_string(threads) + " of the host's threads");
   for (Index n = 1000; n <= 100'000'000; n *= 10) compare_adot(ctx, n, threads);
-  for (const char* name : {"bcsstk18", "diffusion3d:64", "diffusion3d:128"}) compare_solve(ctx, name, threads);
+  for (const char* name : {"bcsstk18", "diffusion3d:64", "diffusion3d:128"})
+    compare_solve(ctx, name, threads);
 }
 
 }  // namespace

@@ -61,7 +61,8 @@ void time_on_gpu(fr::Context& ctx, const char* name) {
   a->set_values(ctx, a->values().clone(ctx));
   const double renewal = solve_from_zero(ctx, *solver, b).setup_seconds;
   std::printf("%-16s %5ld %10.2f %8.3f %8.3f %8.3f %8.3f %10.3f %8.1f\n", name, result.iterations,
-              result.operator_complexity(), result.setup_seconds, totals[1], totals[0], further, renewal, peak);
+              result.operator_complexity(), result.setup_seconds, totals[1], totals[0], further,
+              renewal, peak);
 }
 #endif
 
@@ -73,8 +74,9 @@ void compare_multigrid_on_gpu() {
   std::printf("\nMultigrid, in seconds: %s\n", ctx.device().description().c_str());
   std::printf("%-16s %5s %10s %8s %8s %8s %8s %10s %8s\n", "matrix", "its", "complexity", "set-up",
               "+ solve", "at first", "further", "new values", "peak GB");
-  for (const char* name : {"poisson3d:32", "diffusion3d:32", "poisson3d:64", "diffusion3d:64", "poisson3d:128",
-                           "diffusion3d:128", "poisson2d:2048", "poisson3d:256", "diffusion3d:256"}) {
+  for (const char* name :
+       {"poisson3d:32", "diffusion3d:32", "poisson3d:64", "diffusion3d:64", "poisson3d:128",
+        "diffusion3d:128", "poisson2d:2048", "poisson3d:256", "diffusion3d:256"}) {
     time_on_gpu(ctx, name);
   }
 }
@@ -83,8 +85,10 @@ void compare_multigrid_on_gpu() {
 void compare_multigrid_on_host() {
   // BoomerAMG's defaults suit two dimensions. The rest is its manual's advice for three.
   const std::string hypre = "-pc_type hypre -pc_hypre_type boomeramg ";
-  const std::string tuned = hypre + "-pc_hypre_boomeramg_coarsen_type HMIS -pc_hypre_boomeramg_interp_type ext+i "
-                                    "-pc_hypre_boomeramg_P_max 4 -pc_hypre_boomeramg_agg_nl 1 -pc_hypre_boomeramg_no_CF";
+  const std::string tuned =
+      hypre +
+      "-pc_hypre_boomeramg_coarsen_type HMIS -pc_hypre_boomeramg_interp_type ext+i "
+      "-pc_hypre_boomeramg_P_max 4 -pc_hypre_boomeramg_agg_nl 1 -pc_hypre_boomeramg_no_CF";
   const std::vector<std::pair<std::string, std::string>> peers{
       {"GAMG", "-pc_type gamg"}, {"BoomerAMG", hypre}, {"BoomerAMG, tuned", tuned}};
   fr::Context ctx("host", {.threads = 1});
@@ -104,8 +108,8 @@ void compare_multigrid_on_host() {
     }
     const std::vector<double> times = time_each(actions);
     for (std::size_t k = 0; k < peers.size(); ++k) {
-      print({std::to_string(iterations[0]) + " and " + std::to_string(iterations[k + 1]) + " its", name,
-             peers[k].first, times[0], times[k + 1]});
+      print({std::to_string(iterations[0]) + " and " + std::to_string(iterations[k + 1]) + " its",
+             name, peers[k].first, times[0], times[k + 1]});
     }
   }
 }

@@ -22,10 +22,14 @@ void start_petsc() {
 class PetscSystem {
  public:
   PetscSystem(const Matrix& a, const Vector& b)
-      : offsets_(narrow_offsets(a)), columns_(a.columns().to_host()), values_(a.values().to_host()), right_side_(b.to_host()) {
+      : offsets_(narrow_offsets(a)),
+        columns_(a.columns().to_host()),
+        values_(a.values().to_host()),
+        right_side_(b.to_host()) {
     start_petsc();
     const auto rows = static_cast<PetscInt>(a.rows());
-    check(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, rows, rows, offsets_.data(), columns_.data(), values_.data(), &a_));
+    check(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, rows, rows, offsets_.data(), columns_.data(),
+                                    values_.data(), &a_));
     check(MatSetOption(a_, MAT_SPD, PETSC_TRUE));
     check(VecCreateSeqWithArray(PETSC_COMM_SELF, 1, rows, right_side_.data(), &b_));
     check(VecDuplicate(b_, &x_));
@@ -39,7 +43,8 @@ class PetscSystem {
   }
 
   Index solve(const std::string& options) {
-    const std::string all = "-ksp_type cg -ksp_norm_type unpreconditioned -ksp_rtol 1e-8 " + options;
+    const std::string all =
+        "-ksp_type cg -ksp_norm_type unpreconditioned -ksp_rtol 1e-8 " + options;
     check(PetscOptionsClear(nullptr));
     check(PetscOptionsInsertString(nullptr, all.c_str()));
     KSP solver = nullptr;
@@ -75,7 +80,9 @@ class PetscSystem {
 }  // namespace
 
 PetscSolve petsc_peer(const Matrix& a, const Vector& b) {
-  return [system = std::make_shared<PetscSystem>(a, b)](const std::string& options) { return system->solve(options); };
+  return [system = std::make_shared<PetscSystem>(a, b)](const std::string& options) {
+    return system->solve(options);
+  };
 }
 
 }  // namespace bench

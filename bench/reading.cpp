@@ -103,11 +103,13 @@ void compare_reading() {
     Comparison row{"read", order, "SciPy", HUGE_VAL, HUGE_VAL};
     for (int turn = 0; turn < 3; ++turn) {
       const std::optional<PeerResult> peer = read_with_scipy(path);
-      if (!peer) throw std::runtime_error("SciPy is missing; set FERRULE_PYTHON to a Python that has it");
+      if (!peer)
+        throw std::runtime_error("SciPy is missing; set FERRULE_PYTHON to a Python that has it");
       row.peer_seconds = std::min(row.peer_seconds, peer->seconds);
       for (int repeat = 0; repeat < 2; ++repeat) {
         Matrix read;
-        row.seconds = std::min(row.seconds, seconds_of([&] { read = fr::read_matrix<double>(path); }));
+        row.seconds =
+            std::min(row.seconds, seconds_of([&] { read = fr::read_matrix<double>(path); }));
         require_agreement("entries", static_cast<double>(read.nnz()), peer->nnz, 0);
         require_agreement("norm", norm2(host, read.values()), peer->norm, 1e-10);
       }

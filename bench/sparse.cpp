@@ -26,7 +26,8 @@ class FixedSolve {
         b_(b),
         x_(a.rows()),
         iterations_(iterations),
-        solver_(a, {.method = method, .precond = jacobi, .rtol = 0, .max_iterations = iterations}) {}
+        solver_(a, {.method = method, .precond = jacobi, .rtol = 0, .max_iterations = iterations}) {
+  }
 
   const Vector& operator()() {
     fill(ctx_, x_, 0);

@@ -80,7 +80,8 @@ void add_solve_options(CLI::App& command, Arguments& arguments) {
       ->capture_default_str();
   command.add_option("--restart", options.restart, "GMRES's iterations between restarts")
       ->capture_default_str();
-  command.add_option("--block-size", options.block_size, "The unknowns at a node; otherwise 1 for amg and 6 for block-jacobi");
+  command.add_option("--block-size", options.block_size,
+                     "The unknowns at a node; otherwise 1 for amg and 6 for block-jacobi");
   command.add_option("--near-null-space", arguments.near_null_space,
                      "For amg: a file whose columns are rigid-body modes or the like");
   command.add_flag("--constant-null-space", options.constant_null_space,

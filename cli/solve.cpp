@@ -52,7 +52,8 @@ void print_as_json(const Source& source, const fr::Device& device, const Outcome
   }
   std::vector<Record> levels;
   levels.reserve(result.levels.size());
-  for (const fr::Level& level : result.levels) levels.push_back({{"rows", level.rows}, {"nnz", level.nnz}});
+  for (const fr::Level& level : result.levels)
+    levels.push_back({{"rows", level.rows}, {"nnz", level.nnz}});
   print_json(Record{{"matrix", source.name()},
                     {"rows", outcome.rows},
                     {"nnz", outcome.nnz},
@@ -67,7 +68,9 @@ void print_as_json(const Source& source, const fr::Device& device, const Outcome
                     {"relative_residual", result.relative_residual},
                     {"setup_seconds", result.setup_seconds},
                     {"solve_seconds", result.solve_seconds},
-                    {"attempts", attempts}, {"levels", levels}, {"operator_complexity", result.operator_complexity()}});
+                    {"attempts", attempts},
+                    {"levels", levels},
+                    {"operator_complexity", result.operator_complexity()}});
 }
 
 void print_as_text(const Source& source, const fr::Device& device, const Outcome& outcome) {
@@ -84,9 +87,11 @@ void print_as_text(const Source& source, const fr::Device& device, const Outcome
   print_line("method", fmt::format("{}, preconditioner {}", to_string(result.method),
                                    to_string(result.precond)));
   for (std::size_t k = 0; k < result.levels.size(); ++k) {
-    print_line(fmt::format("level {}", k), fmt::format("{} rows, {} entries", result.levels[k].rows, result.levels[k].nnz));
+    print_line(fmt::format("level {}", k),
+               fmt::format("{} rows, {} entries", result.levels[k].rows, result.levels[k].nnz));
   }
-  if (!result.levels.empty()) print_line("complexity", fmt::format("{:.2f}", result.operator_complexity()));
+  if (!result.levels.empty())
+    print_line("complexity", fmt::format("{:.2f}", result.operator_complexity()));
   print_line("result",
              result.converged()
                  ? fmt::format("converged in {} iterations", result.iterations)
@@ -110,7 +115,8 @@ struct Extras {
 
   bool is_complex() const { return (rhs && rhs->is_complex()) || (modes && modes->is_complex()); }
 
-  static void open(std::optional<Source>& source, const char* option, const std::string& name, const Arguments& arguments) {
+  static void open(std::optional<Source>& source, const char* option, const std::string& name,
+                   const Arguments& arguments) {
     if (name.empty() || source.emplace(name, arguments).file() != nullptr) return;
     throw fr::UsageError(name + ": " + option + " takes a file");
   }
@@ -145,8 +151,9 @@ std::vector<fr::Vector<T>> read_modes(fr::Context& ctx, Source& modes, Index row
   constexpr Index most_modes = 32;
   const fr::FileInfo& info = modes.file()->info();
   if (info.rows != rows || info.cols < 1 || info.cols > most_modes) {
-    modes.refuse_size(fmt::format("the near null space is {} by {}, but needs {} rows and 1 to {} columns",
-                                  info.rows, info.cols, rows, most_modes));
+    modes.refuse_size(
+        fmt::format("the near null space is {} by {}, but needs {} rows and 1 to {} columns",
+                    info.rows, info.cols, rows, most_modes));
   }
   const fr::SparseMatrix<T> columns = modes.matrix<T>(ctx);
   std::vector<fr::Vector<T>> vectors;
@@ -158,7 +165,8 @@ std::vector<fr::Vector<T>> read_modes(fr::Context& ctx, Source& modes, Index row
   return vectors;
 }
 
-template <class T> fr::Vector<T> times_ones(fr::Context& ctx, const fr::SparseMatrix<T>& a) {
+template <class T>
+fr::Vector<T> times_ones(fr::Context& ctx, const fr::SparseMatrix<T>& a) {
   fr::Vector<T> ones(a.cols());
   fr::Vector<T> b(a.rows());
   fill(ctx, ones, 1);
@@ -181,8 +189,9 @@ Outcome solve(fr::Context& ctx, Source& source, Extras& extras, const Arguments&
   StatusLine status;
   if (status.is_on_terminal()) {
     // Seldom enough that the waits do not slow a small solve.
-    options.monitor_interval =
-        a.nnz() < 1'000'000 ? 240 : ctx.device().kind() != fr::DeviceKind::host ? 24 : 4;
+    options.monitor_interval = a.nnz() < 1'000'000                           ? 240
+                               : ctx.device().kind() != fr::DeviceKind::host ? 24
+                                                                             : 4;
     options.monitor = [&](Index iteration, double residual) {
       status.show(fmt::format("iteration {}, residual {:.2e}", iteration, residual));
       return true;

@@ -17,7 +17,8 @@ using Vector = fr::Vector<double>;
 constexpr Index unknowns_per_cell = 24;  // three at each corner
 constexpr Index entries_per_cell = unknowns_per_cell * unknowns_per_cell;
 
-// Of the trilinear function that is one at a corner, at one of the eight Gauss points of a unit cube.
+// Of the trilinear function that is one at a corner, at one of the eight Gauss points of a unit
+// cube.
 std::array<double, 3> gradient(Index corner, int point) {
   std::array<double, 3> result{1, 1, 1};
   for (int axis = 0; axis < 3; ++axis) {
@@ -76,29 +77,35 @@ fr::SparseMatrix<double> assemble(fr::Context& ctx, Mesh mesh) {
   fr::Array<Index> rows(count);
   fr::Array<Index> columns(count);
   Vector values(count);
-  fr::for_each(ctx, count, fr::read(stiffness), fr::write(rows), fr::write(columns), fr::write(values),
-      FERRULE_LAMBDA(Index k, Span<const double> of_cell, Span<Index> row, Span<Index> column, Span<double> value) {
+  fr::for_each(
+      ctx, count, fr::read(stiffness), fr::write(rows), fr::write(columns), fr::write(values),
+      FERRULE_LAMBDA(Index k, Span<const double> of_cell, Span<Index> row, Span<Index> column,
+                     Span<double> value) {
         const Index entry = k % entries_per_cell;
         row[k] = mesh.row_of(k / entries_per_cell, entry / unknowns_per_cell);
         column[k] = mesh.row_of(k / entries_per_cell, entry % unknowns_per_cell);
         value[k] = of_cell[entry];
       });
-  return fr::SparseMatrix<double>::from_triplets(ctx, mesh.rows(), mesh.rows(), rows, columns, values);
+  return fr::SparseMatrix<double>::from_triplets(ctx, mesh.rows(), mesh.rows(), rows, columns,
+                                                 values);
 }
 
 // Three translations, and then the rotations about the three axes.
 std::vector<Vector> rigid_body_modes(fr::Context& ctx, Mesh mesh) {
   std::vector<Vector> modes;
   for (Index mode = 0; mode < 6; ++mode) {
-    fr::for_each(ctx, mesh.rows(), fr::write(modes.emplace_back(mesh.rows())), FERRULE_LAMBDA(Index row, Span<double> motion) {
-      const Index axis = mode % 3;
-      const Index component = row % 3;
-      if (mode < 3 || component == axis) {
-        motion[row] = mode == component ? 1 : 0;
-      } else {
-        motion[row] = (component == (axis + 1) % 3 ? -1 : 1) * mesh.coordinate(row, 3 - axis - component);
-      }
-    });
+    fr::for_each(
+        ctx, mesh.rows(), fr::write(modes.emplace_back(mesh.rows())),
+        FERRULE_LAMBDA(Index row, Span<double> motion) {
+          const Index axis = mode % 3;
+          const Index component = row % 3;
+          if (mode < 3 || component == axis) {
+            motion[row] = mode == component ? 1 : 0;
+          } else {
+            motion[row] =
+                (component == (axis + 1) % 3 ? -1 : 1) * mesh.coordinate(row, 3 - axis - component);
+          }
+        });
   }
   return modes;
 }
@@ -108,10 +115,12 @@ fr::SolveResult bend(fr::Context& ctx, Mesh mesh) {
   fr::Array<std::uint8_t> clamped(mesh.rows());
   Vector load(mesh.rows());
   const double weight = 3 / static_cast<double>(mesh.rows());
-  fr::for_each(ctx, mesh.rows(), fr::write(clamped), fr::write(load), FERRULE_LAMBDA(Index row, Span<std::uint8_t> fixed, Span<double> force) {
-    fixed[row] = mesh.coordinate(row, 0) == 0 ? 1 : 0;
-    force[row] = row % 3 == 2 ? -weight : 0;
-  });
+  fr::for_each(
+      ctx, mesh.rows(), fr::write(clamped), fr::write(load),
+      FERRULE_LAMBDA(Index row, Span<std::uint8_t> fixed, Span<double> force) {
+        fixed[row] = mesh.coordinate(row, 0) == 0 ? 1 : 0;
+        force[row] = row % 3 == 2 ? -weight : 0;
+      });
   Vector displacement(mesh.rows());
   a.impose_dirichlet(ctx, clamped, displacement, load);
 
@@ -129,7 +138,8 @@ int main(int argc, char** argv) try {
   const Index cells = argc > 1 ? std::stol(argv[1]) : 10;
   const fr::SolveResult coarse = bend(ctx, {cells});
   const fr::SolveResult fine = bend(ctx, {2 * cells});
-  return coarse.converged() && fine.converged() && 2 * fine.iterations < 3 * coarse.iterations ? 0 : 1;
+  return coarse.converged() && fine.converged() && 2 * fine.iterations < 3 * coarse.iterations ? 0
+                                                                                               : 1;
 } catch (const std::exception& error) {
   std::puts(error.what());
   return 1;

@@ -39,10 +39,14 @@ TEST(Cli, ReportsMultigridsLevelsAndReadsANearNullSpace) {
   std::string columns = "%%MatrixMarket matrix array real general\r\n900 2\r\n";
   for (int k = 0; k < 1800; ++k) columns += std::to_string(k < 900 ? 1 : k % 30) + "\r\n";
   const std::string modes = folder.write("modes.mtx", columns);
-  const json plain = json::parse(cli({"solve", "poisson2d:30", "--precond", "amg", "--json"}).output);
-  const json given = json::parse(cli({"solve", "poisson2d:30", "--precond", "amg", "--json", "--near-null-space", modes}).output);
+  const json plain =
+      json::parse(cli({"solve", "poisson2d:30", "--precond", "amg", "--json"}).output);
+  const json given = json::parse(
+      cli({"solve", "poisson2d:30", "--precond", "amg", "--json", "--near-null-space", modes})
+          .output);
   EXPECT_EQ(plain.at("levels").at(0), (json{{"rows", 900}, {"nnz", 4380}}));
-  EXPECT_EQ(given.at("levels").at(1).at("rows"), 2 * plain.at("levels").at(1).at("rows").get<int>());
+  EXPECT_EQ(given.at("levels").at(1).at("rows"),
+            2 * plain.at("levels").at(1).at("rows").get<int>());
   EXPECT_GT(plain.at("operator_complexity"), 1);
   EXPECT_TRUE(contains(cli({"solve", "poisson2d:30", "--precond", "amg"}).output, "level 1"));
 

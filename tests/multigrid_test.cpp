@@ -39,8 +39,9 @@ Triplets<T> grid(Index side, double shift, T phase = T{1}) {
 }
 
 template <class T>
-fr::SolveResult expect_solved(fr::Context& ctx, const fr::SparseMatrix<T>& a, const fr::Vector<T>& b,
-                              Index most_iterations, const fr::SolveOptions& options = with_amg) {
+fr::SolveResult expect_solved(fr::Context& ctx, const fr::SparseMatrix<T>& a,
+                              const fr::Vector<T>& b, Index most_iterations,
+                              const fr::SolveOptions& options = with_amg) {
   fr::Vector<T> x(a.rows());
   fr::SolveResult result = solve(ctx, a, b, x, options);
   EXPECT_TRUE(result.converged()) << to_string(result.reason);
@@ -56,7 +57,9 @@ DEVICE_TEST(Multigrid, EveryMethodAndNumberTypeHasTheSameBits) {
     const fr::Vector<T> b(support::random_numbers<T>(a.rows(), 1));
     for (const Method method : {Method::cg, Method::minres, Method::bicgstab, Method::gmres}) {
       SCOPED_TRACE(to_string(method));
-      const fr::SolveOptions options{.method = method, .precond = Precond::amg, .rtol = sizeof(fr::Real<T>) == 4 ? 1e-4 : 1e-9};
+      const fr::SolveOptions options{.method = method,
+                                     .precond = Precond::amg,
+                                     .rtol = sizeof(fr::Real<T>) == 4 ? 1e-4 : 1e-9};
       fr::Vector<T> x(a.rows());
       fr::Vector<T> x_on_host(a.rows());
       const fr::SolveResult result = solve(ctx, a, b, x, options);
@@ -123,7 +126,8 @@ DEVICE_TEST(Multigrid, TakesTinyDiagonalNegativeAndExtremeMatrices) {
   for (const Index size : {1, 5, 1000}) {
     Triplets<double> diagonal{size, size};
     for (Index i = 0; i < size; ++i) diagonal.add(i, i, 2.0 + static_cast<double>(i));
-    const auto result = expect_solved(ctx, diagonal.matrix(ctx), Vector(support::random_values(size, 5)), 1);
+    const auto result =
+        expect_solved(ctx, diagonal.matrix(ctx), Vector(support::random_values(size, 5)), 1);
     EXPECT_EQ(result.levels.size(), 1U);
   }
   for (const double factor : {-1.0, 1e-290, 1e290}) {
@@ -138,7 +142,8 @@ DEVICE_TEST(Multigrid, NeverClaimsWhatItHasNotReached) {
   with_nan.value[77] = std::nan("");
   Triplets<double> no_diagonal{400, 400};
   for (Index i = 0; i < 400; ++i) no_diagonal.add(i, (i + 1) % 400, 1);
-  for (const auto& triplets : {with_nan, no_diagonal, grid<double>(20, -3), grid<double>(20, 0), Triplets<double>{400, 400}}) {
+  for (const auto& triplets : {with_nan, no_diagonal, grid<double>(20, -3), grid<double>(20, 0),
+                               Triplets<double>{400, 400}}) {
     const auto a = triplets.matrix(ctx);
     const Vector b(support::random_values(400, 6));
     Vector x(400);
@@ -170,7 +175,8 @@ DEVICE_TEST(Multigrid, NewValuesReuseTheAggregatesAndPatterns) {
 
   // Rows that gain or lose all their couplings need new aggregates.
   std::vector<double> diagonal_only;
-  support::for_each_entry(a, [&](Index i, Index j, double) { diagonal_only.push_back(i == j ? 1 : 0); });
+  support::for_each_entry(
+      a, [&](Index i, Index j, double) { diagonal_only.push_back(i == j ? 1 : 0); });
   solve_again(Vector(diagonal_only));
   EXPECT_TRUE(contains(solve_again(values), "aggregate:"));
 }
@@ -181,7 +187,8 @@ DEVICE_TEST(Multigrid, TheNearNullSpaceAndTheBlockSizeAreUsed) {
   std::vector<double> signs = support::random_values(rows, 8);
   for (double& sign : signs) sign = sign < 0 ? -1 : 1;
   Triplets<double> flipped = grid<double>(60, 1e-4);
-  for (std::size_t k = 0; k < flipped.row.size(); ++k) flipped.value[k] *= signs[flipped.row[k]] * signs[flipped.column[k]];
+  for (std::size_t k = 0; k < flipped.row.size(); ++k)
+    flipped.value[k] *= signs[flipped.row[k]] * signs[flipped.column[k]];
   const auto a = flipped.matrix(ctx);
   const Vector b(support::random_values(rows, 9));
   fr::Solver<double> solver(a, with_amg);
@@ -208,15 +215,19 @@ DEVICE_TEST(Multigrid, TheNearNullSpaceAndTheBlockSizeAreUsed) {
   for (std::size_t k = 0; k < 4 * scalar.row.size(); ++k) {
     const auto i = static_cast<Index>(k % 2);
     const auto j = static_cast<Index>(k / 2 % 2);
-    pairs.add(2 * scalar.row[k / 4] + i, 2 * scalar.column[k / 4] + j, scalar.value[k / 4] * (i == j ? 1 : 0.6));
+    pairs.add(2 * scalar.row[k / 4] + i, 2 * scalar.column[k / 4] + j,
+              scalar.value[k / 4] * (i == j ? 1 : 0.6));
   }
   const Vector load(support::random_values(3200, 10));
   expect_solved(ctx, pairs.matrix(ctx), load, 30, {.precond = Precond::amg, .block_size = 2});
   Vector x(3200);
   EXPECT_TRUE(contains(support::message_of<fr::UsageError>([&] {
-    (void)solve(ctx, pairs.matrix(ctx), load, x, {.precond = Precond::amg, .block_size = 3});
-  }), "no multiple of the block size 3"));
-  EXPECT_THROW((void)solve(ctx, fr::Diagonal<double>(load.clone(ctx)), load, x, with_amg), fr::UsageError);
+                         (void)solve(ctx, pairs.matrix(ctx), load, x,
+                                     {.precond = Precond::amg, .block_size = 3});
+                       }),
+                       "no multiple of the block size 3"));
+  EXPECT_THROW((void)solve(ctx, fr::Diagonal<double>(load.clone(ctx)), load, x, with_amg),
+               fr::UsageError);
 }
 
 TEST(Large, AutoTakesMultigridWhereItPays) {

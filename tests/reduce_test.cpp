@@ -41,7 +41,8 @@ struct CountUnwritten {
 DEVICE_TEST(Reduce, TheFinishSeesWhatTheItemsWrote) {
   fr::Array<Index> out(std::vector<Index>(300'000, -1));
   fr::Scalar<Index> unwritten(-1);
-  fr::sum(ctx, out.size(), fr::finish(CountUnwritten{}, fr::read(out), fr::write(unwritten)), fr::update(out), WriteIndex{});
+  fr::sum(ctx, out.size(), fr::finish(CountUnwritten{}, fr::read(out), fr::write(unwritten)),
+          fr::update(out), WriteIndex{});
   EXPECT_EQ(unwritten.to_host(), 0);
 }
 

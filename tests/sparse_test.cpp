@@ -114,7 +114,8 @@ void check_matrix_product(fr::Context& ctx, const Triplets<T>& left, const Tripl
   const auto a = left.matrix(ctx);
   const auto b = right.matrix(ctx);
   std::vector<std::vector<std::pair<Index, T>>> right_rows(b.rows());
-  support::for_each_entry(b, [&](Index k, Index j, T value) { right_rows[k].emplace_back(j, value); });
+  support::for_each_entry(b,
+                          [&](Index k, Index j, T value) { right_rows[k].emplace_back(j, value); });
   std::map<std::pair<Index, Index>, T> expected;
   support::for_each_entry(a, [&](Index i, Index k, T factor) {
     for (const auto& [j, value] : right_rows[k]) expected[{i, j}] += factor * value;

@@ -78,12 +78,15 @@ ACCELERATOR_TEST(Provoked, EachLibrarysFailureNamesItsStatus) {
     fr::Array<int> info(1);
     const auto place = fr::update(info).on(ctx);
     const auto lower = FERRULE_VENDOR_CONSTANT(BLAS_FILL_MODE_LOWER);
-    FERRULE_CHECK(FERRULE_VENDOR(solverDnDpotrs)(fr::vendor::solver(ctx), lower, 2, 1, data, 1, data, 2, place.data()));
+    FERRULE_CHECK(FERRULE_VENDOR(solverDnDpotrs)(fr::vendor::solver(ctx), lower, 2, 1, data, 1,
+                                                 data, 2, place.data()));
   });
   expect("RAND_STATUS_TYPE_ERROR", [&] {
-    FERRULE_CHECK(FERRULE_VENDOR(randSetQuasiRandomGeneratorDimensions)(fr::vendor::random(ctx), 2));
+    FERRULE_CHECK(
+        FERRULE_VENDOR(randSetQuasiRandomGeneratorDimensions)(fr::vendor::random(ctx), 2));
   });
-  EXPECT_TRUE(contains(message_of<fr::DeviceError>( [&] { fr::vendor::fft(ctx, {-4}, FERRULE_VENDOR_CONSTANT(FFT_Z2Z)); }),
+  EXPECT_TRUE(contains(message_of<fr::DeviceError>(
+                           [&] { fr::vendor::fft(ctx, {-4}, FERRULE_VENDOR_CONSTANT(FFT_Z2Z)); }),
                        "FFT_INVALID_SIZE"));
 }
 

@@ -54,7 +54,8 @@ SparseMatrix<T> MarketEntries<T>::finish(Context& host, const InputFile& file) {
   const auto plan =
       plan_from_keys(host, header_->rows, header_->cols, Array<SortKey>(std::move(keys_)));
   Vector<T> values(std::move(values_));
-  if (plan->order.empty() && plan->starts.empty()) return make_matrix(plan->pattern, std::move(values));
+  if (plan->order.empty() && plan->starts.empty())
+    return make_matrix(plan->pattern, std::move(values));
   return matrix_from_plan(host, *plan, values);
 }
 
@@ -70,11 +71,11 @@ void MarketEntries<T>::require_each_pair_once(const InputFile& file) const {
     const Index row = code_.row(key);
     const Index column = code_.column(key);
     if (!std::ranges::binary_search(stored, code_.key(column, row))) continue;
-    file.fail(
-        1, fmt::format("the file is ambiguous: its symmetry means that it stores one triangle, "
-                       "but it has both ({0}, {1}) and ({1}, {0}); declare it general, or "
-                       "keep one triangle",
-                       row + 1, column + 1));
+    file.fail(1,
+              fmt::format("the file is ambiguous: its symmetry means that it stores one triangle, "
+                          "but it has both ({0}, {1}) and ({1}, {0}); declare it general, or "
+                          "keep one triangle",
+                          row + 1, column + 1));
   }
 }
 

@@ -11,7 +11,6 @@
 namespace ferrule::detail {
 namespace {
 
-
 std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
@@ -119,7 +118,8 @@ std::string_view next_lines(InputFile& file, Index lines_passed) {
   const std::size_t last =
       window.substr(0, window.size() - (window.back() == '\r' ? 1 : 0)).find_last_of("\r\n");
   if (last == std::string_view::npos) {
-    file.fail(lines_passed + 1, fmt::format("the line is longer than {} MB", market_block_size >> 20));
+    file.fail(lines_passed + 1,
+              fmt::format("the line is longer than {} MB", market_block_size >> 20));
   }
   return window.substr(0, last + 1);
 }

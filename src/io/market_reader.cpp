@@ -37,7 +37,8 @@ FERRULE_FORCE_INLINE Index read_index(LineCursor& cursor, const char* what, Inde
 }
 
 template <class T>
-FERRULE_FORCE_INLINE void read_entry(LineCursor& cursor, const MarketHeader& header, MarketEntries<T>& entries) {
+FERRULE_FORCE_INLINE void read_entry(LineCursor& cursor, const MarketHeader& header,
+                                     MarketEntries<T>& entries) {
   Index row = 0;
   Index column = 0;
   T value{1};
@@ -162,7 +163,8 @@ void MarketReader::read_entries(MarketEntries<T>& all) {
   } while (current.count > 0);
   if (entries < header_.entries) {
     file.fail(lines, fmt::format("the file is cut short: it ends after {} of its {} entries",
-                                 entries, header_.entries)); }
+                                 entries, header_.entries));
+  }
 }
 
 #define INSTANTIATE(T) template SparseMatrix<T> MarketReader::matrix(Context&);

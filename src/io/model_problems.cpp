@@ -1,6 +1,5 @@
 #include <charconv>
 #include <ferrule/io/model_problems.hpp>
-
 #include <ferrule/portable/math.hpp>
 #include <ferrule/portable/random.hpp>
 #include <string>

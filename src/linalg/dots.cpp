@@ -41,7 +41,8 @@ struct DotTerms {
   FERRULE_INLINE Sums<T> operator()(Index i, Span<const T> x, const GroupView<T>& ys) const {
     Sums<T> terms;
     FERRULE_UNROLL
-    for (int k = 0; k < group_capacity; ++k) terms.of[k] = conj(k < ys.count ? ys.vectors[k][i] : T{0}) * x[i];
+    for (int k = 0; k < group_capacity; ++k)
+      terms.of[k] = conj(k < ys.count ? ys.vectors[k][i] : T{0}) * x[i];
     return terms;
   }
 };

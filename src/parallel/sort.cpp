@@ -73,7 +73,8 @@ struct CountChunk {
   FERRULE_INLINE void operator()(Index chunk, Span<const SortKey> keys,
                                  Span<SortPosition> counts) const {
     Counts found;
-    count_digits(digit, keys, chunk * chunk_size, smaller(keys.size(), (chunk + 1) * chunk_size), found);
+    count_digits(digit, keys, chunk * chunk_size, smaller(keys.size(), (chunk + 1) * chunk_size),
+                 found);
     for (int d = 0; d < digit.values; ++d) counts[d * chunks + chunk] = found[d];
   }
 };
@@ -87,7 +88,8 @@ struct ScatterChunk {
                                  const Pairs& to) const {
     Counts next;
     for (int d = 0; d < digit.values; ++d) next[d] = starts[d * chunks + chunk];
-    scatter(digit, from, chunk * chunk_size, smaller(from.keys.size(), (chunk + 1) * chunk_size), next, to);
+    scatter(digit, from, chunk * chunk_size, smaller(from.keys.size(), (chunk + 1) * chunk_size),
+            next, to);
   }
 };
 
@@ -101,7 +103,8 @@ struct SortBucket {
   FERRULE_INLINE void operator()(Index bucket, Span<const SortPosition> starts,
                                  const Pairs& buckets, const Pairs& result) const {
     const Index first = starts[bucket * chunks];
-    const Index end = (bucket + 1) * chunks < starts.size() ? starts[(bucket + 1) * chunks] : result.keys.size();
+    const Index end =
+        (bucket + 1) * chunks < starts.size() ? starts[(bucket + 1) * chunks] : result.keys.size();
     if (first == end) return;
     bool is_in_result = false;
     int bit = first_bit;
@@ -130,12 +133,14 @@ struct SortBucket {
 // One pass over memory splits the keys by their highest digit, into buckets that fit a cache.
 void sort_in_buckets(Context& ctx, Array<SortKey>& keys, Array<SortPosition>& positions,
                      int first_bit, int end_bit) {
-  const SortKey in_use = reduce(ctx, {keys.size(), "sort: bits"}, Reduction{SortKey{0}, EitherBit{}},
-                                read(keys), BitsInUse{}) & (~SortKey{0} >> (64 - end_bit));
+  const SortKey in_use = reduce(ctx, {keys.size(), "sort: bits"},
+                                Reduction{SortKey{0}, EitherBit{}}, read(keys), BitsInUse{}) &
+                         (~SortKey{0} >> (64 - end_bit));
   end_bit = static_cast<int>(std::bit_width(in_use));
   first_bit = larger(first_bit, std::countr_zero(in_use));
   if (first_bit >= end_bit) return;
-  const auto wanted_bits = static_cast<int>(std::bit_width(static_cast<SortKey>(keys.size() / bucket_size)));
+  const auto wanted_bits =
+      static_cast<int>(std::bit_width(static_cast<SortKey>(keys.size() / bucket_size)));
   const int bits = smaller(larger(wanted_bits, 1), smaller(most_digit_bits, end_bit - first_bit));
   const Digit highest{end_bit - bits, 1 << bits};
 
@@ -147,7 +152,8 @@ void sort_in_buckets(Context& ctx, Array<SortKey>& keys, Array<SortPosition>& po
   Array<SortPosition> bucket_positions(keys.size());
   const auto given = bundle<Pairs>(update(keys), update(positions));
   for_each(ctx, {chunks, "sort: scatter"}, read(starts), given,
-           bundle<Pairs>(write(bucket_keys), write(bucket_positions)), ScatterChunk{highest, chunks});
+           bundle<Pairs>(write(bucket_keys), write(bucket_positions)),
+           ScatterChunk{highest, chunks});
   for_each(ctx, {highest.values, "sort: buckets"}, read(starts),
            bundle<Pairs>(update(bucket_keys), update(bucket_positions)), given,
            SortBucket{first_bit, highest.first_bit, chunks});

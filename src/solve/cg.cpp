@@ -1,5 +1,5 @@
-// Conjugate gradients, in three passes: a product, and 80 bytes a row in double with Jacobi. Where a
-// launch costs more than a pass, the direction's pass is folded into the other two, which changes
+// Conjugate gradients, in three passes: a product, and 80 bytes a row in double with Jacobi. Where
+// a launch costs more than a pass, the direction's pass is folded into the other two, which changes
 // no bit.
 
 #include <ferrule/parallel/for_each.hpp>
@@ -25,8 +25,10 @@ struct State {
 template <class T>
 struct Reset {
   using IsScalarCode = void;
-  FERRULE_INLINE void operator()(Index i, Span<T> e, Span<T> p, Span<T> q, Projection<T>& step, State<Real<T>>& state) const { e[i] = p[i] = q[i] = T{0};
-    
+  FERRULE_INLINE void operator()(Index i, Span<T> e, Span<T> p, Span<T> q, Projection<T>& step,
+                                 State<Real<T>>& state) const {
+    e[i] = p[i] = q[i] = T{0};
+
     if (i > 0) return;
     step = {};
     state = {};
@@ -36,8 +38,8 @@ struct Reset {
 // The last step's update of e waits until here, where p is read anyway.
 template <class T>
 struct NextDirection {
-  FERRULE_INLINE void operator()(Index i, const State<Real<T>>& state, Span<const T> weights, Span<const T> source, Span<T> e,
-                                 Span<T> p) const {
+  FERRULE_INLINE void operator()(Index i, const State<Real<T>>& state, Span<const T> weights,
+                                 Span<const T> source, Span<T> e, Span<T> p) const {
     const T old = p[i];
     const T z = weighted(weights, i, source[i]);
     e[i] += state.alpha * old;
@@ -69,7 +71,7 @@ struct FoldedDirection {
   FERRULE_INLINE T operator()(Index i) const { return z(i) + beta * p(i); }
 };
 
-template <class Rows,  class T = typename Rows::Value>
+template <class Rows, class T = typename Rows::Value>
 struct MultiplyFoldedDirection {
   using IsScalarCode = void;
   static constexpr int resident_blocks = Rows::hurried_resident_blocks;
@@ -78,11 +80,13 @@ struct MultiplyFoldedDirection {
                               Span<const T> z, Span<const T> p, Span<T> q) const {
     const FoldedDirection<T> direction{state.beta, {z}, {p}};
     const T weight = conj(direction(i));
-    return weight * (q[i] = rows.template times<Rows::hurried_depth >(i, direction));
+    return weight * (q[i] = rows.template times<Rows::hurried_depth>(i, direction));
   }
 };
 
-template <class T> struct NextDirectionAndResidual { using IsScalarCode = void;
+template <class T>
+struct NextDirectionAndResidual {
+  using IsScalarCode = void;
 
   FERRULE_INLINE Both<Real<T>> operator()(Index i, const Projection<T>& step,
                                           const State<Real<T>>& state, Span<const T> weights,
@@ -105,7 +109,8 @@ template <class T> struct NextDirectionAndResidual { using IsScalarCode = void;
   }
 };
 
-template <class T, class R> FERRULE_INLINE void set_beta(R rz, Progress& progress, Projection<T>& step, State<R>& state) {
+template <class T, class R>
+FERRULE_INLINE void set_beta(R rz, Progress& progress, Projection<T>& step, State<R>& state) {
   const R previous = real(step.numerator);
   if (!(rz > 0 ? previous >= 0 : rz < 0 && previous <= 0)) progress.stop(Reason::indefinite, rz);
   state.beta = previous == 0 ? 0 : rz / previous;
@@ -135,7 +140,10 @@ struct EndIteration {
       const R curvature = real(step.dot);
       if (state.first_curvature == 0) state.first_curvature = curvature;
       if (!(state.first_curvature > 0 ? curvature > 0 : curvature < 0)) {
-        state.alpha = 0; referee.progress.stop(Reason::indefinite, curvature); return; }
+        state.alpha = 0;
+        referee.progress.stop(Reason::indefinite, curvature);
+        return;
+      }
       state.alpha = real(step.quotient);
       referee.count_iteration(square_root(sums.first));
     }
@@ -162,7 +170,8 @@ class Cg final : public KrylovMethod<T> {
   void start(Context& ctx) override {
     const Index folded_size = should_fold(ctx) ? work_.size() : 0;
     if (z_.size() != folded_size) z_ = Vector<T>(folded_size);
-    for_each(ctx, {work_.size(), "cg: start"}, write(work_.e), write(p_), write(q_), write(step_), write(state_), Reset<T>{});
+    for_each(ctx, {work_.size(), "cg: start"}, write(work_.e), write(p_), write(q_), write(step_),
+             write(state_), Reset<T>{});
     update_residual(ctx);
   }
 
@@ -182,32 +191,37 @@ class Cg final : public KrylovMethod<T> {
   bool should_fold(Context& ctx) const {
     SparseMap<T>* matrix = work_.a->as_sparse();
     return ctx.device().kind() != DeviceKind::host && !work_.m.map && matrix != nullptr &&
-            matrix->is_small(ctx);
+           matrix->is_small(ctx);
   }
 
   void multiply_folded_direction(Context& ctx) {
     SparseMap<T>& matrix = *work_.a->as_sparse();
-    matrix.with_rows(ctx, p_, [&]<class Rows, class... Members>(const Bundle<Rows, Members...>& rows) {
-      sum_to_target<T>(ctx, matrix.product_range("product and dot", 4), {.projection = &step_}, rows,
-                    read(state_), read(z_), read(p_), write(q_), MultiplyFoldedDirection<Rows>{});
-    });
+    matrix.with_rows(ctx, p_,
+                     [&]<class Rows, class... Members>(const Bundle<Rows, Members...>& rows) {
+                       sum_to_target<T>(ctx, matrix.product_range("product and dot", 4),
+                                        {.projection = &step_}, rows, read(state_), read(z_),
+                                        read(p_), write(q_), MultiplyFoldedDirection<Rows>{});
+                     });
   }
 
   // A general preconditioner leaves z in q, which is free by then.
   void update_direction(Context& ctx) {
-    for_each(ctx, work_.pass("cg: direction", 5), read(state_), read(work_.m.weights), read(work_.m.map ? q_ : work_.r), update(work_.e), update(p_), NextDirection<T>{});
+    for_each(ctx, work_.pass("cg: direction", 5), read(state_), read(work_.m.weights),
+             read(work_.m.map ? q_ : work_.r), update(work_.e), update(p_), NextDirection<T>{});
   }
 
   void update_residual(Context& ctx) {
-    const auto end = finish(EndIteration<T>{!work_.m.map}, work_.referee(), update(step_), update(state_));
+    const auto end =
+        finish(EndIteration<T>{!work_.m.map}, work_.referee(), update(step_), update(state_));
     if (!z_.empty()) {
       sum(ctx, work_.pass("cg: direction and residual", 12), end, read(step_), read(state_),
-          read(work_.m.weights), read(q_), update(work_.e), update(p_), update(work_.r), write(z_), NextDirectionAndResidual<T>{});
-      
+          read(work_.m.weights), read(q_), update(work_.e), update(p_), update(work_.r), write(z_),
+          NextDirectionAndResidual<T>{});
+
       return;
     }
-    sum(ctx, work_.pass("cg: residual", 7), end,
-        read(step_), read(work_.m.weights), read(q_), update(work_.r), NextResidual<T>{});
+    sum(ctx, work_.pass("cg: residual", 7), end, read(step_), read(work_.m.weights), read(q_),
+        update(work_.r), NextResidual<T>{});
     if (!work_.m.map) return;
     work_.m.map->apply_dot(ctx, work_.r, &q_, work_.r, {.value = &rz_});
     for_each(ctx, {1, "cg: beta"}, read(rz_), update(work_.progress), update(step_), update(state_),

@@ -78,7 +78,8 @@ double spectral_radius(Context& ctx, LinearMap<T>& a, const Vector<T>& weights) 
   Vector<T> previous(size);
   Vector<T> z(size);
   Vector<T> product(size);
-  Real<T> norm = std::sqrt(sum(ctx, {size, "Lanczos: start"}, read(weights), write(v), write(z), RandomStart<T>{}));
+  Real<T> norm = std::sqrt(
+      sum(ctx, {size, "Lanczos: start"}, read(weights), write(v), write(z), RandomStart<T>{}));
   Real<T> previous_norm = 1;
   std::vector<TridiagonalRow> rows;
   for (int k = 0; k < lanczos_steps; ++k) {
@@ -86,8 +87,9 @@ double spectral_radius(Context& ctx, LinearMap<T>& a, const Vector<T>& weights) 
     if (!is_finite(alpha) || !is_finite(norm)) break;
     rows.push_back({alpha, k > 0 ? norm : 0});
     if (k + 1 == lanczos_steps) break;
-    const Real<T> next_norm = std::sqrt(sum(ctx, {size, "Lanczos: step"}, read(weights), read(product), read(v),
-        update(previous), write(z), NextLanczosVector<T>{1 / norm, alpha, norm / previous_norm}));
+    const Real<T> next_norm = std::sqrt(
+        sum(ctx, {size, "Lanczos: step"}, read(weights), read(product), read(v), update(previous),
+            write(z), NextLanczosVector<T>{1 / norm, alpha, norm / previous_norm}));
     // Only rounding is left once the vectors span an invariant space.
     if (next_norm <= std::sqrt(Limits<Real<T>>::epsilon) * std::abs(alpha)) break;
     std::swap(v, previous);
@@ -110,7 +112,8 @@ struct UpdateFromProduct {
   using IsScalarCode = void;
   typename ProductUpdate<T>::Kernel then;
 
-  FERRULE_INLINE void operator()(Index i, Span<const T> product, const typename ProductUpdate<T>::Inputs& inputs, Span<T> y) const {
+  FERRULE_INLINE void operator()(Index i, Span<const T> product,
+                                 const typename ProductUpdate<T>::Inputs& inputs, Span<T> y) const {
     then(i, product[i], inputs, y);
   }
 };
@@ -118,7 +121,8 @@ struct UpdateFromProduct {
 }  // namespace
 
 template <Number T>
-Chebyshev<T>::Chebyshev(Context& ctx, LinearMap<T>& a, Vector<T> weights, const Polynomial& polynomial)
+Chebyshev<T>::Chebyshev(Context& ctx, LinearMap<T>& a, Vector<T> weights,
+                        const Polynomial& polynomial)
     : LinearMap<T>(a.rows(), a.rows()),
       a_(a),
       weights_(std::move(weights)),
@@ -133,11 +137,13 @@ template <Number T>
 void Chebyshev<T>::iterate(Context& ctx, const Vector<T>& r, Vector<T>& z, bool from_zero) {
   const double centre = safety * radius_ * (1 + polynomial_.lowest_share) / 2;
   const double half_width = safety * radius_ * (1 - polynomial_.lowest_share) / 2;
-  const auto iterate_number = [&](int k) -> Vector<T>& { return (polynomial_.degree - k) % 2 == 0 ? z : spare_; };
+  const auto iterate_number = [&](int k) -> Vector<T>& {
+    return (polynomial_.degree - k) % 2 == 0 ? z : spare_;
+  };
   const auto first_gain = static_cast<Real<T>>(1 / centre);
   if (from_zero) {
-    for_each(ctx, Range(r.size(), "Chebyshev: first step").flops(2 * r.size()), read(weights_), read(r),
-             write(iterate_number(1)), FirstStep<T>{first_gain});
+    for_each(ctx, Range(r.size(), "Chebyshev: first step").flops(2 * r.size()), read(weights_),
+             read(r), write(iterate_number(1)), FirstStep<T>{first_gain});
   } else {
     step(ctx, z, iterate_number(1), {UpdateKind::relax, &r, &weights_, first_gain});
   }
@@ -152,11 +158,12 @@ void Chebyshev<T>::iterate(Context& ctx, const Vector<T>& r, Vector<T>& z, bool 
 }
 
 template <Number T>
-void Chebyshev<T>::step(Context& ctx, const Vector<T>& from, Vector<T>& to, const ProductUpdate<T>& update) {
+void Chebyshev<T>::step(Context& ctx, const Vector<T>& from, Vector<T>& to,
+                        const ProductUpdate<T>& update) {
   if (SparseMap<T>* matrix = a_.as_sparse()) return matrix->apply_update(ctx, from, to, update);
   a_.apply(ctx, from, product_);
-  for_each(ctx, Range(to.size(), "Chebyshev: step").flops(7 * to.size()), read(product_), update.inputs(from),
-           update.output(to), UpdateFromProduct<T>{update.kernel()});
+  for_each(ctx, Range(to.size(), "Chebyshev: step").flops(7 * to.size()), read(product_),
+           update.inputs(from), update.output(to), UpdateFromProduct<T>{update.kernel()});
 }
 
 #define INSTANTIATE(T) template class Chebyshev<T>;

@@ -11,7 +11,8 @@ struct Polynomial {
   double lowest_share;
 };
 
-// Chebyshev's iteration for A·z = r, with Jacobi's weights. It refers to `a`, which must outlive it.
+// Chebyshev's iteration for A·z = r, with Jacobi's weights. It refers to `a`, which must outlive
+// it.
 template <Number T>
 class Chebyshev final : public LinearMap<T> {
  public:

@@ -6,7 +6,6 @@
 #include <ferrule/parallel/reduce.hpp>
 #include <ferrule/portable/detail/loads.hpp>
 
-
 #include "linalg/number_types.hpp"
 #include "solve/krylov.hpp"
 
@@ -148,8 +147,9 @@ struct CorrectLastDot {
 };
 
 template <class T>
-struct NextVector { static constexpr int items_per_thread = 1;
- static constexpr int batch = 8;
+struct NextVector {
+  static constexpr int items_per_thread = 1;
+  static constexpr int batch = 8;
   int j;
 
   FERRULE_INLINE Real<T> operator()(Index i, Span<const Step<T>> steps, Span<const T> dots,
@@ -251,7 +251,8 @@ class Gmres final : public KrylovMethod<T> {
         basis_((restart + 1) * stride_),
         preconditioned_(work.m.map ? restart * stride_ : 0),
         z_(work.size()),
-        raw_dots_(restart + batch_width<T>), dots_(restart),
+        raw_dots_(restart + batch_width<T>),
+        dots_(restart),
         inverse_(packed(0, restart)),
         steps_(restart + 1),
         triangle_(packed(0, restart)) {}
@@ -275,10 +276,12 @@ class Gmres final : public KrylovMethod<T> {
     in_batches(ctx, j / batch_width<T> + 1, [&](Batch batch) {
       const Index count = Index{batch.count} * batch_width<T>;
       sum(ctx, work_.pass("gmres: dots", 4 * count).bytes((count + 1) * vector_bytes),
-          finish(StoreDots<T>{}, batch, update(raw_dots_)), batch, read(w), known(basis_), DotTerms<T>{j});
+          finish(StoreDots<T>{}, batch, update(raw_dots_)), batch, read(w), known(basis_),
+          DotTerms<T>{j});
     });
-    sum(ctx, {j, "gmres: correct"}, finish(CorrectLastDot<T>{j}, read(steps_), read(raw_dots_), update(dots_)),
-        read(steps_), read(raw_dots_), update(inverse_), update(dots_), CorrectDot<T>{j});
+    sum(ctx, {j, "gmres: correct"},
+        finish(CorrectLastDot<T>{j}, read(steps_), read(raw_dots_), update(dots_)), read(steps_),
+        read(raw_dots_), update(inverse_), update(dots_), CorrectDot<T>{j});
     sum(ctx, work_.pass("gmres: orthogonalise", 2 * j + 6).bytes((j + 5) * vector_bytes),
         finish(EndIteration<T>{j}, work_.referee(), read(dots_), problem()), read(steps_),
         read(dots_), read(work_.m.weights), read(w), columns(basis_), update(z_), NextVector<T>{j});
@@ -286,18 +289,18 @@ class Gmres final : public KrylovMethod<T> {
 
   void complete(Context& ctx) override {
     for_each(ctx, {1, "gmres: substitute"}, problem(), SubstituteBack<T>{});
-    for_each(
-        ctx, work_.pass("gmres: combine", 2 * restart_), read(size_), read(steps_),
-        read(work_.m.weights),
-        known(work_.m.map ? preconditioned_ : basis_),
-        write(work_.e), CombineBasis<T>{});
+    for_each(ctx, work_.pass("gmres: combine", 2 * restart_), read(size_), read(steps_),
+             read(work_.m.weights), known(work_.m.map ? preconditioned_ : basis_), write(work_.e),
+             CombineBasis<T>{});
   }
 
   int longest_run() const override { return restart_; }
 
  private:
   auto columns(Array<T>& vectors) { return bundle<Columns<T>>(update(vectors), by_value(stride_)); }
-  auto known(const Array<T>& vectors) const { return bundle<Columns<const T>>(read(vectors), by_value(stride_)); }
+  auto known(const Array<T>& vectors) const {
+    return bundle<Columns<const T>>(read(vectors), by_value(stride_));
+  }
   auto problem() {
     return bundle<LeastSquares<T>>(update(steps_), update(triangle_), update(size_));
   }
@@ -309,8 +312,8 @@ class Gmres final : public KrylovMethod<T> {
   Array<T> preconditioned_;  // kept only for a map, which may differ from call to call
   Vector<T> z_;
   Array<Both<T>> raw_dots_;  // with w, and with the latest basis vector
-  Array<T> dots_;  // of w with the unit vectors
-  Array<T> inverse_;   // of I + L, transposed
+  Array<T> dots_;            // of w with the unit vectors
+  Array<T> inverse_;         // of I + L, transposed
   Array<Step<T>> steps_;
   Array<T> triangle_;
   Scalar<int> size_;

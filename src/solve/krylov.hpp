@@ -57,8 +57,6 @@ class KrylovMethod {
   virtual int longest_run() const { return 0; }
 };
 
-
-
 template <class State>
 struct Assign {
   using IsScalarCode = void;

@@ -35,6 +35,4 @@ Vector<T> jacobi_weights(Context& ctx, Vector<T> diagonal, bool positive);
 template <class T>
 std::shared_ptr<LinearMap<T>> make_block_jacobi(Context& ctx, SparseMap<T>& matrix, int block_size);
 
-
-
 }  // namespace ferrule::detail

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "linalg/number_types.hpp"
-#include "solve/chebyshev.hpp"
 #include "linalg/sparse/sparse_map.hpp"
+#include "solve/chebyshev.hpp"
 #include "solve/options.hpp"
 #include "solve/true_residual.hpp"
 
@@ -42,13 +42,14 @@ template <class T>
 struct WeighCouplings {
   using IsScalarCode = void;
 
-  FERRULE_INLINE Both<double> operator()(Index row, const PatternView& pattern, Span<const T> values,
-                                         Span<const T> diagonal) const {
+  FERRULE_INLINE Both<double> operator()(Index row, const PatternView& pattern,
+                                         Span<const T> values, Span<const T> diagonal) const {
     const double own = real(diagonal[row]);
     Both<double> sums{};
     for (Index entry = pattern.begin(row); entry < pattern.end(row); ++entry) {
       const double size = pattern.columns[entry] == row ? 0 : modulus(values[entry]);
-      const double opposed = larger(own > 0 ? -real(values[entry]) : real(values[entry]), Real<T>{0});
+      const double opposed =
+          larger(own > 0 ? -real(values[entry]) : real(values[entry]), Real<T>{0});
       sums = sums + Both<double>{smaller(size, opposed), size - smaller(size, opposed)};
     }
     // A row with no couplings says nothing against multigrid.
@@ -57,7 +58,8 @@ struct WeighCouplings {
   }
 };
 
-template <class R> int exponent_of(R norm) {
+template <class R>
+int exponent_of(R norm) {
   return norm > 0 && is_finite(norm) ? std::ilogb(norm) : 0;
 }
 
@@ -66,7 +68,10 @@ template <class R> int exponent_of(R norm) {
 template <Number T>
 SetUp<T>::SetUp(Context& ctx, const Operator<T>& a,
                 const std::optional<Operator<T>>& preconditioner, const SolveOptions& options,
-                Workspace<T>& work, Multigrid<T>& multigrid) : options_(options), work_(work), multigrid_(multigrid),
+                Workspace<T>& work, Multigrid<T>& multigrid)
+    : options_(options),
+      work_(work),
+      multigrid_(multigrid),
       user_preconditioner_(preconditioner),
       precond_(options.precond) {
   work.a = &a.map();
@@ -81,8 +86,10 @@ SetUp<T>::SetUp(Context& ctx, const Operator<T>& a,
   const bool knows_symmetry = chooses || options.constant_null_space;
   if (knows_symmetry) is_hermitian_ = work.a->is_hermitian(ctx);
   if (precond_ == Precond::automatic) {
-    precond_ = preconditioner ? Precond::user : !diagonal_ ? Precond::none
-               : multigrid_pays(ctx, knows_symmetry) ? Precond::amg : Precond::jacobi;
+    precond_ = preconditioner                        ? Precond::user
+               : !diagonal_                          ? Precond::none
+               : multigrid_pays(ctx, knows_symmetry) ? Precond::amg
+                                                     : Precond::jacobi;
   }
   if (!chooses) {
     candidates_ = {options.method};
@@ -102,10 +109,11 @@ bool SetUp<T>::multigrid_pays(Context& ctx, bool is_hermitian_known) {
     return false;
   }
   const auto rows = static_cast<double>(matrix->rows());
-  const auto [opposed, others] = sum(ctx, {matrix->rows(), "solve: couplings"}, matrix->pattern()->view(),
-                                     read(matrix->values()), read(*diagonal_), WeighCouplings<T>{});
-  // Where the diagonal dominates, Jacobi needs few iterations. Where rows sum to well below zero, the
-  // matrix is indefinite.
+  const auto [opposed, others] =
+      sum(ctx, {matrix->rows(), "solve: couplings"}, matrix->pattern()->view(),
+          read(matrix->values()), read(*diagonal_), WeighCouplings<T>{});
+  // Where the diagonal dominates, Jacobi needs few iterations. Where rows sum to well below zero,
+  // the matrix is indefinite.
   const double row_sum = 1 - (opposed - others) / rows;
   const bool is_like_diffusion = others <= 0.1 * opposed && row_sum < 0.02 && row_sum > -1e-4;
   const bool is_stiff = opposed + others > 0.98 * rows;
@@ -113,7 +121,8 @@ bool SetUp<T>::multigrid_pays(Context& ctx, bool is_hermitian_known) {
          (is_hermitian_known ? is_hermitian_ : matrix->is_hermitian(ctx));
 }
 
-template <Number T> Vector<T> SetUp<T>::inverse_diagonal(Context& ctx, bool positive) const {
+template <Number T>
+Vector<T> SetUp<T>::inverse_diagonal(Context& ctx, bool positive) const {
   if (!diagonal_) {
     throw UsageError(std::string(to_string(precond_)) + " needs an operator with a known diagonal");
   }
@@ -144,7 +153,8 @@ void SetUp<T>::precondition_for(Context& ctx, Method method) {
   } else if (precond_ == Precond::jacobi) {
     m.weights = inverse_diagonal(ctx, positive);
   } else if (precond_ == Precond::chebyshev) {
-    m.map = std::make_shared<Chebyshev<T>>(ctx, *work_.a, inverse_diagonal(ctx, false), chebyshev_polynomial);
+    m.map = std::make_shared<Chebyshev<T>>(ctx, *work_.a, inverse_diagonal(ctx, false),
+                                           chebyshev_polynomial);
   } else if (precond_ == Precond::block_jacobi) {
     if (work_.a->as_sparse() == nullptr) throw UsageError("block-jacobi needs a sparse matrix");
     m.map = make_block_jacobi(ctx, *work_.a->as_sparse(),

@@ -43,7 +43,7 @@ class SetUp {
   bool is_hermitian_ = false;
   std::vector<Method> candidates_;
   Precond precond_;
-  
+
   std::optional<bool> built_positive_;
   std::optional<int> safe_exponent_;
 };

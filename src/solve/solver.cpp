@@ -40,7 +40,11 @@ class SolverState {
  public:
   SolverState(const Operator<T>& a, std::optional<Operator<T>> preconditioner,
               const SolveOptions& options)
-      : a_(a), preconditioner_(std::move(preconditioner)), options_(options), work_(a.rows()), multigrid_(a.rows(), std::max(options.block_size, 1)) {
+      : a_(a),
+        preconditioner_(std::move(preconditioner)),
+        options_(options),
+        work_(a.rows()),
+        multigrid_(a.rows(), std::max(options.block_size, 1)) {
     validate(options, preconditioner_.has_value());
     require_size("solve: the columns of a square operator", a.rows(), a.cols());
     if (!preconditioner_) return;
@@ -93,7 +97,6 @@ class SolverState {
     update_set_up(ctx);
     result.setup_seconds = seconds_since(start);
     result.method = set_up_->candidates().front();
-    
 
     start = Clock::now();
     const ProfileScope scope(ctx, "solve");
@@ -252,8 +255,7 @@ class SolverState {
     // Long iterations need no long batch, and those after the stop are not quite free.
     const int usual_batch = work_.m.map ? 4 : a_.rows() > (Index{1} << 20) ? 8 : 24;
     const BatchRunner::Plan plan{
-        .batch = longest > 0 ? longest
-                 : usual_batch,
+        .batch = longest > 0 ? longest : usual_batch,
         .recordable = work_.a->recordable() && (!work_.m.map || work_.m.map->recordable()),
         .whole_run = longest > 0,
         .watch_every = options_.monitor        ? options_.monitor_interval
@@ -311,7 +313,8 @@ void Solver<T>::set_near_null_space(std::vector<Vector<T>> vectors) {
   state_->set_near_null_space(std::move(vectors));
 }
 
-template <Number T> SolveResult Solver<T>::solve(Context& ctx, const Vector<T>& b, Vector<T>& x) {
+template <Number T>
+SolveResult Solver<T>::solve(Context& ctx, const Vector<T>& b, Vector<T>& x) {
   if (!state_) throw UsageError("a solver was used after it had been moved from");
   if (detail::is_recording(ctx)) throw UsageError("cannot solve while a graph is recording");
   return state_->solve(ctx, b, x);

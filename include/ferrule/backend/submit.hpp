@@ -39,7 +39,8 @@ void submit_reduce([[maybe_unused]] Context& ctx, Launch& launch, Index size,
 #if FERRULE_GPU_COMPILER
   if (runs_gpu_kernels(ctx)) {
     const auto kernel = &reduce_kernel<rows, resident, Term, Value, Combine, Finish>;
-    launch.submit(GpuTask{reinterpret_cast<const void*>(kernel), &work, size, rows, sizeof(Value), launch.batches()});
+    launch.submit(GpuTask{reinterpret_cast<const void*>(kernel), &work, size, rows, sizeof(Value),
+                          launch.batches()});
     return;
   }
 #endif

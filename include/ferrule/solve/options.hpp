@@ -21,7 +21,7 @@ enum class Precond : std::uint8_t {
   block_jacobi,  ///< Needs a sparse matrix. A singular block falls back to Jacobi.
   chebyshev,     ///< A polynomial in the Jacobi-scaled operator, for definite systems.
   amg,           ///< Smoothed-aggregation multigrid, for definite sparse matrices.
-  user, ///< Reported when the caller gave an operator.
+  user,          ///< Reported when the caller gave an operator.
 };
 
 /// Why a solve ended.

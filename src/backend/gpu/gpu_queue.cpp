@@ -11,8 +11,6 @@
 namespace ferrule::detail {
 namespace {
 
-
-
 // Never zero, which is what an empty word of the mailbox holds.
 unsigned result_tag(Ticket ticket) { return static_cast<unsigned>(ticket) | 1U << 31; }
 
@@ -134,7 +132,8 @@ void GpuQueue::prepare_reduction(const GpuTask& task, const Submission& submissi
     throw UsageError("a reduction on a GPU has at most " +
                      std::to_string(max_blocks / task.batches * grid.items_per_block) + " terms");
   }
-  const Index values = blocks + divide_up(blocks, blocks_per_group) + 2 * Index{most_values_per_reader};
+  const Index values =
+      blocks + divide_up(blocks, blocks_per_group) + 2 * Index{most_values_per_reader};
   grid.blocks_per_batch = static_cast<unsigned>(blocks);
   grid.words_per_batch = values * divide_up(static_cast<Index>(task.value_bytes), 4);
 
@@ -178,7 +177,8 @@ void GpuQueue::run(const GpuTask& task, const Submission& submission) {
   do {
     grid.begin = grid.end;
     grid.end = std::min(task.size, grid.begin + items_per_launch);
-    const Index blocks = task.batches * std::max<Index>(divide_up(grid.end - grid.begin, grid.items_per_block), 1);
+    const Index blocks =
+        task.batches * std::max<Index>(divide_up(grid.end - grid.begin, grid.items_per_block), 1);
     grid.is_small = blocks <= facts.multiprocessors;
     check_status(launch_blocks(task.kernel, facts, blocks, arguments, stream(submission.record)),
                  "the launch of a kernel", submission.info.place);

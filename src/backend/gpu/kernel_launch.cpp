@@ -2,7 +2,6 @@
 
 #include <ferrule/backend/gpu/check.hpp>
 
-
 namespace ferrule::detail {
 
 KernelFacts inspect_kernel(const void* kernel, int multiprocessors) {
@@ -10,7 +9,8 @@ KernelFacts inspect_kernel(const void* kernel, int multiprocessors) {
   FERRULE_CHECK(gpu::resident_blocks(&resident, kernel, threads_per_block, std::size_t{0}));
   gpu::KernelAttributes attributes{};
   FERRULE_CHECK(gpu::kernel_get_attributes(&attributes, kernel));
-  KernelFacts facts{Index{larger(resident, 1)} * multiprocessors, multiprocessors, attributes.localSizeBytes, false};
+  KernelFacts facts{Index{larger(resident, 1)} * multiprocessors, multiprocessors,
+                    attributes.localSizeBytes, false};
 #if defined(FERRULE_WITH_CUDA) && CUDART_VERSION >= 12030
   // What counts is the card that the code was compiled for, not the one that runs it.
   facts.may_start_early = attributes.ptxVersion >= 90;
@@ -22,10 +22,12 @@ KernelFacts inspect_kernel(const void* kernel, int multiprocessors) {
 // block's fixed cost over more items.
 int choose_items_per_block(const GpuTask& task, const KernelFacts& facts) {
   const bool reduces = task.value_bytes > 0;
-  if (!reduces && facts.private_bytes > 512 && task.size > Index{facts.multiprocessors} * threads_per_block) {
+  if (!reduces && facts.private_bytes > 512 &&
+      task.size > Index{facts.multiprocessors} * threads_per_block) {
     // The arrays of a full device's threads would spill from the cache to memory.
     constexpr Index blocks_each = 2;
-    const Index rounds = divide_up(task.size, blocks_each * facts.multiprocessors * threads_per_block);
+    const Index rounds =
+        divide_up(task.size, blocks_each * facts.multiprocessors * threads_per_block);
     return static_cast<int>(smaller<Index>(rounds, 4096)) * threads_per_block;
   }
   const Index all_items = task.size * task.batches;
@@ -33,11 +35,12 @@ int choose_items_per_block(const GpuTask& task, const KernelFacts& facts) {
   int items = threads_per_block * task.items_per_round;
   const int most_items = items * (reduces ? max_rounds : 2);
   while (items < most_items && all_items > blocks_wanted * items) items *= 2;
-  
+
   // Heavy items finish sooner with a multiprocessor's cache to themselves.
   constexpr int fewest_items = 64;
   if (task.items_per_round == 1 && task.size > threads_per_block) {
-    while (items > fewest_items && 2 * all_items <= Index{facts.multiprocessors} * items) items /= 2;
+    while (items > fewest_items && 2 * all_items <= Index{facts.multiprocessors} * items)
+      items /= 2;
   }
   return items;
 }

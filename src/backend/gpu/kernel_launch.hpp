@@ -14,10 +14,8 @@ struct KernelFacts {
   Index blocks_at_once;  // on the whole device
   int multiprocessors;
   std::size_t private_bytes;  // of each thread's own arrays
-  bool may_start_early;  // it waits for the previous kernel by itself
+  bool may_start_early;       // it waits for the previous kernel by itself
 };
-
-
 
 KernelFacts inspect_kernel(const void* kernel, int multiprocessors);
 int choose_items_per_block(const GpuTask& task, const KernelFacts& facts);

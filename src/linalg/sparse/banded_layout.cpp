@@ -124,7 +124,8 @@ struct PlaceBands {
     asymmetries = may_mirror ? asymmetric_rows : 1;
     const Index count = layout.offsets.size();
     for (Index band = count; band < bands.size(); ++band) bands[band] = Band{0, no_offset, 0};
-    for (Index band = 0; band < count; ++band) { const std::int32_t offset = layout.offsets[band];
+    for (Index band = 0; band < count; ++band) {
+      const std::int32_t offset = layout.offsets[band];
       bands[band] = asymmetries == 0 && offset < 0
                         ? Band{(count - 1 - band) * layout.stride + offset, offset, 1}
                         : Band{band * layout.stride, offset, 0};
@@ -157,7 +158,8 @@ std::optional<BandedLayout> BandedLayout::fit(Context& ctx, const Pattern& patte
                          std::equal(offsets.begin(), offsets.end(), offsets.rbegin(),
                                     [](std::int32_t a, std::int32_t b) { return a == -b; });
   BandedLayout layout{Array<std::int32_t>(offsets),
-                      Array<std::uint8_t>(divide_up(bands, bands_per_mask) * stride), stride, static_cast<std::uint32_t>(pattern.cols), symmetric};
+                      Array<std::uint8_t>(divide_up(bands, bands_per_mask) * stride), stride,
+                      static_cast<std::uint32_t>(pattern.cols), symmetric};
   for_each(ctx, {pattern.rows, "layout: masks"}, pattern.view(), read(layout.offsets),
            write(layout.masks), WriteMasks{stride});
   return layout;

@@ -8,13 +8,12 @@
 #include <optional>
 
 #include "linalg/sparse/pattern.hpp"
-
 #include "linalg/sparse/product_input.hpp"
 
 namespace ferrule::detail {
 
-// One byte for each row says which of eight diagonals have an entry there. A product takes that many
-// diagonals at a time.
+// One byte for each row says which of eight diagonals have an entry there. A product takes that
+// many diagonals at a time.
 inline constexpr int bands_per_mask = 8;
 
 struct BandedLayout {
@@ -38,8 +37,8 @@ struct alignas(16) Band {
 // The offset of the diagonals that fill up the table. It lies outside every matrix.
 inline constexpr std::int32_t no_offset = INT32_MIN;
 
-// A gap holds zero, and adding 0·x changes no bit of a sum that began at +0, unless x is infinite or
-// NaN. So only a row whose sum is NaN reads its masks.
+// A gap holds zero, and adding 0·x changes no bit of a sum that began at +0, unless x is infinite
+// or NaN. So only a row whose sum is NaN reads its masks.
 template <class T>
 struct BandedRows {
   using Value = T;
@@ -77,14 +76,16 @@ struct BandedRows {
     Index used = bands.size();
     while (bands[used - 1].offset == no_offset) --used;
     constexpr Index width = 128 / sizeof(T);
-    const bool is_inside = first + bands[0].offset >= 0 && first + count + bands[used - 1].offset <= cols;
+    const bool is_inside =
+        first + bands[0].offset >= 0 && first + count + bands[used - 1].offset <= cols;
     if (is_inside && count % width == 0) {
       for (Index done = 0; done < count; done += width) {
         const Index row = first + done;
         T sums[width] = {};
         for (Index k = 0; k < used; ++k) {
           const Band band = bands[k];
-          for (Index r = 0; r < width; ++r) sums[r] += entry_of(band, row + r) * x[row + band.offset + r];
+          for (Index r = 0; r < width; ++r)
+            sums[r] += entry_of(band, row + r) * x[row + band.offset + r];
         }
         for (Index r = 0; r < width; ++r) totals[done + r] = sums[r];
       }

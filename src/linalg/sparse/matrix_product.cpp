@@ -93,13 +93,16 @@ struct Patterns {
 };
 
 auto patterns_of(const Pattern& left, const Array<std::uint8_t>* kept, const Pattern& right) {
-  return bundle<Patterns>(left.view(), kept != nullptr ? read(*kept) : no_input<std::uint8_t>(), right.view());
+  return bundle<Patterns>(left.view(), kept != nullptr ? read(*kept) : no_input<std::uint8_t>(),
+                          right.view());
 }
 
 struct CountTerms {
   using IsScalarCode = void;
 
-  FERRULE_INLINE Index operator()(Index row, const Patterns& factors) const { return factors.terms(row); }
+  FERRULE_INLINE Index operator()(Index row, const Patterns& factors) const {
+    return factors.terms(row);
+  }
 };
 
 struct LongRows {
@@ -124,7 +127,8 @@ struct CountColumns {
     }
     lengths[row] = length;
     if (length == too_long) atomic_add(long_rows.uncounted, Index{1});
-    if (length > most_own_columns) atomic_add(long_rows.shared_words, shared_words(bits_for(length)));
+    if (length > most_own_columns)
+      atomic_add(long_rows.shared_words, shared_words(bits_for(length)));
   }
 
   template <class Slot>
@@ -133,7 +137,8 @@ struct CountColumns {
     for (Index entry = factors.left.begin(row); entry < last; ++entry) {
       if (!factors.keeps(entry)) continue;
       fetch_ahead(factors.right.columns.data() + factors.ahead_of(entry));
-      const Index inner = factors.left.columns[entry]; for (Index k = factors.right.begin(inner), end = factors.right.end(inner); k < end; ++k) {
+      const Index inner = factors.left.columns[entry];
+      for (Index k = factors.right.begin(inner), end = factors.right.end(inner); k < end; ++k) {
         if (table.number_of(factors.right.columns[k]) > table.capacity()) return too_long;
       }
     }
@@ -195,11 +200,11 @@ struct SumRow {
 
   // It takes copies, which the compiler knows that no store changes.
   template <class Slot>
-  FERRULE_INLINE void sum(Index row, const Patterns factors, const Values values, ColumnTable<Slot> table,
-                          T* sums, const Result& result) const {
+  FERRULE_INLINE void sum(Index row, const Patterns factors, const Values values,
+                          ColumnTable<Slot> table, T* sums, const Result& result) const {
     const Index first = result.offsets[row];
     const Index length = result.offsets[row + 1] - first;
-    
+
     const Index last = factors.left.end(row);
     for (Index entry = factors.left.begin(row); entry < last; ++entry) {
       if (!factors.keeps(entry)) continue;
@@ -221,8 +226,9 @@ struct SumRow {
 };
 
 // Its columns are yet to be written.
-std::shared_ptr<Pattern> count_rows(Context& ctx, const Pattern& left, const Array<std::uint8_t>* kept,
-                                    const Pattern& right, Index& words_for_sums) {
+std::shared_ptr<Pattern> count_rows(Context& ctx, const Pattern& left,
+                                    const Array<std::uint8_t>* kept, const Pattern& right,
+                                    Index& words_for_sums) {
   Array<Index> offsets(left.rows + 1);
   words_for_sums = 0;
   // Each round gives the rows that are left a table four times as large.
@@ -233,19 +239,22 @@ std::shared_ptr<Pattern> count_rows(Context& ctx, const Pattern& left, const Arr
     Scalar<Index> words_taken;
     Scalar<LongRows> long_rows;
     for_each(ctx, {left.rows, "matrix product: count"}, patterns_of(left, kept, right),
-             bundle<SharedTables>(update(words), update(words_taken)), update(offsets), update(long_rows), CountColumns{bits});
+             bundle<SharedTables>(update(words), update(words_taken)), update(offsets),
+             update(long_rows), CountColumns{bits});
     found = long_rows.to_host();
     words_for_sums += found.shared_words;
     bits = smaller(bits + 2, 32);
   } while (found.uncounted > 0);
   const Index nnz = lengths_to_offsets(ctx, offsets);
-  return std::make_shared<Pattern>(Pattern{left.rows, right.cols, std::move(offsets), Array<Column>(nnz)});
+  return std::make_shared<Pattern>(
+      Pattern{left.rows, right.cols, std::move(offsets), Array<Column>(nnz)});
 }
 
 }  // namespace
 
 Index count_terms(Context& ctx, const Pattern& left, const Pattern& right) {
-  return sum(ctx, {left.rows, "matrix product: terms"}, patterns_of(left, nullptr, right), CountTerms{});
+  return sum(ctx, {left.rows, "matrix product: terms"}, patterns_of(left, nullptr, right),
+             CountTerms{});
 }
 
 template <class T>
@@ -256,16 +265,20 @@ Vector<T> MatrixProduct::multiply(Context& ctx, const Factor<T>& left, const Fac
   Vector<T> values(pattern.nnz());
   Array<Column> words(shared_words_);
   Scalar<Index> words_taken;
-  for_each(ctx, {pattern.rows, "matrix product: sum"}, patterns_of(left.pattern, left.kept, right.pattern),
+  for_each(ctx, {pattern.rows, "matrix product: sum"},
+           patterns_of(left.pattern, left.kept, right.pattern),
            bundle<typename SumRow<T>::Values>(read(left.values), read(right.values)),
            bundle<SharedTables>(update(words), update(words_taken)),
-           bundle<typename SumRow<T>::Result>(read(pattern.offsets), fresh ? write(fresh->columns) : no_output<Column>(), write(values)),
+           bundle<typename SumRow<T>::Result>(read(pattern.offsets),
+                                              fresh ? write(fresh->columns) : no_output<Column>(),
+                                              write(values)),
            SumRow<T>{order_ == Columns::ascending});
   if (fresh) pattern_ = fresh;
   return values;
 }
 
-#define INSTANTIATE(T) template Vector<T> MatrixProduct::multiply(Context&, const Factor<T>&, const Factor<T>&);
+#define INSTANTIATE(T) \
+  template Vector<T> MatrixProduct::multiply(Context&, const Factor<T>&, const Factor<T>&);
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 
 }  // namespace ferrule::detail

@@ -94,7 +94,9 @@ struct EncodeEntries {
 struct LastElement {
   using IsScalarCode = void;
 
-  FERRULE_INLINE Index operator()(Index /*i*/, Span<const Index> values) const { return values[values.size() - 1]; }
+  FERRULE_INLINE Index operator()(Index /*i*/, Span<const Index> values) const {
+    return values[values.size() - 1];
+  }
 };
 
 void require_dimensions(Index rows, Index cols) {
@@ -113,8 +115,8 @@ std::shared_ptr<const TripletPlan> plan_entries(Context& ctx, const Pattern& pat
   const Index rows = transpose ? pattern.cols : pattern.rows;
   const Index cols = transpose ? pattern.rows : pattern.cols;
   Array<SortKey> keys(pattern.nnz());
-  for_each(ctx, {divide_up(pattern.nnz(), EncodeEntries::entries_per_item), "assembly: keys"}, pattern.view(), write(keys),
-           EncodeEntries{PlaceCode(cols), transpose});
+  for_each(ctx, {divide_up(pattern.nnz(), EncodeEntries::entries_per_item), "assembly: keys"},
+           pattern.view(), write(keys), EncodeEntries{PlaceCode(cols), transpose});
   return plan_from_keys(ctx, rows, cols, std::move(keys));
 }
 

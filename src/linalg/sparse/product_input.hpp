@@ -14,7 +14,8 @@ struct Elements {
   FERRULE_INLINE T operator()(Index column) const { return load_shared(x[column]); }
 };
 
-template <class T> FERRULE_INLINE bool is_nan(T value) {
+template <class T>
+FERRULE_INLINE bool is_nan(T value) {
   return !(value == value);  // NOLINT(misc-redundant-expression)
 }
 

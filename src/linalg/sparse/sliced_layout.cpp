@@ -3,7 +3,6 @@
 #include <ferrule/parallel/for_each.hpp>
 #include <ferrule/parallel/reduce.hpp>
 
-
 #include "linalg/destination.hpp"
 #include "linalg/number_types.hpp"
 
@@ -47,7 +46,7 @@ struct CountSegments {
 
   FERRULE_INLINE void operator()(Index row, const PatternView& pattern, Span<Index> counts) const {
     const Index length = row < pattern.rows() ? pattern.length(row) : 0;
-    
+
     const bool in_segments =
         length > segment_size ||
         (evict_outliers && length > never_an_outlier &&
@@ -63,7 +62,8 @@ struct Segment {
   Index count_in_row;
 };
 
-FERRULE_INLINE Segment find_segment(const PatternView& pattern, Span<const Index> row_segments, Index segment) {
+FERRULE_INLINE Segment find_segment(const PatternView& pattern, Span<const Index> row_segments,
+                                    Index segment) {
   const Index row = lower_bound(row_segments, 0, row_segments.size(), segment + 1) - 1;
   const Index number = segment - row_segments[row];
   const Index first = pattern.begin(row) + number * segment_size;
@@ -79,13 +79,16 @@ struct RankSegment {
   using IsScalarCode = void;
   Index window;
 
-  FERRULE_INLINE void operator()(Index k, const PatternView& pattern, Span<const Index> row_segments,
-                                 Span<SortKey> keys, Span<std::uint8_t> run_lengths) const {
+  FERRULE_INLINE void operator()(Index k, const PatternView& pattern,
+                                 Span<const Index> row_segments, Span<SortKey> keys,
+                                 Span<std::uint8_t> run_lengths) const {
     const Segment segment = find_segment(pattern, row_segments, k);
     keys[k] = k / window * segment_size + (segment_size - segment.length);
     if (run_lengths.empty()) return;
-    const bool starts_run = segment.count_in_row > few_segments && segment.number_in_row % run_size == 0;
-    run_lengths[k] = starts_run ? smaller<Index>(run_size, segment.count_in_row - segment.number_in_row) : 0;
+    const bool starts_run =
+        segment.count_in_row > few_segments && segment.number_in_row % run_size == 0;
+    run_lengths[k] =
+        starts_run ? smaller<Index>(run_size, segment.count_in_row - segment.number_in_row) : 0;
   }
 };
 
@@ -94,7 +97,8 @@ struct DescribePiece {
   Index first_segment;
 
   FERRULE_INLINE void operator()(Index piece, const PatternView& pattern,
-                                 Span<const Index> row_segments, Span<const SortPosition> segment_order, Span<Index> piece_entries,
+                                 Span<const Index> row_segments,
+                                 Span<const SortPosition> segment_order, Span<Index> piece_entries,
                                  Span<std::uint8_t> lengths) const {
     Index first = 0;
     Index length = 0;
@@ -104,7 +108,8 @@ struct DescribePiece {
       first = pattern.begin(piece);
       length = in_segments ? PieceShape::in_segments : pattern.length(piece);
     } else if (piece >= first_segment) {
-      const Segment segment = find_segment(pattern, row_segments, segment_order[piece - first_segment]);
+      const Segment segment =
+          find_segment(pattern, row_segments, segment_order[piece - first_segment]);
       first = segment.first_entry;
       length = segment.length;
     }
@@ -122,7 +127,7 @@ struct ShapePiece {
   using IsScalarCode = void;
 
   FERRULE_INLINE void operator()(Index piece, Span<const std::uint8_t> lengths,
-                                  Span<PieceShape> shapes, Span<Index> slice_slots) const {
+                                 Span<PieceShape> shapes, Span<Index> slice_slots) const {
     const Index first = piece - piece % slice_size;
     const std::uint8_t own = stored_length(lengths[piece]);
     const auto lane = static_cast<std::uint8_t>(piece - first);
@@ -155,7 +160,7 @@ struct DescribeSlice {
     const Index end = smaller(pieces.shapes.size(), (slice + 1) * slice_size);
     for (Index piece = slice * slice_size; piece < end; ++piece) {
       if (pieces.length(piece) == 0) continue;
-            lowest = smaller(lowest, columns[pieces.entries[piece]]);
+      lowest = smaller(lowest, columns[pieces.entries[piece]]);
       highest = larger(highest, columns[pieces.entries[piece] + pieces.length(piece) - 1]);
     }
     slices[slice] = {starts[slice], lowest, highest - lowest > UINT16_MAX ? 1 : 0};
@@ -200,7 +205,8 @@ struct MultiplySegment {
 
   FERRULE_INLINE void operator()(Index k, const SlicedRows<T>& rows, Span<const SortPosition> order,
                                  Span<const T> x, Span<T> sums) const {
-    sums[order[k]] = rows.template times<SlicedRows<T>::hurried_depth / 2>(first_segment + k, Elements<T>{x});
+    sums[order[k]] =
+        rows.template times<SlicedRows<T>::hurried_depth / 2>(first_segment + k, Elements<T>{x});
   }
 };
 
@@ -217,7 +223,8 @@ struct SumRun {
     for (int first = 0; first < length; first += batch) {
       T terms[batch];
       FERRULE_UNROLL
-      for (int k = 0; k < batch; ++k) terms[k] = first + k < length ? sums[segment + first + k] : T{0};
+      for (int k = 0; k < batch; ++k)
+        terms[k] = first + k < length ? sums[segment + first + k] : T{0};
       FERRULE_UNROLL
       for (const T& term : terms) total += term;
     }
@@ -229,8 +236,6 @@ auto pieces_of(const SlicedLayout& layout) {
   return bundle<PiecesView>(read(layout.shapes), read(layout.piece_entries));
 }
 
-
-
 }  // namespace
 
 SlicedLayout::SlicedLayout(Context& ctx, const Pattern& pattern)
@@ -239,17 +244,20 @@ SlicedLayout::SlicedLayout(Context& ctx, const Pattern& pattern)
   // Segments cost a launch for each product, which only a large saving repays.
   const bool evict_outliers = plain.total > 2 * pattern.nnz() + (Index{1} << 20);
   if (evict_outliers || plain.most > segment_size) {
-    cut_into_segments(ctx, pattern, evict_outliers, plain.most > Index{segment_size} * few_segments);
+    cut_into_segments(ctx, pattern, evict_outliers,
+                      plain.most > Index{segment_size} * few_segments);
   }
 
   const Index pieces = first_segment + segments;
   Array<std::uint8_t> lengths(divide_up(pieces, slice_size) * slice_size);
   piece_entries = Array<Index>(pieces);
-  for_each(ctx, {pieces, "layout: pieces"}, pattern.view(), read(row_segments), read(segment_order), write(piece_entries), update(lengths), DescribePiece{first_segment});
+  for_each(ctx, {pieces, "layout: pieces"}, pattern.view(), read(row_segments), read(segment_order),
+           write(piece_entries), update(lengths), DescribePiece{first_segment});
 
   shapes = Array<PieceShape>(pieces);
   Array<Index> starts(divide_up(pieces, slice_size) + 1);
-  for_each(ctx, {pieces, "layout: shapes"}, read(lengths), write(shapes), update(starts), ShapePiece{});
+  for_each(ctx, {pieces, "layout: shapes"}, read(lengths), write(shapes), update(starts),
+           ShapePiece{});
   const Index slots = lengths_to_offsets(ctx, starts);
   slices = Array<Slice>(starts.size() - 1);
   for_each(ctx, {slices.size(), "layout: slices"}, pieces_of(*this), read(pattern.columns),
@@ -261,9 +269,11 @@ SlicedLayout::SlicedLayout(Context& ctx, const Pattern& pattern)
            update(low_halves), update(high_halves), LoadColumns{});
 }
 
-void SlicedLayout::cut_into_segments(Context& ctx, const Pattern& pattern, bool evict_outliers, bool has_runs) {
+void SlicedLayout::cut_into_segments(Context& ctx, const Pattern& pattern, bool evict_outliers,
+                                     bool has_runs) {
   row_segments = Array<Index>(pattern.rows + 1);
-  for_each(ctx, {pattern.rows + 1, "layout: segments"}, pattern.view(), write(row_segments), CountSegments{evict_outliers});
+  for_each(ctx, {pattern.rows + 1, "layout: segments"}, pattern.view(), write(row_segments),
+           CountSegments{evict_outliers});
   segments = lengths_to_offsets(ctx, row_segments);
   Array<SortKey> keys(segments);
   run_lengths = Array<std::uint8_t>(has_runs ? segments : 0);
@@ -283,8 +293,9 @@ template <Number T>
 Storage* SlicedStorage<T>::multiply_segments(Context& ctx, const Vector<T>& x) const {
   const Index count = layout_.segments;
   Storage* sums = scratch_storage(ctx, count * sizeof(T));
-  for_each(ctx, {count, "product: segments"}, rows_with(no_input<T>()), read(layout_.segment_order), read(x),
-           Access<T>(sums, count, Intent::write), MultiplySegment<T>{layout_.first_segment});
+  for_each(ctx, {count, "product: segments"}, rows_with(no_input<T>()), read(layout_.segment_order),
+           read(x), Access<T>(sums, count, Intent::write),
+           MultiplySegment<T>{layout_.first_segment});
   if (!layout_.run_lengths.empty()) {
     for_each(ctx, {count, "product: runs"}, read(layout_.run_lengths),
              Access<T>(sums, count, Intent::update), SumRun<T>{});

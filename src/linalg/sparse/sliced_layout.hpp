@@ -4,16 +4,13 @@
 // 32, with entry k of each piece side by side. Within a slice the pieces lie longest first, so the
 // padding is never fetched.
 
+#include <ferrule/parallel/sort.hpp>
 #include <ferrule/portable/detail/loads.hpp>
 
-#include <ferrule/parallel/sort.hpp>
-
 #include "linalg/sparse/pattern.hpp"
-
 #include "linalg/sparse/product_input.hpp"
 
 namespace ferrule::detail {
-
 
 inline constexpr int slice_size = 32;
 
@@ -41,7 +38,7 @@ struct alignas(2) PieceShape {
 struct SlicedLayout {
   Index first_segment = 0;  // the piece after the rows, which are padded to whole slices
   Index segments = 0;
-  
+
   Array<Slice> slices;
   Array<PieceShape> shapes;
   Array<Index> piece_entries;  // each piece's first CSR entry
@@ -51,7 +48,7 @@ struct SlicedLayout {
   Array<Index> row_segments;  // offsets, like CSR's; empty if there are no segments
 
   Array<SortPosition> segment_order;  // which segment each of their pieces is
-  Array<std::uint8_t> run_lengths;  // at each run's first segment; empty if no row has many
+  Array<std::uint8_t> run_lengths;    // at each run's first segment; empty if no row has many
 
   SlicedLayout(Context& ctx, const Pattern& pattern);
 
@@ -63,7 +60,6 @@ template <class T>
 struct SlicedRows {
   using Value = T;
   static constexpr int resident_blocks = sizeof(T) <= 8 ? 6 : 0;
-  
 
   // For a matrix so small that one row's wait counts, and registers do not.
   static constexpr int hurried_depth = sizeof(T) <= 8 ? 32 : 16;
@@ -88,7 +84,7 @@ struct SlicedRows {
     for (int left = shape.length; left > 0; left -= Depth, position += Index{Depth} * slice_size) {
       // A GPU has few flags for conditional loads, so a deep batch repeats its last entry instead.
       const auto loads = [left](int k) { return Depth > 4 || k < left; };
-      
+
       std::uint32_t low[Depth];
       std::uint32_t high[Depth];
       T entries[Depth];
@@ -148,7 +144,8 @@ struct SlicedRows {
   }
 
   // A CPU does not foresee the strides within a slice.
-  FERRULE_FORCE_INLINE void fetch_slice(Index number) const { if (number + 1 >= slices.size()) return;
+  FERRULE_FORCE_INLINE void fetch_slice(Index number) const {
+    if (number + 1 >= slices.size()) return;
     constexpr Index line = 64;
     const Index end = slices[number + 1].start;
     for (Index at = slices[number].start; at < end; at += slice_size) {
@@ -163,7 +160,8 @@ struct SlicedRows {
     T sums[Width] = {};
     const Index start = slice.start + place;
     for (Index at = start; at < start + Index{length} * slice_size; at += slice_size) {
-      for (int r = 0; r < Width; ++r) { const Index distance = low_halves[at + r] | (IsWide ? Index{high_halves[at + r]} << 16 : 0);
+      for (int r = 0; r < Width; ++r) {
+        const Index distance = low_halves[at + r] | (IsWide ? Index{high_halves[at + r]} << 16 : 0);
         sums[r] += values[at + r] * x[slice.lowest_column + distance];
       }
     }

@@ -70,8 +70,7 @@ void SparseMap<T>::prepare(Context& ctx) {
   constexpr Index value_bytes = sizeof(T);
   if (banded_) {
     const Index read_entries = banded_->is_exactly_hermitian() ? (nnz + this->rows()) / 2 : nnz;
-    storage_bytes_ =
-        read_entries * value_bytes;
+    storage_bytes_ = read_entries * value_bytes;
   } else {
     storage_bytes_ = nnz * (value_bytes + 2) + this->rows() * 2;
   }
@@ -87,7 +86,8 @@ bool SparseMap<T>::is_small(Context& ctx) {
          (banded_ || (!sliced_->has_segments() && this->rows() <= most_sliced_rows));
 }
 
-template <Number T> Range SparseMap<T>::product_range(const char* label, Index more_flops_per_row, Place place) const {
+template <Number T>
+Range SparseMap<T>::product_range(const char* label, Index more_flops_per_row, Place place) const {
   return Range(this->rows(), label, place)
       .flops(2 * pattern_->nnz() + more_flops_per_row * this->rows())
       .bytes(storage_bytes_ + (this->rows() + this->cols()) * Index{sizeof(T)});
@@ -129,14 +129,16 @@ T SparseMap<T>::apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, const 
 }
 
 template <Number T>
-void SparseMap<T>::apply_update(Context& ctx, const Vector<T>& x, Vector<T>& y, const ProductUpdate<T>& update) {
+void SparseMap<T>::apply_update(Context& ctx, const Vector<T>& x, Vector<T>& y,
+                                const ProductUpdate<T>& update) {
   with_rows(ctx, x, [&](const auto& rows) {
-    for_each(ctx, product_range("product and update", 3), rows, read(x), update.inputs(x), update.output(y),
-             after_product(rows, update.kernel()));
+    for_each(ctx, product_range("product and update", 3), rows, read(x), update.inputs(x),
+             update.output(y), after_product(rows, update.kernel()));
   });
 }
 
-template <Number T> void SparseMap<T>::apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y) {
+template <Number T>
+void SparseMap<T>::apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y) {
   {
     const std::scoped_lock lock(mutex_);
     if (!adjoint_) {

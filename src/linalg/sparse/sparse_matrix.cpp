@@ -191,7 +191,8 @@ template <class T>
 SparseMatrix<T> multiply(Context& ctx, const SparseMatrix<T>& a, const SparseMatrix<T>& b) {
   require_size("multiply: the rows of the right factor", a.cols(), b.rows());
   detail::MatrixProduct product;
-  Vector<T> values = product.multiply<T>(ctx, {*a.sparse().pattern(), a.values()}, {*b.sparse().pattern(), b.values()});
+  Vector<T> values = product.multiply<T>(ctx, {*a.sparse().pattern(), a.values()},
+                                         {*b.sparse().pattern(), b.values()});
   return detail::make_matrix(product.pattern(), std::move(values));
 }
 
@@ -214,8 +215,8 @@ void Assembly::refill(Context& ctx, const Array<T>& contributions, SparseMatrix<
 }
 
 #define INSTANTIATE(T)                                                                             \
-  template class SparseMatrix<T>; \
-  template SparseMatrix<T> multiply(Context&, const SparseMatrix<T>&, const SparseMatrix<T>&);                                                                  \
+  template class SparseMatrix<T>;                                                                  \
+  template SparseMatrix<T> multiply(Context&, const SparseMatrix<T>&, const SparseMatrix<T>&);     \
   template SparseMatrix<T> detail::matrix_from_plan(Context&, const TripletPlan&, const Array<T>&, \
                                                     bool);                                         \
   template SparseMatrix<T> Assembly::make_matrix(Context&, const Array<T>&) const;                 \

@@ -16,19 +16,23 @@ struct KeyOrder {
   SortPosition corner_descents;
 
   FERRULE_INLINE friend KeyOrder operator+(KeyOrder a, KeyOrder b) {
-    return {a.descents + b.descents, a.repeats + b.repeats, a.column_descents + b.column_descents, a.corner_descents + b.corner_descents};
+    return {a.descents + b.descents, a.repeats + b.repeats, a.column_descents + b.column_descents,
+            a.corner_descents + b.corner_descents};
   }
 };
 
 struct CompareWithPrevious {
   PlaceCode code;
 
-  FERRULE_INLINE Index corner(SortKey key) const { return smaller<Index>(code.row(key), code.column(key)); }
+  FERRULE_INLINE Index corner(SortKey key) const {
+    return smaller<Index>(code.row(key), code.column(key));
+  }
 
   FERRULE_INLINE KeyOrder operator()(Index k, Span<const SortKey> keys) const {
     const SortKey before = keys[k];
     const SortKey key = keys[k + 1];
-    return {key < before, key == before, code.column(key) < code.column(before), corner(key) < corner(before)};
+    return {key < before, key == before, code.column(key) < code.column(before),
+            corner(key) < corner(before)};
   }
 };
 
@@ -104,7 +108,8 @@ std::shared_ptr<const TripletPlan> plan_from_keys(Context& ctx, Index rows, Inde
   auto plan = std::make_shared<TripletPlan>();
   plan->contributions = count;
   const auto measure = [&] {
-    return sum(ctx, {larger<Index>(count - 1, 0), "assembly: order"}, read(keys), CompareWithPrevious{code});
+    return sum(ctx, {larger<Index>(count - 1, 0), "assembly: order"}, read(keys),
+               CompareWithPrevious{code});
   };
   KeyOrder order = measure();
   // Files and transposes come column by column, so that sorting by row alone is often enough.
@@ -129,8 +134,8 @@ std::shared_ptr<const TripletPlan> plan_from_keys(Context& ctx, Index rows, Inde
       std::make_shared<Pattern>(Pattern{rows, cols, Array<Index>(rows + 1), Array<Column>(nnz)});
   for_each(ctx, {count + 1, "assembly: columns"}, read(keys), read(entry_of),
            write(pattern->columns), write(plan->starts), WriteEntries{code});
-  for_each(ctx, {divide_up(rows + 1, FindRows::rows_per_item), "assembly: rows"}, read(keys), read(entry_of), write(pattern->offsets),
-           FindRows{code});
+  for_each(ctx, {divide_up(rows + 1, FindRows::rows_per_item), "assembly: rows"}, read(keys),
+           read(entry_of), write(pattern->offsets), FindRows{code});
   plan->pattern = std::move(pattern);
   return plan;
 }

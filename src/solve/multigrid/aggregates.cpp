@@ -33,7 +33,8 @@ struct FindStrongest {
   using IsScalarCode = void;
 
   FERRULE_INLINE void operator()(Index node, const PatternView& graph, Span<const double> strengths,
-                                 Span<double> strongest, Span<State> states, Span<State> nearby) const {
+                                 Span<double> strongest, Span<State> states,
+                                 Span<State> nearby) const {
     double most = 0;
     for (Index edge = graph.begin(node); edge < graph.end(node); ++edge) {
       most = larger(most, graph.columns[edge] != node ? strengths[edge] : 0);
@@ -76,7 +77,8 @@ struct Spread {
 
   FERRULE_INLINE void operator()(Index node, const StrongGraph& strong, Span<const State> states,
                                  Span<State> nearby) const {
-    if (nearby[node] != root && nearby[node] != no_root) nearby[node] = strong.highest_around(node, states);
+    if (nearby[node] != root && nearby[node] != no_root)
+      nearby[node] = strong.highest_around(node, states);
   }
 };
 
@@ -106,7 +108,8 @@ struct MarkRoot {
 struct NumberRoot {
   using IsScalarCode = void;
 
-  FERRULE_INLINE void operator()(Index node, Span<const Index> roots_before, Span<Column> aggregates) const {
+  FERRULE_INLINE void operator()(Index node, Span<const Index> roots_before,
+                                 Span<Column> aggregates) const {
     const bool is_root = roots_before[node] < roots_before[node + 1];
     aggregates[node] = is_root ? static_cast<Column>(roots_before[node]) : Aggregates::none;
   }
@@ -116,14 +119,16 @@ struct NumberRoot {
 struct Join {
   using IsScalarCode = void;
 
-  FERRULE_INLINE void operator()(Index node, const StrongGraph& strong, Span<const double> strengths,
-                                 Span<const Column> before, Span<Column> after) const {
+  FERRULE_INLINE void operator()(Index node, const StrongGraph& strong,
+                                 Span<const double> strengths, Span<const Column> before,
+                                 Span<Column> after) const {
     Column chosen = before[node];
     double best = 0;
     const Index end = chosen == Aggregates::none ? strong.graph.end(node) : 0;
     for (Index edge = strong.graph.begin(node); edge < end; ++edge) {
       const Column candidate = before[strong.graph.columns[edge]];
-      if (candidate == Aggregates::none || strong.is_strong[edge] == 0 || strengths[edge] <= best) continue;
+      if (candidate == Aggregates::none || strong.is_strong[edge] == 0 || strengths[edge] <= best)
+        continue;
       chosen = candidate;
       best = strengths[edge];
     }
@@ -146,16 +151,20 @@ Aggregates aggregate_nodes(Context& ctx, const Pattern& graph, const Array<doubl
   const auto strong = bundle<StrongGraph>(graph.view(), read(result.is_strong));
   for (Index undecided = nodes; undecided > 0;) {
     for_each(ctx, {nodes, "aggregate: spread"}, strong, read(states), update(nearby), Spread{});
-    undecided = sum(ctx, {nodes, "aggregate: decide"}, strong, read(nearby), update(states), Decide{});
+    undecided =
+        sum(ctx, {nodes, "aggregate: decide"}, strong, read(nearby), update(states), Decide{});
   }
 
   Array<Index> roots_before(nodes + 1);
   for_each(ctx, {nodes + 1, "aggregate: roots"}, read(states), write(roots_before), MarkRoot{});
   result.count = lengths_to_offsets(ctx, roots_before);
-  for_each(ctx, {nodes, "aggregate: number"}, read(roots_before), write(result.of_node), NumberRoot{});
+  for_each(ctx, {nodes, "aggregate: number"}, read(roots_before), write(result.of_node),
+           NumberRoot{});
   Array<Column> within_one(nodes);
-  for_each(ctx, {nodes, "aggregate: join"}, strong, read(strengths), read(result.of_node), write(within_one), Join{});
-  for_each(ctx, {nodes, "aggregate: join"}, strong, read(strengths), read(within_one), write(result.of_node), Join{});
+  for_each(ctx, {nodes, "aggregate: join"}, strong, read(strengths), read(result.of_node),
+           write(within_one), Join{});
+  for_each(ctx, {nodes, "aggregate: join"}, strong, read(strengths), read(within_one),
+           write(result.of_node), Join{});
   return result;
 }
 
@@ -174,14 +183,17 @@ struct FillBlocks {
 };
 
 Pattern diagonal_blocks(Context& ctx, Index blocks, int height, int width) {
-  Pattern pattern{blocks * height, blocks * width, Array<Index>(blocks * height + 1), Array<Column>(blocks * height * width)};
-  for_each(ctx, {pattern.rows + 1, "aggregate: nodes"}, write(pattern.offsets), write(pattern.columns), FillBlocks{height, width});
+  Pattern pattern{blocks * height, blocks * width, Array<Index>(blocks * height + 1),
+                  Array<Column>(blocks * height * width)};
+  for_each(ctx, {pattern.rows + 1, "aggregate: nodes"}, write(pattern.offsets),
+           write(pattern.columns), FillBlocks{height, width});
   return pattern;
 }
 
 }  // namespace
 
-Aggregates aggregate(Context& ctx, const Pattern& pattern, const Array<double>& strengths, int block_size) {
+Aggregates aggregate(Context& ctx, const Pattern& pattern, const Array<double>& strengths,
+                     int block_size) {
   if (block_size == 1) return aggregate_nodes(ctx, pattern, strengths);
   // Two products add up the strengths within each block.
   const Index nodes = pattern.rows / block_size;
@@ -189,8 +201,10 @@ Aggregates aggregate(Context& ctx, const Pattern& pattern, const Array<double>& 
   fill(ctx, ones, 1);
   MatrixProduct by_columns(MatrixProduct::Columns::any_order);
   MatrixProduct by_blocks;
-  const Vector<double> partial = by_columns.multiply<double>(ctx, {pattern, strengths}, {diagonal_blocks(ctx, nodes, block_size, 1), ones});
-  const Vector<double> sums = by_blocks.multiply<double>(ctx, {diagonal_blocks(ctx, nodes, 1, block_size), ones}, {*by_columns.pattern(), partial});
+  const Vector<double> partial = by_columns.multiply<double>(
+      ctx, {pattern, strengths}, {diagonal_blocks(ctx, nodes, block_size, 1), ones});
+  const Vector<double> sums = by_blocks.multiply<double>(
+      ctx, {diagonal_blocks(ctx, nodes, 1, block_size), ones}, {*by_columns.pattern(), partial});
   Aggregates result = aggregate_nodes(ctx, *by_blocks.pattern(), sums);
   result.block_size = block_size;
   result.is_strong = {};

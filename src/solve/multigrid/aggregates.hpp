@@ -18,6 +18,7 @@ struct Aggregates {
 };
 
 // `strengths` has |aᵢⱼ|² / |aᵢᵢ·aⱼⱼ| for each entry.
-Aggregates aggregate(Context& ctx, const Pattern& pattern, const Array<double>& strengths, int block_size);
+Aggregates aggregate(Context& ctx, const Pattern& pattern, const Array<double>& strengths,
+                     int block_size);
 
 }  // namespace ferrule::detail

@@ -28,10 +28,11 @@ struct MeasureStrength {
 };
 
 template <class T>
-Aggregates aggregate_matrix(Context& ctx, const SparseMap<T>& a, const Vector<T>& weights, int block_size) {
+Aggregates aggregate_matrix(Context& ctx, const SparseMap<T>& a, const Vector<T>& weights,
+                            int block_size) {
   Array<double> strengths(a.values().size());
-  for_each(ctx, {a.rows(), "multigrid: strength"}, a.pattern()->view(), read(a.values()), read(weights),
-           write(strengths), MeasureStrength<T>{});
+  for_each(ctx, {a.rows(), "multigrid: strength"}, a.pattern()->view(), read(a.values()),
+           read(weights), write(strengths), MeasureStrength<T>{});
   return aggregate(ctx, *a.pattern(), strengths, block_size);
 }
 
@@ -44,7 +45,8 @@ struct ChangedIsolation {
                                  Span<const Column> aggregates) const {
     const Index top = node * block_size;
     bool is_coupled = false;
-    for (Index entry = pattern.begin(top); entry < pattern.begin(top + block_size) && !is_coupled; ++entry) {
+    for (Index entry = pattern.begin(top); entry < pattern.begin(top + block_size) && !is_coupled;
+         ++entry) {
       const Index column = pattern.columns[entry];
       is_coupled = (column < top || column >= top + block_size) && values[entry] != T{0};
     }
@@ -78,7 +80,8 @@ struct JacobiStep {
 
 // Products need no CSR values, and those of the transfers are a large part of the memory.
 template <class T>
-std::unique_ptr<SparseMap<T>> for_products(Context& ctx, std::shared_ptr<const Pattern> pattern, Vector<T> values) {
+std::unique_ptr<SparseMap<T>> for_products(Context& ctx, std::shared_ptr<const Pattern> pattern,
+                                           Vector<T> values) {
   auto matrix = std::make_unique<SparseMap<T>>(std::move(pattern), std::move(values));
   matrix->keep_only_products(ctx);
   return matrix;
@@ -87,8 +90,8 @@ std::unique_ptr<SparseMap<T>> for_products(Context& ctx, std::shared_ptr<const P
 }  // namespace
 
 template <Number T>
-Coarsening<T>::Coarsening(Context& ctx, const SparseMap<T>& a, const Vector<T>& weights, int block_size,
-                          const NearNullSpace<T>& near_null_space)
+Coarsening<T>::Coarsening(Context& ctx, const SparseMap<T>& a, const Vector<T>& weights,
+                          int block_size, const NearNullSpace<T>& near_null_space)
     : near_null_space_(near_null_space),
       aggregates_(aggregate_matrix(ctx, a, weights, block_size)),
       tentative_(ctx, aggregates_, near_null_space) {
@@ -98,23 +101,28 @@ Coarsening<T>::Coarsening(Context& ctx, const SparseMap<T>& a, const Vector<T>& 
 
 template <Number T>
 bool Coarsening<T>::suits(Context& ctx, const SparseMap<T>& a) const {
-  return sum(ctx, {aggregates_.of_node.size(), "multigrid: isolation"}, a.pattern()->view(), read(a.values()),
-             read(aggregates_.of_node), ChangedIsolation<T>{aggregates_.block_size}) == 0;
+  return sum(ctx, {aggregates_.of_node.size(), "multigrid: isolation"}, a.pattern()->view(),
+             read(a.values()), read(aggregates_.of_node),
+             ChangedIsolation<T>{aggregates_.block_size}) == 0;
 }
 
 template <Number T>
-Vector<T> Coarsening<T>::smooth_prolongator(Context& ctx, const SparseMap<T>& a, const Vector<T>& weights, double radius) {
+Vector<T> Coarsening<T>::smooth_prolongator(Context& ctx, const SparseMap<T>& a,
+                                            const Vector<T>& weights, double radius) {
   Array<T> step(a.values().size());
-  for_each(ctx, {a.rows(), "multigrid: Jacobi step"}, a.pattern()->view(), read(a.values()), read(weights),
-           read(aggregates_.is_strong), read(near_null_space_.entries), write(step),
+  for_each(ctx, {a.rows(), "multigrid: Jacobi step"}, a.pattern()->view(), read(a.values()),
+           read(weights), read(aggregates_.is_strong), read(near_null_space_.entries), write(step),
            JacobiStep<T>{static_cast<Real<T>>(4 / (3 * radius))});
-  return p_.multiply<T>(ctx, {*a.pattern(), step, &aggregates_.is_strong}, {tentative_.pattern, tentative_.values});
+  return p_.multiply<T>(ctx, {*a.pattern(), step, &aggregates_.is_strong},
+                        {tentative_.pattern, tentative_.values});
 }
 
 template <Number T>
-std::optional<Transfer<T>> Coarsening<T>::make_transfer(Context& ctx, const SparseMap<T>& a, const Vector<T>& weights, double radius) {
+std::optional<Transfer<T>> Coarsening<T>::make_transfer(Context& ctx, const SparseMap<T>& a,
+                                                        const Vector<T>& weights, double radius) {
   const auto is_affordable = [&](const Pattern& left, const Pattern& right) {
-    return rap_.pattern() || count_terms(ctx, left, right) <= most_terms_per_entry * a.values().size();
+    return rap_.pattern() ||
+           count_terms(ctx, left, right) <= most_terms_per_entry * a.values().size();
   };
   Vector<T> p = smooth_prolongator(ctx, a, weights, radius);
   if (!is_affordable(*a.pattern(), *p_.pattern())) return std::nullopt;

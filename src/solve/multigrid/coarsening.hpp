@@ -30,10 +30,12 @@ class Coarsening {
 
   // `radius` is the spectral radius of the weighted matrix. There is no transfer if the coarse
   // matrix would take far more work than the fine one has entries.
-  std::optional<Transfer<T>> make_transfer(Context& ctx, const SparseMap<T>& a, const Vector<T>& weights, double radius);
+  std::optional<Transfer<T>> make_transfer(Context& ctx, const SparseMap<T>& a,
+                                           const Vector<T>& weights, double radius);
 
  private:
-  Vector<T> smooth_prolongator(Context& ctx, const SparseMap<T>& a, const Vector<T>& weights, double radius);
+  Vector<T> smooth_prolongator(Context& ctx, const SparseMap<T>& a, const Vector<T>& weights,
+                               double radius);
 
   const NearNullSpace<T>& near_null_space_;
   Aggregates aggregates_;

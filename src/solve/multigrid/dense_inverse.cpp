@@ -27,12 +27,14 @@ struct Eliminate {
   using IsScalarCode = void;
   Index k;
 
-  FERRULE_INLINE void operator()(Index row, Index column, const T& inverse_pivot, Span<const T> before,
-                                 Span<const T> diagonal, Span<T> after) const {
+  FERRULE_INLINE void operator()(Index row, Index column, const T& inverse_pivot,
+                                 Span<const T> before, Span<const T> diagonal,
+                                 Span<T> after) const {
     const Index size = diagonal.size();
     const T in_pivot_row = (column == k ? T{1} : before[k * size + column]) * inverse_pivot;
     const T own = column == k ? T{0} : before[row * size + column];
-    after[row * size + column] = row == k ? in_pivot_row : own - before[row * size + k] * in_pivot_row;
+    after[row * size + column] =
+        row == k ? in_pivot_row : own - before[row * size + k] * in_pivot_row;
   }
 };
 
@@ -41,7 +43,8 @@ struct InvertPivot {
   using IsScalarCode = void;
   Index k;
 
-  FERRULE_INLINE void operator()(Index /*i*/, Span<const T> entries, Span<const T> diagonal, T& inverse) const {
+  FERRULE_INLINE void operator()(Index /*i*/, Span<const T> entries, Span<const T> diagonal,
+                                 T& inverse) const {
     // The products that made a coarse matrix leave far more rounding than one operation would.
     constexpr auto vanishing = static_cast<Real<T>>(sizeof(Real<T>) == 4 ? 1e-4 : 1e-10);
     T pivot = entries[k * diagonal.size() + k];
@@ -55,7 +58,8 @@ struct InvertPivot {
 template <class T>
 std::unique_ptr<LinearMap<T>> make_dense_inverse(Context& ctx, SparseMap<T>& a) {
   const Index size = a.rows();
-  auto pattern = std::make_shared<Pattern>(Pattern{size, size, Array<Index>(size + 1), Array<Column>(size * size)});
+  auto pattern = std::make_shared<Pattern>(
+      Pattern{size, size, Array<Index>(size + 1), Array<Column>(size * size)});
   Vector<T> entries(size * size);
   for_each(ctx, {entries.size(), "dense: expand"}, a.pattern()->view(), read(a.values()),
            update(pattern->offsets), write(pattern->columns), write(entries), Expand<T>{});
@@ -63,8 +67,10 @@ std::unique_ptr<LinearMap<T>> make_dense_inverse(Context& ctx, SparseMap<T>& a) 
   Vector<T> next(entries.size());
   Scalar<T> inverse_pivot;
   for (Index k = 0; k < size; ++k) {
-    for_each(ctx, {1, "dense: pivot"}, read(entries), read(diagonal), write(inverse_pivot), InvertPivot<T>{k});
-    for_each(ctx, {Box(size, size), "dense: eliminate"}, read(inverse_pivot), read(entries), read(diagonal), write(next), Eliminate<T>{k});
+    for_each(ctx, {1, "dense: pivot"}, read(entries), read(diagonal), write(inverse_pivot),
+             InvertPivot<T>{k});
+    for_each(ctx, {Box(size, size), "dense: eliminate"}, read(inverse_pivot), read(entries),
+             read(diagonal), write(next), Eliminate<T>{k});
     std::swap(entries, next);
   }
   auto inverse = std::make_unique<SparseMap<T>>(std::move(pattern), std::move(entries));
@@ -72,7 +78,8 @@ std::unique_ptr<LinearMap<T>> make_dense_inverse(Context& ctx, SparseMap<T>& a) 
   return inverse;
 }
 
-#define INSTANTIATE(T) template std::unique_ptr<LinearMap<T>> make_dense_inverse(Context&, SparseMap<T>&);
+#define INSTANTIATE(T) \
+  template std::unique_ptr<LinearMap<T>> make_dense_inverse(Context&, SparseMap<T>&);
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 
 }  // namespace ferrule::detail

@@ -4,8 +4,8 @@
 
 namespace ferrule::detail {
 
-// The inverse of a small matrix. A pivot that vanishes is replaced by its row's diagonal entry, so a
-// semidefinite matrix gets a definite inverse that solves every consistent system.
+// The inverse of a small matrix. A pivot that vanishes is replaced by its row's diagonal entry, so
+// a semidefinite matrix gets a definite inverse that solves every consistent system.
 template <class T>
 std::unique_ptr<LinearMap<T>> make_dense_inverse(Context& ctx, SparseMap<T>& a);
 

@@ -31,7 +31,8 @@ struct Multigrid<T>::Stage {
 };
 
 template <Number T>
-Multigrid<T>::Multigrid(Index rows, int block_size) : LinearMap<T>(rows, rows), block_size_(block_size) {}
+Multigrid<T>::Multigrid(Index rows, int block_size)
+    : LinearMap<T>(rows, rows), block_size_(block_size) {}
 
 template <Number T>
 Multigrid<T>::~Multigrid() = default;
@@ -45,19 +46,24 @@ void Multigrid<T>::clear() {
 template <Number T>
 void Multigrid<T>::set_near_null_space(std::vector<Vector<T>> vectors) {
   if (std::ssize(vectors) > max_block_size) {
-    throw UsageError("a near null space has at most " + std::to_string(max_block_size) + " vectors");
+    throw UsageError("a near null space has at most " + std::to_string(max_block_size) +
+                     " vectors");
   }
-  for (const Vector<T>& vector : vectors) require_size("a near null space's vector", this->rows(), vector.size());
+  for (const Vector<T>& vector : vectors)
+    require_size("a near null space's vector", this->rows(), vector.size());
   given_vectors_ = std::move(vectors);
   clear();
 }
 
-template <Number T> void Multigrid<T>::set_up(Context& ctx, SparseMap<T>& a) {
+template <Number T>
+void Multigrid<T>::set_up(Context& ctx, SparseMap<T>& a) {
   if (!has_whole_nodes()) {
-    throw UsageError("amg: the " + std::to_string(a.rows()) + " rows are no multiple of the block size " + std::to_string(block_size_));
+    throw UsageError("amg: the " + std::to_string(a.rows()) +
+                     " rows are no multiple of the block size " + std::to_string(block_size_));
   }
   const ProfileScope scope(ctx, "multigrid");
-  if (!stages_.empty() && stages_[0]->coarsening && !stages_[0]->coarsening->suits(ctx, a)) stages_.clear();
+  if (!stages_.empty() && stages_[0]->coarsening && !stages_[0]->coarsening->suits(ctx, a))
+    stages_.clear();
   for (const auto& stage : stages_) {
     stage->smoother.reset();
     stage->transfer.reset();
@@ -79,9 +85,9 @@ SparseMap<T>* Multigrid<T>::set_up_stage(Context& ctx, std::size_t depth) {
     stage.inverse = make_dense_inverse(ctx, a);
     return nullptr;
   }
-  
-  const Chebyshev<T>& smoother =
-      stage.smoother.emplace(ctx, a, jacobi_weights(ctx, a.diagonal(ctx).value_or(Vector<T>()), false), smoothing);
+
+  const Chebyshev<T>& smoother = stage.smoother.emplace(
+      ctx, a, jacobi_weights(ctx, a.diagonal(ctx).value_or(Vector<T>()), false), smoothing);
   if (!stage.coarsening && depth == 0) {
     near_null_space_ = NearNullSpace<T>::from(ctx, a.rows(), block_size_, given_vectors_);
     stage.coarsening.emplace(ctx, a, smoother.weights(), block_size_, near_null_space_);
@@ -122,7 +128,8 @@ template <Number T>
 std::vector<Level> Multigrid<T>::levels() const {
   std::vector<Level> levels;
   levels.reserve(stages_.size());
-  for (const auto& stage : stages_) levels.push_back({stage->a->rows(), stage->a->pattern()->nnz()});
+  for (const auto& stage : stages_)
+    levels.push_back({stage->a->rows(), stage->a->pattern()->nnz()});
   return levels;
 }
 

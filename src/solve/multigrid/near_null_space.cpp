@@ -18,7 +18,9 @@ struct PlaceVector {
   int count;
 
   FERRULE_INLINE void operator()(Index row, Span<const T> given, Span<T> entries) const {
-    entries[row * count + number] = !given.empty() ? given[row] : row % count == number ? T{1} : T{0};
+    entries[row * count + number] = !given.empty()          ? given[row]
+                                    : row % count == number ? T{1}
+                                                            : T{0};
   }
 };
 
@@ -31,9 +33,11 @@ struct MeasureRow {
   using IsScalarCode = void;
   Shape shape;
 
-  FERRULE_INLINE void operator()(Index row, Span<const Column> aggregates, Span<Index> lengths) const {
+  FERRULE_INLINE void operator()(Index row, Span<const Column> aggregates,
+                                 Span<Index> lengths) const {
     const Index node = row / shape.block_size;
-    lengths[row] = node < aggregates.size() && aggregates[node] != Aggregates::none ? shape.vectors : 0;
+    lengths[row] =
+        node < aggregates.size() && aggregates[node] != Aggregates::none ? shape.vectors : 0;
   }
 };
 
@@ -42,7 +46,8 @@ struct KeyOfNode {
   using IsScalarCode = void;
   Index count;
 
-  FERRULE_INLINE void operator()(Index node, Span<const Column> aggregates, Span<SortKey> keys) const {
+  FERRULE_INLINE void operator()(Index node, Span<const Column> aggregates,
+                                 Span<SortKey> keys) const {
     keys[node] = aggregates[node] == Aggregates::none ? count : aggregates[node];
   }
 };
@@ -68,7 +73,8 @@ struct Patch {
 
   FERRULE_INLINE Real<T> norm(int k) const {
     SumOfSquares<Real<T>> squares{};
-    for_rows([&](Index, Index at) { squares = squares + SumOfSquares<Real<T>>::of(values[at + k]); });
+    for_rows(
+        [&](Index, Index at) { squares = squares + SumOfSquares<Real<T>>::of(values[at + k]); });
     return squares.root();
   }
 
@@ -87,9 +93,10 @@ struct Orthonormalise {
   using IsScalarCode = void;
   Shape shape;
 
-  FERRULE_INLINE void operator()(Index aggregate, Span<const SortKey> keys, Span<const SortPosition> nodes,
-                                 Span<const Index> offsets, Span<const T> fine, Span<Column> columns,
-                                 Span<T> values, Span<T> coarse) const {
+  FERRULE_INLINE void operator()(Index aggregate, Span<const SortKey> keys,
+                                 Span<const SortPosition> nodes, Span<const Index> offsets,
+                                 Span<const T> fine, Span<Column> columns, Span<T> values,
+                                 Span<T> coarse) const {
     const auto key = static_cast<SortKey>(aggregate);
     const Index first = lower_bound(keys, 0, keys.size(), key);
     Index end = first;
@@ -108,7 +115,8 @@ struct Orthonormalise {
       const Real<T> after = k == 0 ? before : patch.norm(k);
       const bool is_new = after > 256 * Limits<Real<T>>::epsilon * before;
       if (is_new) coarse[(aggregate * count + k) * count + k] = after;
-      patch.for_rows([&](Index, Index at) { values[at + k] = is_new ? values[at + k] / after : T{0}; });
+      patch.for_rows(
+          [&](Index, Index at) { values[at + k] = is_new ? values[at + k] / after : T{0}; });
     }
   }
 };
@@ -116,34 +124,40 @@ struct Orthonormalise {
 }  // namespace
 
 template <Number T>
-NearNullSpace<T> NearNullSpace<T>::from(Context& ctx, Index rows, int block_size, const std::vector<Vector<T>>& given) {
+NearNullSpace<T> NearNullSpace<T>::from(Context& ctx, Index rows, int block_size,
+                                        const std::vector<Vector<T>>& given) {
   const int count = given.empty() ? block_size : static_cast<int>(given.size());
   NearNullSpace space{count, Array<T>(rows * count)};
   for (int k = 0; k < count; ++k) {
-    for_each(ctx, {rows, "multigrid: near null space"}, given.empty() ? no_input<T>() : read(given[k]),
-             update(space.entries), PlaceVector<T>{k, count});
+    for_each(ctx, {rows, "multigrid: near null space"},
+             given.empty() ? no_input<T>() : read(given[k]), update(space.entries),
+             PlaceVector<T>{k, count});
   }
   return space;
 }
 
 template <Number T>
-TentativeProlongator<T>::TentativeProlongator(Context& ctx, const Aggregates& aggregates, const NearNullSpace<T>& fine) {
+TentativeProlongator<T>::TentativeProlongator(Context& ctx, const Aggregates& aggregates,
+                                              const NearNullSpace<T>& fine) {
   const Shape shape{aggregates.block_size, fine.count};
   const Index nodes = aggregates.of_node.size();
   pattern.rows = nodes * shape.block_size;
   pattern.cols = aggregates.count * shape.vectors;
   pattern.offsets = Array<Index>(pattern.rows + 1);
-  for_each(ctx, {pattern.rows + 1, "multigrid: tentative rows"}, read(aggregates.of_node), write(pattern.offsets), MeasureRow{shape});
+  for_each(ctx, {pattern.rows + 1, "multigrid: tentative rows"}, read(aggregates.of_node),
+           write(pattern.offsets), MeasureRow{shape});
   pattern.columns = Array<Column>(lengths_to_offsets(ctx, pattern.offsets));
   values = Array<T>(pattern.nnz());
   coarse = {fine.count, Array<T>(pattern.cols * fine.count)};
 
   Array<SortKey> keys(nodes);
-  for_each(ctx, {nodes, "multigrid: members"}, read(aggregates.of_node), write(keys), KeyOfNode{aggregates.count});
+  for_each(ctx, {nodes, "multigrid: members"}, read(aggregates.of_node), write(keys),
+           KeyOfNode{aggregates.count});
   Array<SortPosition> members = make_positions(ctx, nodes);
   radix_sort(ctx, keys, members, 0, PlaceCode(aggregates.count).column_bits);
-  for_each(ctx, {aggregates.count, "multigrid: orthonormalise"}, read(keys), read(members), read(pattern.offsets),
-           read(fine.entries), write(pattern.columns), write(values), write(coarse.entries), Orthonormalise<T>{shape});
+  for_each(ctx, {aggregates.count, "multigrid: orthonormalise"}, read(keys), read(members),
+           read(pattern.offsets), read(fine.entries), write(pattern.columns), write(values),
+           write(coarse.entries), Orthonormalise<T>{shape});
 }
 
 #define INSTANTIATE(T)              \

@@ -12,7 +12,8 @@ struct NearNullSpace {
   Array<T> entries;  // [row][vector]
 
   // The given vectors, or with none, a constant for each unknown of a node.
-  static NearNullSpace from(Context& ctx, Index rows, int block_size, const std::vector<Vector<T>>& given);
+  static NearNullSpace from(Context& ctx, Index rows, int block_size,
+                            const std::vector<Vector<T>>& given);
 };
 
 // On each aggregate, its columns are an orthonormal basis of the near null space. Where that has a

@@ -17,7 +17,7 @@ __device__ FERRULE_FORCE_INLINE void send_tagged(const Value& value, unsigned ta
                                                  volatile TaggedWord* to, unsigned stride) {
   const auto words = Words<Value>::from(value);
   FERRULE_UNROLL
-    for (int w = 0; w < words.count; ++w) to[w * stride] = TaggedWord{tag} << 32 | words.word[w];
+  for (int w = 0; w < words.count; ++w) to[w * stride] = TaggedWord{tag} << 32 | words.word[w];
 }
 
 // Waits for `count` values, from 1 to Share, and returns their tree. It leaves their words empty
@@ -74,13 +74,16 @@ __device__ FERRULE_FORCE_INLINE bool join_blocks(const GpuGrid& grid, Value& val
     // Word k of every reader lies side by side, so that their loads coalesce.
     const unsigned readers = (count + share - 1) / share;
     if (threadIdx.x == 0) {
-      if (Ordered) __threadfence(); send_tagged(value, grid.header.record->tag, words + member % share * length * readers + member / share, readers);
+      if (Ordered) __threadfence();
+      send_tagged(value, grid.header.record->tag,
+                  words + member % share * length * readers + member / share, readers);
     }
-        if (member + 1 < count && (member + 1) % blocks_per_group != 0) return false;
+    if (member + 1 < count && (member + 1) % blocks_per_group != 0) return false;
     const unsigned first = member - member % blocks_per_group;
     const int members = static_cast<int>(member + 1 - first);
     const auto receive = [&](int k) {
-      const Value received = receive_tagged<share, Value>(words + first / share + k, readers, members - k * share, *grid.header.record, combine);
+      const Value received = receive_tagged<share, Value>(
+          words + first / share + k, readers, members - k * share, *grid.header.record, combine);
       if (Ordered) __threadfence();
       return received;
     };

@@ -35,8 +35,10 @@ __device__ FERRULE_FORCE_INLINE void prefetch_all(const Arguments& arguments) {
 }
 
 // From Hopper on, a kernel is launched while the one before it still runs, and waits here. Only a
-// small grid lets the next one in early, whose blocks would otherwise crowd onto a few multiprocessors.
-__device__ FERRULE_FORCE_INLINE void wait_for_previous_kernel([[maybe_unused]] const GpuGrid& grid) {
+// small grid lets the next one in early, whose blocks would otherwise crowd onto a few
+// multiprocessors.
+__device__ FERRULE_FORCE_INLINE void wait_for_previous_kernel(
+    [[maybe_unused]] const GpuGrid& grid) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
   if (grid.is_small) asm volatile("griddepcontrol.launch_dependents;");
@@ -74,7 +76,8 @@ __global__ void FERRULE_RESIDENT(Resident)
   wait_for_previous_kernel(grid);
   const bool runs = may_run(grid.header);
   const auto parameters = work.term.arguments.open(false);
-  if (Rows == 1 && grid.is_small && threadIdx.x == threads_per_block - 1) prefetch_all(work.term.arguments);
+  if (Rows == 1 && grid.is_small && threadIdx.x == threads_per_block - 1)
+    prefetch_all(work.term.arguments);
   if (blockIdx.x + grid.batches >= gridDim.x && threadIdx.x == threads_per_block - 1 - lanes) {
     prefetch_all(work.finish.arguments);
   }
@@ -90,7 +93,8 @@ __global__ void FERRULE_RESIDENT(Resident)
     value = block_tree<Rows, Value>(count, term, work.combine, tiles);
     // A block with a failed item sends nothing, so the finish never sees a wrong value.
     constexpr bool ordered = !IgnoresItemOutput<decltype(work.finish.function)>;
-    if (block_scope().failed != 0 || !join_blocks<ordered>(grid, value, work.combine, tiles)) return;
+    if (block_scope().failed != 0 || !join_blocks<ordered>(grid, value, work.combine, tiles))
+      return;
   }
   if (threadIdx.x != 0 || block_scope().failed != 0) return;
   block_scope().first_item = grid.end;

@@ -33,7 +33,8 @@ struct Words {
 template <class Value>
 using WideWords = Words<Value, unsigned long long>;
 
-template <class Value> __device__ FERRULE_FORCE_INLINE Value swap_lanes(const Value& value, int distance) {
+template <class Value>
+__device__ FERRULE_FORCE_INLINE Value swap_lanes(const Value& value, int distance) {
   auto words = Words<Value>::from(value);
   FERRULE_UNROLL
   for (unsigned& word : words.word) {

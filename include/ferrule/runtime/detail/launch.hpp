@@ -70,7 +70,6 @@ class Gate {
 // Whether the current gate would stop a kernel. It waits for the device.
 bool gate_is_closed(Context& ctx);
 
-
 bool is_recording(const Context& ctx);
 bool runs_gpu_kernels(const Context& ctx);
 // Whether FERRULE_SYNCHRONOUS is set.
