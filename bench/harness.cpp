@@ -23,7 +23,14 @@ std::vector<double> time_each(const std::vector<Action>& actions) {
   constexpr int turns = 3;
   constexpr double seconds_per_turn = 0.02;
   std::vector<std::vector<double>> samples(actions.size());
-  for (int turn = 0; turn < turns; ++turn) {
+  // The longest tasks run just once.
+  constexpr double most_seconds_for_a_turn = 30;
+  const auto last_turn_was_long = [&] {
+    double total = 0;
+    for (const std::vector<double>& times : samples) total += times.empty() ? 0 : times.back();
+    return total > most_seconds_for_a_turn;
+  };
+  for (int turn = 0; turn < turns && !last_turn_was_long(); ++turn) {
     for (std::size_t k = 0; k < actions.size(); ++k) {
       if (turn == 0) {
         // A long action needs no warm-up.

@@ -79,6 +79,13 @@ DEVICE_TEST(Reduce, AnyOperatorGetsTheOneOrder) {
   for (Index n = 0; n < 300; n += 7) check_mix(ctx, n);
 }
 
+// The smallest case in which a GPU joins its blocks on two levels.
+ACCELERATOR_TEST(Reduce, JoinsMoreThanOneGroupOfBlocks) {
+  const Index n = (1 << 24) + 4099;
+  EXPECT_EQ(fr::reduce(ctx, n, fr::Reduction{std::uint64_t{42}, Mix{}}, Number<1>{}),
+            support::tree(0, n, Number<1>{}, Mix{}));
+}
+
 DEVICE_TEST(Large, AnyOperatorGetsTheOneOrder) {
   for (const Index n : {(1 << 24) - 1, 1 << 24, (1 << 24) + 1, 40'000'003}) check_mix(ctx, n);
 }

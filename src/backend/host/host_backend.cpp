@@ -21,6 +21,9 @@ constexpr int chunks_per_thread = 16;
 // Reading the clock at every launch would cost the smallest ones a tenth of their time.
 constexpr unsigned launches_per_timing = 8;
 
+// For one thread. From beyond its cache, a Xeon streams up to twice as fast with AVX2.
+constexpr Index most_items_for_avx512 = Index{1} << 15;
+
 // What it has lately cost to start and join the threads. That is microseconds on free cores, but a
 // whole time slice when other work has taken some, and then one thread is faster.
 class JoinCost {
@@ -95,8 +98,9 @@ class HostQueue final : public CpuQueue {
     cost.launches.store(launches + 1, std::memory_order_relaxed);
     const bool timed = threads_ > 1 && (parallel || launches % launches_per_timing == 0);
 
+    const bool leaves_cache = task.size() > (parallel ? threads_ : 1) * most_items_for_avx512;
     ChunkedRun run(task, submission.info, parallel ? Index{threads_} * chunks_per_thread : 1,
-                   variant_, scratch);
+                   leaves_cache ? std::min(variant_, Variant::avx2) : variant_, scratch);
     const auto seconds_since = [](Clock::time_point start) {
       return std::chrono::duration<float>(Clock::now() - start).count();
     };

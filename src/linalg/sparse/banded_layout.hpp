@@ -82,8 +82,10 @@ struct BandedRows {
       for (Index done = 0; done < count; done += width) {
         const Index row = first + done;
         T sums[width] = {};
+        fetch_later_rows(x, row + bands[used - 1].offset);
         for (Index k = 0; k < used; ++k) {
           const Band band = bands[k];
+          if (band.is_mirrored == 0) fetch_later_rows(values, band.position + row);
           for (Index r = 0; r < width; ++r)
             sums[r] += entry_of(band, row + r) * x[row + band.offset + r];
         }
@@ -101,6 +103,15 @@ struct BandedRows {
     }
     if (!has_nan(totals, count)) return;
     for (Index r = 0; r < count; ++r) totals[r] = times_without_gaps(first + r, Elements<T>{x});
+  }
+
+  // A CPU follows so many streams too timidly by itself.
+  static FERRULE_FORCE_INLINE void fetch_later_rows(Span<const T> stream, Index position) {
+    constexpr Index line = 64 / sizeof(T);
+    const Index later = smaller(position + 32 * line, stream.size() - 2 * line);
+    if (later < 0) return;
+    fetch_ahead(stream.data() + later);
+    fetch_ahead(stream.data() + later + line);
   }
 
   FERRULE_INLINE T entry_of(const Band& band, Index row) const {

@@ -143,9 +143,11 @@ struct SlicedRows {
     }
   }
 
-  // A CPU does not foresee the strides within a slice.
+  // A CPU does not foresee the strides within a slice. This fetches padding too, which would push a
+  // small matrix out of the cache.
   FERRULE_FORCE_INLINE void fetch_slice(Index number) const {
-    if (number + 1 >= slices.size()) return;
+    constexpr Index most_cached_slots = Index{1} << 20;
+    if (number + 1 >= slices.size() || values.size() <= most_cached_slots) return;
     constexpr Index line = 64;
     const Index end = slices[number + 1].start;
     for (Index at = slices[number].start; at < end; at += slice_size) {

@@ -58,11 +58,22 @@ FERRULE_GPU_FUNCTION(peek_at_last_error, PeekAtLastError)
 // Devices.
 
 using DeviceProperties = FERRULE_GPU_PICK(cudaDeviceProp, hipDeviceProp_t);
-using Attribute = FERRULE_GPU_PICK(cudaDeviceAttr, hipDeviceAttribute_t);
-
+// On NVIDIA these are always CUDA's own, since HIP's wrapper would link the driver, and a program
+// could then not start without one.
+#if defined(FERRULE_WITH_CUDA) || defined(__HIP_PLATFORM_NVIDIA__)
+using Attribute = cudaDeviceAttr;
 #define FERRULE_GPU_ATTRIBUTE(alias, cuda_name, hip_name) \
-  inline constexpr Attribute alias =                      \
-      FERRULE_GPU_PICK(cudaDevAttr##cuda_name, hipDeviceAttribute##hip_name);
+  inline constexpr Attribute alias = cudaDevAttr##cuda_name;
+[[nodiscard]] inline Status device_get_attribute(int* value, Attribute attribute, int device) {
+  return FERRULE_GPU_PICK(,
+                          hipCUDAErrorTohipError)(cudaDeviceGetAttribute(value, attribute, device));
+}
+#else
+using Attribute = hipDeviceAttribute_t;
+#define FERRULE_GPU_ATTRIBUTE(alias, cuda_name, hip_name) \
+  inline constexpr Attribute alias = hipDeviceAttribute##hip_name;
+FERRULE_GPU_FUNCTION(device_get_attribute, DeviceGetAttribute)
+#endif
 FERRULE_GPU_ATTRIBUTE(attribute_multiprocessors, MultiProcessorCount, MultiprocessorCount)
 FERRULE_GPU_ATTRIBUTE(attribute_lanes, WarpSize, WarpSize)
 FERRULE_GPU_ATTRIBUTE(attribute_clock_khz, ClockRate, ClockRate)
@@ -84,7 +95,6 @@ FERRULE_GPU_ATTRIBUTE(attribute_memory_pools, MemoryPoolsSupported, MemoryPoolsS
 FERRULE_GPU_FUNCTION(get_device, GetDevice)
 FERRULE_GPU_FUNCTION(set_device, SetDevice)
 FERRULE_GPU_FUNCTION(get_device_properties, GetDeviceProperties)
-FERRULE_GPU_FUNCTION(device_get_attribute, DeviceGetAttribute)
 FERRULE_GPU_FUNCTION(device_synchronize, DeviceSynchronize)
 FERRULE_GPU_FUNCTION(mem_get_info, MemGetInfo)
 

@@ -19,7 +19,7 @@ FERRULE_INLINE T load_once(const T& element) {
 // Asks a CPU's cache for what will soon be read.
 FERRULE_INLINE void fetch_ahead([[maybe_unused]] const void* address) {
 #if !FERRULE_DEVICE_PASS
-  __builtin_prefetch(address);
+  __builtin_prefetch(address, 0, 2);
 #endif
 }
 
