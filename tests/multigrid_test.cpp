@@ -241,8 +241,9 @@ TEST(Large, AutoTakesMultigridWhereItPays) {
     Vector x(a.rows());
     return solver.solve(ctx, times_ones(ctx, a), x).precond;
   };
-  EXPECT_EQ(choice(fr::model_problem<double>(ctx, "diffusion3d:32")), Precond::jacobi);
-  EXPECT_EQ(choice(fr::model_problem<double>(ctx, "diffusion3d:64")), Precond::amg);
+  EXPECT_EQ(choice(fr::model_problem<double>(ctx, "poisson2d:200")), Precond::jacobi);
+  EXPECT_EQ(choice(fr::model_problem<double>(ctx, "poisson2d:450")), Precond::amg);
+  EXPECT_EQ(choice(fr::model_problem<double>(ctx, "diffusion3d:64")), Precond::jacobi);
   EXPECT_EQ(choice(grid<double>(450, 2).matrix(ctx)), Precond::jacobi);
   // Each aggregate has fewer nodes than vectors, so coarsening stalls.
   EXPECT_EQ(choice(fr::model_problem<double>(ctx, "poisson2d:450"), 8), Precond::jacobi);

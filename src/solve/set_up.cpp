@@ -112,10 +112,10 @@ bool SetUp<T>::multigrid_pays(Context& ctx, bool is_hermitian_known) {
   const auto [opposed, others] =
       sum(ctx, {matrix->rows(), "solve: couplings"}, matrix->pattern()->view(),
           read(matrix->values()), read(*diagonal_), WeighCouplings<T>{});
-  // Where the diagonal dominates, Jacobi needs few iterations. Where rows sum to well below zero,
-  // the matrix is indefinite.
+  // Jacobi takes about 4 / row_sum iterations, and multigrid the time of about 400. Where rows sum
+  // to well below zero, the matrix is indefinite.
   const double row_sum = 1 - (opposed - others) / rows;
-  const bool is_like_diffusion = others <= 0.1 * opposed && row_sum < 0.02 && row_sum > -1e-4;
+  const bool is_like_diffusion = others <= 0.1 * opposed && row_sum < 0.01 && row_sum > -1e-4;
   const bool is_stiff = opposed + others > 0.98 * rows;
   return (multigrid_.is_informed() ? is_stiff : is_like_diffusion) &&
          (is_hermitian_known ? is_hermitian_ : matrix->is_hermitian(ctx));

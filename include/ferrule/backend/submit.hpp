@@ -18,7 +18,8 @@ template <class Call>
 void submit_each([[maybe_unused]] Context& ctx, Launch& launch, Index size, Call call) {
 #if FERRULE_GPU_COMPILER
   if (runs_gpu_kernels(ctx)) {
-    launch.submit(GpuTask{reinterpret_cast<const void*>(&each_kernel<Call>), &call, size, 1, 0});
+    launch.submit(GpuTask{reinterpret_cast<const void*>(&each_kernel<Call>), &call, size, 1, 0, 1,
+                          TableUser<decltype(call.function)>});
     return;
   }
 #endif

@@ -63,6 +63,11 @@ concept ScalarCode = requires { typename Function::IsScalarCode; };
 template <class Function>
 concept RunVisitor = requires { typename Function::VisitsRuns; };
 
+// Each item of such a `for_each` works in arrays of its own, and a GPU runs few enough threads that
+// those stay in its cache.
+template <class Function>
+concept TableUser = requires { typename Function::HasOwnTables; };
+
 // How many items a GPU thread takes at once in a reduction: 1, 2, 4 or 8. More puts more loads in
 // flight and takes more registers. A functor may choose with a member of this name.
 template <class Function>

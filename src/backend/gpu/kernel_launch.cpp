@@ -7,12 +7,11 @@ namespace ferrule::detail {
 KernelFacts inspect_kernel(const void* kernel, int multiprocessors) {
   int resident = 0;
   FERRULE_CHECK(gpu::resident_blocks(&resident, kernel, threads_per_block, std::size_t{0}));
-  gpu::KernelAttributes attributes{};
-  FERRULE_CHECK(gpu::kernel_get_attributes(&attributes, kernel));
-  KernelFacts facts{Index{larger(resident, 1)} * multiprocessors, multiprocessors,
-                    attributes.localSizeBytes, false};
+  KernelFacts facts{Index{larger(resident, 1)} * multiprocessors, multiprocessors, false};
 #if defined(FERRULE_WITH_CUDA) && CUDART_VERSION >= 12030
   // What counts is the card that the code was compiled for, not the one that runs it.
+  cudaFuncAttributes attributes{};
+  FERRULE_CHECK(cudaFuncGetAttributes(&attributes, kernel));
   facts.may_start_early = attributes.ptxVersion >= 90;
 #endif
   return facts;
@@ -22,9 +21,7 @@ KernelFacts inspect_kernel(const void* kernel, int multiprocessors) {
 // block's fixed cost over more items.
 int choose_items_per_block(const GpuTask& task, const KernelFacts& facts) {
   const bool reduces = task.value_bytes > 0;
-  if (!reduces && facts.private_bytes > 512 &&
-      task.size > Index{facts.multiprocessors} * threads_per_block) {
-    // The arrays of a full device's threads would spill from the cache to memory.
+  if (task.has_own_tables && task.size > Index{facts.multiprocessors} * threads_per_block) {
     constexpr Index blocks_each = 2;
     const Index rounds =
         divide_up(task.size, blocks_each * facts.multiprocessors * threads_per_block);

@@ -13,8 +13,8 @@ inline constexpr Index max_blocks = (Index{1} << 32) / threads_per_block - 1;
 struct KernelFacts {
   Index blocks_at_once;  // on the whole device
   int multiprocessors;
-  std::size_t private_bytes;  // of each thread's own arrays
-  bool may_start_early;       // it waits for the previous kernel by itself
+
+  bool may_start_early;  // it waits for the previous kernel by itself
 };
 
 KernelFacts inspect_kernel(const void* kernel, int multiprocessors);

@@ -111,6 +111,7 @@ struct LongRows {
 };
 
 struct CountColumns {
+  using HasOwnTables = void;
   using IsScalarCode = void;
   int bits;  // above `most_own_bits`, only rows that were too long before are counted
 
@@ -168,6 +169,7 @@ FERRULE_INLINE void sort_row(Column* keys, T* sums, Index length) {
 
 template <class T>
 struct SumRow {
+  using HasOwnTables = void;
   using IsScalarCode = void;
   bool sorts;
 

@@ -1,8 +1,8 @@
 #pragma once
 
 // Storage for any matrix. Pieces, which are rows or segments of long rows, are stored in slices of
-// 32, with entry k of each piece side by side. Within a slice the pieces lie longest first, so the
-// padding is never fetched.
+// 32, with entry k of each piece side by side. Within a slice the pieces lie longest first, so a
+// GPU never fetches the padding.
 
 #include <ferrule/parallel/sort.hpp>
 #include <ferrule/portable/detail/loads.hpp>
@@ -64,6 +64,7 @@ struct SlicedRows {
   // For a matrix so small that one row's wait counts, and registers do not.
   static constexpr int hurried_depth = sizeof(T) <= 8 ? 32 : 16;
   static constexpr int hurried_resident_blocks = 1;
+
   Span<const Slice> slices;
   Span<const PieceShape> shapes;
   Span<const std::uint16_t> low_halves;

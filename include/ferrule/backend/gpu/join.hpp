@@ -60,8 +60,9 @@ __device__ FERRULE_FORCE_INLINE Value receive_tagged(volatile TaggedWord* from, 
 }
 
 // The last block of each group waits for the others' values, and carries the group's value up a
-// level. It returns true in the one block that ends with the total, which thread 0 holds. With
-// `Ordered`, that thread then sees all that the items wrote.
+// level. So few blocks wait that the others always find room. It returns true in the one block that
+// ends with the total, which thread 0 holds. With `Ordered`, that thread then sees all that the
+// items wrote.
 template <bool Ordered, class Value, class Combine>
 __device__ FERRULE_FORCE_INLINE bool join_blocks(const GpuGrid& grid, Value& value,
                                                  const Combine& combine, WideWords<Value>* tiles) {

@@ -252,9 +252,6 @@ using Graph = FERRULE_GPU_NAME(Graph_t);
 using GraphExec = FERRULE_GPU_NAME(GraphExec_t);
 inline constexpr auto capture_relaxed = FERRULE_GPU_NAME(StreamCaptureModeRelaxed);
 
-using KernelAttributes = FERRULE_GPU_NAME(FuncAttributes);
-
-FERRULE_GPU_FUNCTION(kernel_get_attributes, FuncGetAttributes)
 FERRULE_GPU_FUNCTION(launch_kernel, LaunchKernel)
 FERRULE_GPU_FUNCTION(resident_blocks, OccupancyMaxActiveBlocksPerMultiprocessor)
 FERRULE_GPU_FUNCTION(stream_begin_capture, StreamBeginCapture)

@@ -40,6 +40,7 @@ struct GpuTask {
   int items_per_round;      // for one thread
   std::size_t value_bytes;  // zero unless the task is a reduction
   int batches = 1;          // of `size` items each
+  bool has_own_tables = false;
 };
 
 }  // namespace ferrule::detail
