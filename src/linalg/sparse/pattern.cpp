@@ -84,7 +84,8 @@ struct EncodeEntries {
     const Index first = item * entries_per_item;
     Index row = pattern.row_of(first);
     for (Index entry = first; entry < smaller(keys.size(), first + entries_per_item); ++entry) {
-      if (entry == pattern.end(row) && entry == pattern.end(++row)) row = pattern.row_of(entry);
+      if (entry == pattern.end(row))
+        row = entry < pattern.end(row + 1) ? row + 1 : pattern.row_of(entry);
       const Index column = pattern.columns[entry];
       keys[entry] = transpose ? code.key(column, row) : code.key(row, column);
     }

@@ -5,6 +5,7 @@
 
 #include <ferrule/backend/gpu/tree.hpp>
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): offsets fit 32 bits
 namespace ferrule::detail {
 
 // The batches of a launch take its blocks in turn.
@@ -99,3 +100,4 @@ __device__ FERRULE_FORCE_INLINE bool join_blocks(const GpuGrid& grid, Value& val
 }
 
 }  // namespace ferrule::detail
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)
