@@ -79,6 +79,8 @@ std::optional<PeerResult> read_with_scipy(const std::string& path) {
 }  // namespace
 
 void compare_reading() {
+  // Otherwise the heap keeps blocks that this benchmark has freed, and they count towards a peak.
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
   fr::Context host("host");
   begin_table(host, "Reading 10^7 entries");
   const Matrix a = *make_matrix(host, "diffusion3d:113");
