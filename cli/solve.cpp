@@ -52,7 +52,7 @@ void print_as_json(const Source& source, const fr::Device& device, const Outcome
   }
   std::vector<Record> levels;
   levels.reserve(result.levels.size());
-  for (const fr::Level& level : result.levels)
+  for (const fr::MultigridLevel& level : result.levels)
     levels.push_back({{"rows", level.rows}, {"nnz", level.nnz}});
   print_json(Record{{"matrix", source.name()},
                     {"rows", outcome.rows},

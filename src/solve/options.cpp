@@ -41,7 +41,7 @@ const char* to_string(Reason reason) {
 
 double SolveResult::operator_complexity() const {
   Index total = 0;
-  for (const Level& level : levels) total += level.nnz;
+  for (const MultigridLevel& level : levels) total += level.nnz;
   return total == 0 ? 1 : static_cast<double>(total) / static_cast<double>(levels.front().nnz);
 }
 

@@ -74,7 +74,7 @@ struct Attempt {
 };
 
 /// The size of one matrix of a multigrid hierarchy.
-struct Level {
+struct MultigridLevel {
   Index rows;
   Index nnz;
 };
@@ -96,7 +96,7 @@ struct SolveResult {
   double solve_seconds = 0;
 
   /// Multigrid's, finest first. Empty with another preconditioner.
-  std::vector<Level> levels;
+  std::vector<MultigridLevel> levels;
 
   bool converged() const { return reason == Reason::converged; }
   /// The entries of all levels over those of the finest.

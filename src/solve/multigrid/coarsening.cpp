@@ -9,7 +9,7 @@
 namespace ferrule::detail {
 namespace {
 
-// Elasticity takes about 40. A graph with hubs takes thousands, and its coarse matrix is dense.
+// A mesh takes far fewer. A graph with hubs may take more, and its coarse matrix is then dense.
 constexpr Index most_terms_per_entry = 300;
 
 template <class T>

@@ -125,8 +125,8 @@ void Multigrid<T>::cycle(Context& ctx, std::size_t depth, const Vector<T>& r, Ve
 }
 
 template <Number T>
-std::vector<Level> Multigrid<T>::levels() const {
-  std::vector<Level> levels;
+std::vector<MultigridLevel> Multigrid<T>::levels() const {
+  std::vector<MultigridLevel> levels;
   levels.reserve(stages_.size());
   for (const auto& stage : stages_)
     levels.push_back({stage->a->rows(), stage->a->pattern()->nnz()});

@@ -27,7 +27,7 @@ class Multigrid final : public LinearMap<T> {
 
   void apply(Context& ctx, const Vector<T>& r, Vector<T>& z) override { cycle(ctx, 0, r, z); }
 
-  std::vector<Level> levels() const;
+  std::vector<MultigridLevel> levels() const;
   // Whether coarsening stopped at a level that the smoother cannot solve alone.
   bool has_stalled() const { return has_stalled_; }
 
