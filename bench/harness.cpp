@@ -60,7 +60,8 @@ void begin_table(fr::Context& ctx, const std::string& title) {
   fill(ctx, from, 1.1);
   const auto copy_often = [&] {
     for (int k = 0; k < 4; ++k)
-      copy_prefix(ctx, from.storage(), to.storage(), size * sizeof(double));
+      copy_prefix(ctx, fr::detail::storage_of(from), fr::detail::storage_of(to),
+                  size * sizeof(double));
     ctx.synchronize();
   };
   copy_bytes_per_second = 4.0 * 2 * size * sizeof(double) / time_each({copy_often})[0];

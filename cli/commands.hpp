@@ -10,6 +10,7 @@ namespace cli {
 enum ExitStatus : std::uint8_t { done = 0, not_converged = 1, bad_input = 2, device_failure = 3 };
 
 struct Arguments {
+  ferrule::Communicator ranks;
   std::string matrix;
   std::string rhs;
   std::string near_null_space;
@@ -23,6 +24,12 @@ struct Arguments {
   ferrule::WriteOptions write;
   ferrule::SolveOptions solve;
 };
+
+// The whole program. It throws nothing.
+int run(int argc, char** argv, const ferrule::Communicator& ranks);
+
+// Prints the message, and returns the status.
+int fail(const char* message, ExitStatus status);
 
 ExitStatus run_devices(const Arguments& arguments);
 ExitStatus run_inspect(const Arguments& arguments);

@@ -14,6 +14,7 @@ namespace fr = ferrule;
 using fr::Index;
 
 struct Outcome {
+  int ranks;
   Index rows;
   Index nnz;
   std::string rhs;
@@ -59,6 +60,7 @@ void print_as_json(const Source& source, const fr::Device& device, const Outcome
                     {"nnz", outcome.nnz},
                     {"rhs", outcome.rhs},
                     {"device", device.name()},
+                    {"ranks", Index{outcome.ranks}},
                     {"method", std::string(to_string(result.method))},
                     {"precond", std::string(to_string(result.precond))},
                     {"converged", result.converged()},
@@ -70,6 +72,7 @@ void print_as_json(const Source& source, const fr::Device& device, const Outcome
                     {"solve_seconds", result.solve_seconds},
                     {"attempts", attempts},
                     {"levels", levels},
+                    {"depends_on_split", result.depends_on_split},
                     {"operator_complexity", result.operator_complexity()}});
 }
 
@@ -79,6 +82,9 @@ void print_as_text(const Source& source, const fr::Device& device, const Outcome
              fmt::format("{}: {} rows, {} entries", source.name(), outcome.rows, outcome.nnz));
   print_line("b", outcome.rhs);
   print_line("device", fmt::format("{}: {}", device.name(), device.description()));
+  if (outcome.ranks > 1) {
+    print_line("ranks", fmt::format("{}; the device above is the first one's", outcome.ranks));
+  }
   for (std::size_t k = 0; k + 1 < result.attempts.size(); ++k) {
     const fr::Attempt& attempt = result.attempts[k];
     print_line("tried", fmt::format("{}: {} after {} iterations", to_string(attempt.method),
@@ -92,6 +98,10 @@ void print_as_text(const Source& source, const fr::Device& device, const Outcome
   }
   if (!result.levels.empty())
     print_line("complexity", fmt::format("{:.2f}", result.operator_complexity()));
+  if (result.depends_on_split) {
+    print_line("note",
+               "multigrid works on each rank's own block, so the result depends on the split");
+  }
   print_line("result",
              result.converged()
                  ? fmt::format("converged in {} iterations", result.iterations)
@@ -136,39 +146,41 @@ void check_early(Source& source, const std::string& output) {
 }
 
 template <class T>
-fr::Vector<T> read_rhs(Source& rhs, Index rows) {
+fr::Vector<T> read_rhs(Source& rhs, const fr::Layout& layout) {
+  const Index rows = layout.global_size();
   fr::MatrixFile& file = *rhs.file();
   const fr::FileInfo& info = file.info();
   if (info.has_rhs ? info.rows != rows : info.rows * info.cols != rows) {
     rhs.refuse_size(fmt::format("the right-hand side is {} by {}, but the matrix has {} rows",
                                 info.rows, info.has_rhs ? 1 : info.cols, rows));
   }
-  return info.has_rhs ? file.rhs<T>() : file.vector<T>();
+  return info.has_rhs ? file.rhs<T>(layout) : file.vector<T>(layout);
 }
 
 template <class T>
-std::vector<fr::Vector<T>> read_modes(fr::Context& ctx, Source& modes, Index rows) {
-  constexpr Index most_modes = 32;
+std::vector<fr::Vector<T>> read_modes(fr::Context& ctx, Source& modes, const fr::Layout& layout) {
+  const Index rows = layout.global_size();
   const fr::FileInfo& info = modes.file()->info();
-  if (info.rows != rows || info.cols < 1 || info.cols > most_modes) {
+  if (info.rows != rows || info.cols < 1 || info.cols > fr::max_block_size) {
     modes.refuse_size(
         fmt::format("the near null space is {} by {}, but needs {} rows and 1 to {} columns",
-                    info.rows, info.cols, rows, most_modes));
+                    info.rows, info.cols, rows, fr::max_block_size));
   }
-  const fr::SparseMatrix<T> columns = modes.matrix<T>(ctx);
+  const fr::SparseMatrix<T> columns = modes.matrix<T>(ctx, layout);
+  const fr::Layout& across = columns.column_layout();
   std::vector<fr::Vector<T>> vectors;
   for (Index k = 0; k < columns.cols(); ++k) {
-    std::vector<T> unit(columns.cols());
-    unit[k] = 1;
-    columns.apply(ctx, fr::Vector<T>(std::move(unit)), vectors.emplace_back(rows));
+    std::vector<T> unit(across.local_size());
+    if (across.owner(k) == across.communicator().rank()) unit[k - across.first()] = 1;
+    columns.apply(ctx, fr::Vector<T>(across, std::move(unit)), vectors.emplace_back(layout));
   }
   return vectors;
 }
 
 template <class T>
 fr::Vector<T> times_ones(fr::Context& ctx, const fr::SparseMatrix<T>& a) {
-  fr::Vector<T> ones(a.cols());
-  fr::Vector<T> b(a.rows());
+  fr::Vector<T> ones(a.column_layout());
+  fr::Vector<T> b(a.row_layout());
   fill(ctx, ones, 1);
   a.apply(ctx, ones, b);
   return b;
@@ -177,13 +189,17 @@ fr::Vector<T> times_ones(fr::Context& ctx, const fr::SparseMatrix<T>& a) {
 template <class T>
 Outcome solve(fr::Context& ctx, Source& source, Extras& extras, const Arguments& arguments) {
   std::optional<Source>& rhs = extras.rhs;
-  const fr::SparseMatrix<T> a = source.matrix<T>(ctx);
+  // Multigrid needs each node's rows on one rank.
+  const Index node = std::max(arguments.solve.block_size, 1);
+  const auto layout =
+      fr::Layout::even(arguments.ranks, source.rows(), source.rows() % node == 0 ? node : 1);
+  const fr::SparseMatrix<T> a = source.matrix<T>(ctx, layout);
   // Building the storage for products is set-up, whether or not b needs a product first.
   const auto start = std::chrono::steady_clock::now();
   a.prepare(ctx);
   const std::chrono::duration<double> preparing = std::chrono::steady_clock::now() - start;
-  const fr::Vector<T> b = rhs                ? read_rhs<T>(*rhs, a.rows())
-                          : source.has_rhs() ? source.file()->rhs<T>()
+  const fr::Vector<T> b = rhs                ? read_rhs<T>(*rhs, layout)
+                          : source.has_rhs() ? source.file()->rhs<T>(layout)
                                              : times_ones(ctx, a);
   fr::SolveOptions options = arguments.solve;
   StatusLine status;
@@ -198,9 +214,9 @@ Outcome solve(fr::Context& ctx, Source& source, Extras& extras, const Arguments&
     };
   }
   fr::Solver<T> solver(a, options);
-  if (extras.modes) solver.set_near_null_space(read_modes<T>(ctx, *extras.modes, a.rows()));
-  fr::Vector<T> x(a.rows());
-  Outcome outcome{a.rows(), a.nnz(),
+  if (extras.modes) solver.set_near_null_space(read_modes<T>(ctx, *extras.modes, layout));
+  fr::Vector<T> x(layout);
+  Outcome outcome{arguments.ranks.size(), a.rows(), a.nnz(),
                   rhs                ? rhs->name()
                   : source.has_rhs() ? "the file's own"
                                      : "A*1",
@@ -215,8 +231,8 @@ Outcome solve(fr::Context& ctx, Source& source, Extras& extras, const Arguments&
 ExitStatus run_solve(const Arguments& arguments) {
   Source source(arguments.matrix, arguments);
   Extras extras(arguments);
-  check_early(source, arguments.output);
-  fr::Context ctx(arguments.device, {.threads = arguments.threads});
+  check_early(source, arguments.ranks.rank() == 0 ? arguments.output : "");
+  fr::Context ctx = arguments.ranks.make_context(arguments.device, {.threads = arguments.threads});
   std::optional<fr::Profile> profile;
   if (arguments.profile) profile.emplace(ctx);
   const bool is_complex = source.is_complex() || extras.is_complex();

@@ -10,7 +10,9 @@ Source::Source(const std::string& name, const Arguments& arguments) : name_(name
     status_.show("reading " + std::to_string(static_cast<int>(100 * share)) + "%");
   };
   const std::string& warning =
-      file_.emplace(name, ferrule::ReadOptions{arguments.petsc_numbers, show_progress})
+      file_
+          .emplace(name,
+                   ferrule::ReadOptions{arguments.petsc_numbers, show_progress, arguments.ranks})
           .info()
           .warning;
   if (!warning.empty()) print_warning(name + ": " + warning);

@@ -24,9 +24,18 @@ class Source {
   // Throws `FileError` about the file's size.
   [[noreturn]] void refuse_size(const std::string& cause) const;
 
+  ferrule::Index rows() const {
+    return file_ ? file_->info().rows : ferrule::model_problem_rows(name_);
+  }
+
   template <class T>
   ferrule::SparseMatrix<T> matrix(ferrule::Context& ctx) {
-    auto matrix = file_ ? file_->matrix<T>() : ferrule::model_problem<T>(ctx, name_);
+    return matrix<T>(ctx, ferrule::Layout(rows()));
+  }
+
+  template <class T>
+  ferrule::SparseMatrix<T> matrix(ferrule::Context& ctx, const ferrule::Layout& layout) {
+    auto matrix = file_ ? file_->matrix<T>(layout) : ferrule::model_problem<T>(ctx, name_, layout);
     status_.clear();
     return matrix;
   }

@@ -12,6 +12,12 @@ foreach(example heat_stencil finite_elements elasticity transport)
   add_test(NAME ${example} COMMAND ${example})
 endforeach()
 
+if(FERRULE_MPI)
+  ferrule_add_program(matrix_free_mpi matrix_free_mpi.cpp)
+  target_link_libraries(matrix_free_mpi PRIVATE ferrule::mpi)
+  ferrule_add_mpi_test(matrix_free_mpi 3 matrix_free_mpi)
+endif()
+
 if(FERRULE_ACCELERATOR STREQUAL "cuda")
   ferrule_add_vendor_program(existing_cuda existing_cuda.cpp)
 endif()

@@ -5,14 +5,20 @@ set(kernel_sources
     linalg/sparse/banded_layout.cpp
     linalg/sparse/matrix_product.cpp
     linalg/sparse/pattern.cpp
+    linalg/sparse/remote_entries.cpp
     linalg/sparse/sliced_layout.cpp
     linalg/sparse/sparse_map.cpp
     linalg/sparse/sparse_matrix.cpp
+    linalg/sparse/spread.cpp
+    linalg/sparse/spread_product.cpp
+    linalg/sparse/symmetry.cpp
     linalg/sparse/triplet_plan.cpp
     linalg/vector_reductions.cpp
     linalg/vector_updates.cpp
+    parallel/exchange.cpp
     parallel/sort.cpp
     solve/bicgstab.cpp
+    solve/block_jacobi.cpp
     solve/cg.cpp
     solve/chebyshev.cpp
     solve/gmres.cpp
@@ -32,18 +38,25 @@ set(plain_sources
     backend/cpu/cpu_queue.cpp
     backend/host/host_backend.cpp
     backend/sim/sim_backend.cpp
+    io/byte_window.cpp
     io/input_file.cpp
     io/market_entries.cpp
     io/market_header.cpp
     io/market_reader.cpp
     io/matrix_file.cpp
     io/petsc_reader.cpp
+    io/shared_output.cpp
     io/text_fields.cpp
     io/writers.cpp
     linalg/operator.cpp
     parallel/arena.cpp
+    parallel/halo.cpp
+    parallel/layout.cpp
     parallel/range.cpp
+    parallel/route.cpp
     runtime/buffer.cpp
+    runtime/collectives.cpp
+    runtime/communicator.cpp
     runtime/context.cpp
     runtime/device.cpp
     runtime/error.cpp
@@ -55,6 +68,7 @@ set(plain_sources
     runtime/queue.cpp
     runtime/storage.cpp
     runtime/storage_handle.cpp
+    runtime/subtrees.cpp
     solve/batch_runner.cpp
     solve/multigrid/multigrid.cpp
     solve/options.cpp
@@ -110,3 +124,11 @@ add_library(ferrule::vendor ALIAS ferrule_vendor)
 set_target_properties(ferrule_vendor PROPERTIES EXPORT_NAME vendor)
 target_link_libraries(ferrule_vendor INTERFACE ferrule ${ferrule_vendor_libraries})
 target_link_options(ferrule_vendor INTERFACE $<HOST_LINK:LINKER:--as-needed>)
+
+if(FERRULE_MPI)
+  add_library(ferrule_mpi STATIC mpi/communicator.cpp mpi/mpi_team.cpp mpi/notice.cpp)
+  add_library(ferrule::mpi ALIAS ferrule_mpi)
+  set_target_properties(ferrule_mpi PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_NAME mpi)
+  target_include_directories(ferrule_mpi PRIVATE .)
+  target_link_libraries(ferrule_mpi PUBLIC ferrule MPI::MPI_CXX PRIVATE $<BUILD_INTERFACE:ferrule_warnings>)
+endif()

@@ -32,6 +32,13 @@ if(FERRULE_ACCELERATOR STREQUAL "cuda")
   add_dependencies(ferrule_tests stub_driver)
 endif()
 
+if(FERRULE_MPI)
+  add_subdirectory(mpi)
+  target_sources(ferrule_tests PRIVATE mpi/command_test.cpp)
+  set_source_files_properties(mpi/command_test.cpp PROPERTIES COMPILE_OPTIONS -O0
+                              COMPILE_DEFINITIONS FERRULE_MPIEXEC="${MPIEXEC_EXECUTABLE}")
+endif()
+
 add_executable(fuzz_readers fuzz_readers.cpp)
 target_link_libraries(fuzz_readers PRIVATE ferrule::ferrule ferrule_warnings)
 

@@ -140,8 +140,7 @@ TEST(Process, StaticObjectsEndCleanly) {
 
 TEST(Process, StartsWithNoGpuOrWithAStubDriver) {
   if (support::accelerator() != "cuda") GTEST_SKIP() << "it needs a CUDA build";
-  const std::string stubs =
-      std::filesystem::read_symlink("/proc/self/exe").parent_path() / "stub-driver";
+  const std::string stubs = support::program_path("stub-driver");
   const char* usual = std::getenv("LD_LIBRARY_PATH");
   for (const auto& [setting, reason] :
        {std::pair<std::string, std::string>{"CUDA_VISIBLE_DEVICES=-1", "cudaError"},

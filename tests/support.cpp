@@ -153,11 +153,14 @@ std::vector<Reference> references(const std::string& folder) {
   return rows;
 }
 
+std::string program_path(const std::string& name) {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path() / name;
+}
+
 CommandResult run(const std::string& program, const std::vector<std::string>& arguments,
                   const std::vector<std::string>& environment) {
   const ScratchFolder folder;
-  std::vector<std::string> words{std::filesystem::read_symlink("/proc/self/exe").parent_path() /
-                                 program};
+  std::vector<std::string> words{program_path(program)};
   words.insert(words.end(), arguments.begin(), arguments.end());
   std::vector<std::string> variables = environment;
   for (char** inherited = environ; *inherited != nullptr; ++inherited) {

@@ -113,7 +113,10 @@ struct CommandResult {
   std::string errors;
 };
 
-// Runs a program from the tests' own folder. `environment` holds entries such as "NAME=value".
+// In the tests' own folder, unless the name is a whole path.
+std::string program_path(const std::string& name);
+
+// Runs such a program. `environment` holds entries such as "NAME=value".
 CommandResult run(const std::string& program, const std::vector<std::string>& arguments,
                   const std::vector<std::string>& environment = {});
 

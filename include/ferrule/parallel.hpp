@@ -7,6 +7,7 @@
 #include <ferrule/parallel/bundle.hpp>
 #include <ferrule/parallel/extremes.hpp>
 #include <ferrule/parallel/for_each.hpp>
+#include <ferrule/parallel/halo.hpp>
 #include <ferrule/parallel/reduce.hpp>
 #include <ferrule/parallel/scalar.hpp>
 #include <ferrule/parallel/scan.hpp>

@@ -55,6 +55,14 @@ std::string_view InputFile::take(std::size_t bytes, std::vector<char>& holder) {
   return whole.substr(0, bytes);
 }
 
+void InputFile::seek(Index position) {
+  if (gzseek(stream_.get(), position, SEEK_SET) < 0) fail(0, "cannot go back in a pipe");
+  start_ = end_ = 0;
+  reaches_end_ = false;
+}
+
+bool InputFile::is_compressed() const { return gzdirect(stream_.get()) == 0; }
+
 double InputFile::share_read() const {
   if (size_on_disk_ == 0) return 0;
   return static_cast<double>(gzoffset(stream_.get())) / static_cast<double>(size_on_disk_);

@@ -21,6 +21,10 @@ class InputFile {
   void consume(std::size_t bytes) { start_ += bytes; }
   // Consumes bytes and returns them. They then live in `holder`, however the window moves.
   std::string_view take(std::size_t bytes, std::vector<char>& holder);
+  // Empties the window, and goes on from that unpacked byte.
+  void seek(Index position);
+
+  bool is_compressed() const;
   bool window_reaches_end() const { return reaches_end_; }
 
   // Zero for a pipe.

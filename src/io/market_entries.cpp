@@ -5,14 +5,15 @@
 #include <algorithm>
 
 #include "linalg/number_types.hpp"
-#include "linalg/sparse/sparse_map.hpp"
 #include "runtime/huge_pages.hpp"
 
 namespace ferrule::detail {
 
 template <Number T>
-void MarketEntries<T>::reserve_for(Index file_bytes) {
-  const Index expected = std::clamp<Index>(header_->entries, 0, 2 * file_bytes);
+void MarketEntries<T>::reserve_for(Index file_bytes, int ranks) {
+  Index expected = std::clamp<Index>(header_->entries, 0, 2 * file_bytes);
+  // Twice the share leaves room for uneven rows, and what is never touched takes no memory.
+  if (!selects_all()) expected = std::min(expected, 2 * expected / ranks);
   keys_.reserve(expected * (header_->symmetry == Symmetry::general ? 1 : 2));
   values_.reserve(keys_.capacity());
   prefer_huge_pages(keys_.data(), keys_.capacity() * sizeof(SortKey));
@@ -28,14 +29,37 @@ void MarketEntries<T>::clear() {
 
 template <Number T>
 void MarketEntries<T>::append(const MarketEntries& part) {
-  if (!header_->is_array) {
+  const std::size_t first_new = keys_.size();
+  if (header_->is_array) {
+    append_array(part.values_);
+  } else {
     keys_.insert(keys_.end(), part.keys_.begin(), part.keys_.end());
     values_.insert(values_.end(), part.values_.begin(), part.values_.end());
     has_lower_ |= part.has_lower_;
     has_upper_ |= part.has_upper_;
-    return;
   }
-  for (const T value : part.values_) {
+  drop_unselected(first_new, header_->symmetry != Symmetry::general);
+}
+
+// An entry and its mirror image stay together until the pairs have been checked.
+template <Number T>
+void MarketEntries<T>::drop_unselected(std::size_t first, bool keeps_pairs) {
+  if (selects_all()) return;
+  std::size_t kept = first;
+  for (std::size_t k = first; k < keys_.size(); ++k) {
+    const Index row = code_.row(keys_[k]);
+    const Index column = code_.column(keys_[k]);
+    if (!selection_.holds(row, column) && !(keeps_pairs && selection_.holds(column, row))) continue;
+    keys_[kept] = keys_[k];
+    values_[kept++] = values_[k];
+  }
+  keys_.resize(kept);
+  values_.resize(kept);
+}
+
+template <Number T>
+void MarketEntries<T>::append_array(const std::vector<T>& values) {
+  for (const T value : values) {
     add(next_row_, next_column_, value);
     if (++next_row_ < header_->rows) continue;
     ++next_column_;
@@ -46,17 +70,17 @@ void MarketEntries<T>::append(const MarketEntries& part) {
 }
 
 template <Number T>
-SparseMatrix<T> MarketEntries<T>::finish(Context& host, const InputFile& file) {
+SelectedRows<T> MarketEntries<T>::finish(Context& host, const InputFile& file) {
   if (has_lower_ && has_upper_) require_each_pair_once(file);
   if (header_->is_array && header_->symmetry == Symmetry::skew) {
-    for (Index i = 0; i < header_->rows; ++i) push(i, i, T{0});
+    for (Index i = selection_.rows.begin; i < selection_.rows.end; ++i) push(i, i, T{0});
   }
+  drop_unselected(0, false);
+  const auto [first, end] = selection_.rows;
+  for (std::size_t k = 0; first > 0 && k < keys_.size(); ++k) keys_[k] -= code_.key(first, 0);
   const auto plan =
-      plan_from_keys(host, header_->rows, header_->cols, Array<SortKey>(std::move(keys_)));
-  Vector<T> values(std::move(values_));
-  if (plan->order.empty() && plan->starts.empty())
-    return make_matrix(plan->pattern, std::move(values));
-  return matrix_from_plan(host, *plan, values);
+      plan_from_keys(host, end - first, header_->cols, Array<SortKey>(std::move(keys_)));
+  return {host, plan->pattern, plan.get(), Vector<T>(std::move(values_))};
 }
 
 // Each entry off the diagonal is followed by its mirror image.

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "io/format_reader.hpp"
 #include "io/market_header.hpp"
 #include "linalg/sparse/triplet_plan.hpp"
 
@@ -11,10 +12,12 @@ namespace ferrule::detail {
 template <Number T>
 class MarketEntries {
  public:
-  explicit MarketEntries(const MarketHeader& header) : header_(&header), code_(header.cols) {}
+  // `append` drops what is not selected.
+  MarketEntries(const MarketHeader& header, const Selection& selection)
+      : header_(&header), selection_(selection), code_(header.cols) {}
 
   // The header is believed only as far as the file's size bears it out.
-  void reserve_for(Index file_bytes);
+  void reserve_for(Index file_bytes, int ranks);
   void clear();
 
   FERRULE_FORCE_INLINE void add(Index row, Index column, T value) {
@@ -33,7 +36,7 @@ class MarketEntries {
   // Adds the next part of the file.
   void append(const MarketEntries& part);
 
-  SparseMatrix<T> finish(Context& host, const InputFile& file);
+  SelectedRows<T> finish(Context& host, const InputFile& file);
 
  private:
   FERRULE_FORCE_INLINE void push(Index row, Index column, T value) {
@@ -41,9 +44,15 @@ class MarketEntries {
     values_.push_back(value);
   }
 
+  bool selects_all() const {
+    return selection_.holds(0, 0) && selection_.holds(header_->rows - 1, header_->cols - 1);
+  }
+  void append_array(const std::vector<T>& values);
+  void drop_unselected(std::size_t first, bool keeps_pairs);
   void require_each_pair_once(const InputFile& file) const;
 
   const MarketHeader* header_;
+  Selection selection_;
   PlaceCode code_;
   std::vector<SortKey> keys_;
   std::vector<T> values_;

@@ -7,6 +7,7 @@
 #include "io/market_entries.hpp"
 #include "io/text_fields.hpp"
 #include "linalg/number_types.hpp"
+#include "runtime/team.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -16,7 +17,7 @@ constexpr std::size_t piece_size = std::size_t{64} << 10;
 // Some whole lines, which one thread parses.
 template <class T>
 struct alignas(64) Piece {
-  explicit Piece(const MarketHeader& header) : entries(header) {}
+  explicit Piece(const MarketHeader& header) : entries(header, {header.rows, header.cols}) {}
 
   std::string_view text;
   MarketEntries<T> entries;
@@ -100,9 +101,9 @@ struct Block {
 
 // The jobs differ in length, so each thread takes the next that is left. It returns an exception
 // of one of them, if any threw.
-std::exception_ptr share_out(Index jobs, const std::function<void(Index)>& run) {
+std::exception_ptr share_out(int threads, Index jobs, const std::function<void(Index)>& run) {
   std::exception_ptr fault;
-#pragma omp parallel for schedule(dynamic) if (jobs > 3)
+#pragma omp parallel for schedule(dynamic) num_threads(threads) if (jobs > 3)
   for (Index job = 0; job < jobs; ++job) {
     try {
       run(job);
@@ -117,7 +118,7 @@ std::exception_ptr share_out(Index jobs, const std::function<void(Index)>& run) 
 }  // namespace
 
 MarketReader::MarketReader(InputFile input, const ReadOptions& options)
-    : FormatReader(std::move(input)), header_(file), progress_(options.progress) {
+    : FormatReader(std::move(input), options), header_(file), progress_(options.progress) {
   info.format = header_.description;
   info.rows = header_.rows;
   info.cols = header_.cols;
@@ -126,9 +127,9 @@ MarketReader::MarketReader(InputFile input, const ReadOptions& options)
 }
 
 template <class T>
-SparseMatrix<T> MarketReader::matrix(Context& host) {
-  MarketEntries<T> all(header_);
-  all.reserve_for(file.size_on_disk());
+SelectedRows<T> MarketReader::read(Context& host, const Selection& selection) {
+  MarketEntries<T> all(header_, selection);
+  all.reserve_for(file.size_on_disk(), communicator.size());
   read_entries(all);
   return all.finish(host, file);
 }
@@ -144,11 +145,12 @@ void MarketReader::read_entries(MarketEntries<T>& all) {
   do {
     std::swap(current, previous);
     current.split(file.take(next_lines(file, lines).size(), text), header_);
-    const std::exception_ptr fault = share_out(2 + current.count, [&](Index job) {
-      if (job == 0) return file.widen(market_block_size);
-      if (job > 1) return parse(current.pieces[job - 2], header_, no_index);
-      for (Index k = 0; k < previous.count; ++k) all.append(previous.pieces[k].entries);
-    });
+    const std::exception_ptr fault =
+        share_out(threads_of(team_of(communicator)), 2 + current.count, [&](Index job) {
+          if (job == 0) return file.widen(market_block_size);
+          if (job > 1) return parse(current.pieces[job - 2], header_, no_index);
+          for (Index k = 0; k < previous.count; ++k) all.append(previous.pieces[k].entries);
+        });
     for (Index k = 0; k < current.count; ++k) {
       Piece<T>& piece = current.pieces[k];
       if (header_.entries >= 0 && entries + piece.entry_lines > header_.entries) {
@@ -167,7 +169,7 @@ void MarketReader::read_entries(MarketEntries<T>& all) {
   }
 }
 
-#define INSTANTIATE(T) template SparseMatrix<T> MarketReader::matrix(Context&);
+#define INSTANTIATE(T) template SelectedRows<T> MarketReader::read(Context&, const Selection&);
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 
 }  // namespace ferrule::detail

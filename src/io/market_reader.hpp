@@ -10,7 +10,7 @@ class MarketReader final : public FormatReader {
   MarketReader(InputFile input, const ReadOptions& options);
 
   template <class T>
-  SparseMatrix<T> matrix(Context& host);
+  SelectedRows<T> read(Context& host, const Selection& selection);
 
  private:
   template <class T>

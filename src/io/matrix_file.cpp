@@ -5,7 +5,7 @@
 #include "io/market_reader.hpp"
 #include "io/petsc_reader.hpp"
 #include "linalg/number_types.hpp"
-#include "linalg/sparse/pattern.hpp"
+#include "linalg/sparse/sparse_map.hpp"
 
 namespace ferrule {
 namespace {
@@ -27,6 +27,57 @@ void require_number_type(const FormatReader& reader) {
   reader.file.fail(0, "the file is complex, so it cannot be read into real numbers");
 }
 
+Layout layout_for(const FormatReader& reader, const std::optional<Layout>& given, Index size) {
+  if (!given) return Layout::even(reader.communicator, size);
+  if (given->communicator() != reader.communicator) {
+    throw UsageError(
+        "a layout must be on the ranks that opened the file; see ReadOptions::communicator");
+  }
+  if (given->global_size() != size) {
+    reader.file.fail(reader.info.size_line, fmt::format("it has {} rows, but the layout has {}",
+                                                        size, given->global_size()));
+  }
+  return *given;
+}
+
+Interval own_part(const Layout& layout) {
+  return {layout.first(), layout.first() + layout.local_size()};
+}
+
+Context host_for(const FormatReader& reader) {
+  return Context("host", {.threads = detail::threads_of(detail::team_of(reader.communicator))});
+}
+
+template <class T>
+detail::SelectedRows<T> read_rows(Context& host, FormatReader& reader,
+                                  const detail::Selection& selection) {
+  require_number_type<T>(reader);
+  if (std::exchange(reader.was_read, true))
+    throw UsageError("a file's content can be read only once");
+  if (auto* petsc = dynamic_cast<PetscReader*>(&reader)) return petsc->read<T>(host, selection);
+  return static_cast<MarketReader&>(reader).read<T>(host, selection);
+}
+
+template <class T>
+Vector<T> read_dense(FormatReader& reader, const Layout& layout) {
+  Context host = host_for(reader);
+  const bool is_column = reader.info.cols == 1;
+  const detail::Selection selection =
+      is_column ? detail::Selection{own_part(layout), 1} : detail::Selection{1, own_part(layout)};
+  const detail::SelectedRows<T> entries = read_rows<T>(host, reader, selection);
+  const auto offsets = read(entries.pattern->offsets).on_host();
+  const auto columns = read(entries.pattern->columns).on_host();
+  const auto values = read(entries.values).on_host();
+  std::vector<T> dense(layout.local_size());
+  for (Index row = 0; row < entries.pattern->rows; ++row) {
+    for (Index k = offsets[row]; k < offsets[row + 1]; ++k) {
+      if (!selection.holds(selection.rows.begin + row, columns[k])) continue;
+      dense[row + columns[k] - selection.cols.begin] = values[k];
+    }
+  }
+  return {layout, std::move(dense)};
+}
+
 }  // namespace
 
 void detail::require_dimensions(const InputFile& file, Index line, Index rows, Index cols) {
@@ -36,53 +87,58 @@ void detail::require_dimensions(const InputFile& file, Index line, Index rows, I
 }
 
 MatrixFile::MatrixFile(const std::string& path, const ReadOptions& options)
-    : reader_(open(path, options)) {}
+    : reader_(detail::make_together(options.communicator, [&] { return open(path, options); })) {}
 
 MatrixFile::MatrixFile(MatrixFile&&) noexcept = default;
 MatrixFile& MatrixFile::operator=(MatrixFile&&) noexcept = default;
 MatrixFile::~MatrixFile() = default;
 
-const FileInfo& MatrixFile::info() const { return reader_->info; }
+FormatReader& MatrixFile::reader() const {
+  if (!reader_) throw UsageError("a file was used after it had been moved from");
+  return *reader_;
+}
+
+const FileInfo& MatrixFile::info() const { return reader().info; }
 
 template <class T>
-SparseMatrix<T> MatrixFile::matrix() {
-  require_number_type<T>(*reader_);
-  if (std::exchange(reader_->was_read, true))
-    throw UsageError("a file's content can be read only once");
-  Context host("host");
-  if (auto* petsc = dynamic_cast<PetscReader*>(reader_.get())) return petsc->matrix<T>(host);
-  return static_cast<MarketReader&>(*reader_).matrix<T>(host);
+SparseMatrix<T> MatrixFile::matrix(const std::optional<Layout>& rows) {
+  return detail::make_together(reader().communicator, [&] {
+    const Layout row_layout = layout_for(reader(), rows, info().rows);
+    const Layout column_layout =
+        info().cols == info().rows ? row_layout : layout_for(reader(), {}, info().cols);
+    Context host = host_for(reader());
+    auto [pattern, values] = read_rows<T>(host, reader(), {own_part(row_layout), info().cols});
+    detail::spread_in_place(host, row_layout, column_layout, *pattern, 0);
+    return detail::make_matrix(pattern, std::move(values));
+  });
 }
 
 template <class T>
-Vector<T> MatrixFile::vector() {
-  const FileInfo& shape = info();
-  if (shape.rows != 1 && shape.cols != 1) {
-    reader_->file.fail(shape.size_line, fmt::format("a vector has one column, but this is {} by {}",
-                                                    shape.rows, shape.cols));
-  }
-  const SparseMatrix<T> entries = matrix<T>();
-  const auto offsets = read(entries.row_offsets()).on_host();
-  const auto columns = read(entries.columns()).on_host();
-  const auto values = read(entries.values()).on_host();
-  std::vector<T> dense(shape.rows * shape.cols);
-  for (Index row = 0; row < shape.rows; ++row) {
-    for (Index k = offsets[row]; k < offsets[row + 1]; ++k) dense[row + columns[k]] = values[k];
-  }
-  return Vector<T>(std::move(dense));
+Vector<T> MatrixFile::vector(const std::optional<Layout>& layout) {
+  return detail::make_together(reader().communicator, [&] {
+    const FileInfo& shape = info();
+    if (shape.rows != 1 && shape.cols != 1) {
+      reader().file.fail(
+          shape.size_line,
+          fmt::format("a vector has one column, but this is {} by {}", shape.rows, shape.cols));
+    }
+    return read_dense<T>(reader(), layout_for(reader(), layout, shape.rows * shape.cols));
+  });
 }
 
 template <class T>
-Vector<T> MatrixFile::rhs() {
-  if (!info().has_rhs) reader_->file.fail(0, "the file holds no right-hand side");
-  require_number_type<T>(*reader_);
-  return static_cast<PetscReader&>(*reader_).rhs<T>();
+Vector<T> MatrixFile::rhs(const std::optional<Layout>& layout) {
+  return detail::make_together(reader().communicator, [&] {
+    if (!info().has_rhs) reader().file.fail(0, "the file holds no right-hand side");
+    require_number_type<T>(reader());
+    return static_cast<PetscReader&>(reader()).rhs<T>(layout_for(reader(), layout, info().rows));
+  });
 }
 
-#define INSTANTIATE(T)                           \
-  template SparseMatrix<T> MatrixFile::matrix(); \
-  template Vector<T> MatrixFile::vector();       \
-  template Vector<T> MatrixFile::rhs();
+#define INSTANTIATE(T)                                                       \
+  template SparseMatrix<T> MatrixFile::matrix(const std::optional<Layout>&); \
+  template Vector<T> MatrixFile::vector(const std::optional<Layout>&);       \
+  template Vector<T> MatrixFile::rhs(const std::optional<Layout>&);
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 
 }  // namespace ferrule

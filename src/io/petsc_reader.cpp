@@ -21,18 +21,18 @@ enum class Verdict : std::uint8_t { real, complex, unclear };
 
 // A double's second four bytes are the end of its fraction. Read as a float, they are zero or of
 // any size at all, whereas an imaginary part is of the size of the real parts.
-Verdict judge_eight_byte_values(const char* bytes, Index count) {
+Verdict judge_eight_byte_values(ByteWindow& bytes, Index start, Index count) {
   constexpr float plausible_ratio = 0x1p12F;
   constexpr std::size_t convincing_variety = 8;
   float largest = 0;
   for (Index k = 0; k < count; ++k)
-    largest = std::max(largest, std::abs(load_big_endian<float>(bytes + 8 * k)));
+    largest = std::max(largest, std::abs(load_big_endian<float>(bytes.at(start + 8 * k, 4))));
   Index implausible = 0;
   Index plausible = 0;
   std::set<std::uint32_t> variety;
   bool all_are_short = true;
   for (Index k = 0; k < count; ++k) {
-    const auto bits = load_big_endian<std::uint32_t>(bytes + 8 * k + 4);
+    const auto bits = load_big_endian<std::uint32_t>(bytes.at(start + 8 * k + 4, 4));
     const float size = std::abs(same_bits<float>(bits));
     if (bits << 3 == 0) continue;  // a double that was once a float ends like this
     if (!(size <= largest * plausible_ratio)) return Verdict::real;
@@ -59,9 +59,11 @@ int PetscReader::index_width(InputFile& file) {
 }
 
 Index PetscReader::index_at(Index position) const {
-  if (position + index_width_ > size())
-    file.fail(0, fmt::format("the file is cut short at byte {}", size()));
-  const char* bytes = file.window().data() + position;
+  // The header is read first, so that a file beyond the limits is refused at once.
+  const Index known = bytes_ ? size() : std::ssize(file.window());
+  if (position + index_width_ > known)
+    file.fail(0, fmt::format("the file is cut short at byte {}", known));
+  const char* bytes = bytes_ ? bytes_->at(position, index_width_) : file.window().data() + position;
   return index_width_ == 4 ? load_big_endian<std::int32_t>(bytes)
                            : load_big_endian<std::int64_t>(bytes);
 }
@@ -106,7 +108,7 @@ bool PetscReader::holds_complex_floats() {
     if (width != 8) break;
     at += length * width;
   }
-  const Verdict verdict = judge_eight_byte_values(file.window().data() + values_start_, entries_);
+  const Verdict verdict = judge_eight_byte_values(*bytes_, values_start_, entries_);
   if (verdict != Verdict::real) {
     info.warning = fmt::format(
         "its values were read as {}, but a PETSc file does not say; to be sure, state whether they "
@@ -117,9 +119,9 @@ bool PetscReader::holds_complex_floats() {
 }
 
 PetscReader::PetscReader(InputFile input, const ReadOptions& options)
-    : FormatReader(std::move(input)), index_width_(index_width(file)) {
+    : FormatReader(std::move(input), options), index_width_(index_width(file)) {
   read_header();
-  file.widen(SIZE_MAX);
+  bytes_.emplace(file, communicator.size() == 1);
   value_width_ = find_value_width(values_start_, entries_);
   if (value_width_ == 0) {
     file.fail(0, fmt::format("the file is cut short or damaged: its {} bytes do not fit {} entries "
@@ -155,7 +157,7 @@ template <class T>
 std::vector<T> PetscReader::values(Index start, Index count) const {
   const Index part_width = value_width_ / (info.is_complex ? 2 : 1);
   const auto part = [&](Index position) {
-    const char* bytes = file.window().data() + position;
+    const char* bytes = bytes_->at(position, part_width);
     const double wide =
         part_width == 4 ? load_big_endian<float>(bytes) : load_big_endian<double>(bytes);
     if (!(std::abs(wide) <= Limits<Real<T>>::largest)) {
@@ -175,36 +177,45 @@ std::vector<T> PetscReader::values(Index start, Index count) const {
 }
 
 template <class T>
-SparseMatrix<T> PetscReader::matrix(Context& host) {
-  std::vector<Index> offsets(info.rows + 1);
+SelectedRows<T> PetscReader::read(Context& host, const Selection& selection) {
+  const auto [first_row, end_row] = selection.rows;
+  std::vector<Index> offsets{0};
+  offsets.reserve(end_row - first_row + 1);
+  Index total = 0;
+  Index first_entry = 0;
   for (Index row = 0; row < info.rows; ++row) {
     const Index length = is_matrix_ ? index_at((header_indices + row) * index_width_) : 1;
-    if (length < 0 || length > entries_ - offsets[row]) {
+    if (length < 0 || length > entries_ - total) {
       file.fail(0, fmt::format("row {} claims {} entries, which does not fit the {} in all", row,
                                length, entries_));
     }
-    offsets[row + 1] = offsets[row] + length;
+    total += length;
+    if (row < first_row) first_entry = total;
+    if (row >= first_row && row < end_row) offsets.push_back(total - first_entry);
   }
-  if (offsets.back() != entries_) {
-    file.fail(0, fmt::format("its rows have {} entries, but its header says {}", offsets.back(),
-                             entries_));
+  if (total != entries_) {
+    file.fail(0, fmt::format("its rows have {} entries, but its header says {}", total, entries_));
   }
-  std::vector<std::int32_t> columns(entries_);
-  for (Index k = 0; k < entries_ && is_matrix_; ++k) {
+  const Index count = offsets.back();
+  std::vector<Column> columns(count);
+  for (Index k = first_entry; k < first_entry + count && is_matrix_; ++k) {
     const Index column = index_at((header_indices + info.rows + k) * index_width_);
     if (column < 0 || column >= info.cols) {
       file.fail(
           0, fmt::format("the column {} of entry {} is outside 0 to {}", column, k, info.cols - 1));
     }
-    columns[k] = static_cast<std::int32_t>(column);
+    columns[k - first_entry] = static_cast<Column>(column);
   }
-  return SparseMatrix<T>::from_csr(host, info.rows, info.cols, Array<Index>(std::move(offsets)),
-                                   Array<std::int32_t>(std::move(columns)),
-                                   Array<T>(values<T>(values_start_, entries_)));
+  std::shared_ptr<const TripletPlan> plan;
+  auto pattern =
+      pattern_from_csr(host, end_row - first_row, info.cols, Array<Index>(std::move(offsets)),
+                       Array<Column>(std::move(columns)), plan);
+  return {host, std::move(pattern), plan.get(),
+          Vector<T>(values<T>(values_start_ + first_entry * value_width_, count))};
 }
 
-#define INSTANTIATE(T)                                    \
-  template SparseMatrix<T> PetscReader::matrix(Context&); \
+#define INSTANTIATE(T)                                                    \
+  template SelectedRows<T> PetscReader::read(Context&, const Selection&); \
   template std::vector<T> PetscReader::values(Index, Index) const;
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "io/byte_window.hpp"
 #include "io/format_reader.hpp"
 
 namespace ferrule::detail {
@@ -12,14 +13,14 @@ class PetscReader final : public FormatReader {
   PetscReader(InputFile input, const ReadOptions& options);
 
   template <class T>
-  SparseMatrix<T> matrix(Context& host);
+  SelectedRows<T> read(Context& host, const Selection& selection);
   template <class T>
-  Vector<T> rhs() const {
-    return Vector<T>(values<T>(rhs_start_, info.rows));
+  Vector<T> rhs(const Layout& layout) const {
+    return {layout, values<T>(rhs_start_ + layout.first() * value_width_, layout.local_size())};
   }
 
  private:
-  Index size() const { return static_cast<Index>(file.window().size()); }
+  Index size() const { return bytes_->size(); }
   Index index_at(Index position) const;
   void read_header();
   bool is_object_boundary(Index position) const;
@@ -28,6 +29,7 @@ class PetscReader final : public FormatReader {
   template <class T>
   std::vector<T> values(Index start, Index count) const;
 
+  mutable std::optional<ByteWindow> bytes_;
   Index index_width_;
   bool is_matrix_ = false;
   Index entries_ = 0;

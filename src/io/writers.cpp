@@ -1,11 +1,13 @@
 #include <strings.h>
 
+#include <algorithm>
 #include <charconv>
 #include <ferrule/io/files.hpp>
 
 #include "io/petsc_format.hpp"
+#include "io/shared_output.hpp"
 #include "linalg/number_types.hpp"
-#include "runtime/output_file.hpp"
+#include "linalg/sparse/sparse_map.hpp"
 
 namespace ferrule {
 namespace {
@@ -18,18 +20,26 @@ bool has_ending(const std::string& path, std::string_view ending) {
 // Writes indices and values as text or in PETSc's form, as the path asks.
 class NumberWriter {
  public:
-  NumberWriter(const std::string& path, bool wide_indices)
+  NumberWriter(const Layout& layout, const std::string& path, bool wide_indices)
       : path_(path),
         is_petsc_(has_ending(path, ".petsc") || has_ending(path, ".petsc.gz")),
         wide_indices_(wide_indices),
-        file_(path, has_ending(path, ".gz")) {}
+        file_(detail::team_of(layout), path, has_ending(path, ".gz")) {}
 
   bool is_petsc() const { return is_petsc_; }
 
+  // An object's first lines, which one rank writes for all.
   template <class T>
-  void banner(const char* format) {
-    buffer_ += std::string("%%MatrixMarket matrix ") + format +
-               (is_complex<T> ? " complex" : " real") + " general\n";
+  void header(const char* format, Index petsc_id, std::initializer_list<Index> sizes) {
+    if (!file_.is_writer()) return;
+    if (is_petsc_) {
+      indices({petsc_id});
+    } else {
+      buffer_ += std::string("%%MatrixMarket matrix ") + format +
+                 (is_complex<T> ? " complex" : " real") + " general\n";
+    }
+    indices(sizes);
+    end_line();
   }
 
   void indices(std::initializer_list<Index> list) {
@@ -51,17 +61,22 @@ class NumberWriter {
   }
 
   void end_line() {
-    constexpr std::size_t buffer_size = std::size_t{1} << 20;
+    // With a last line, it still fits one block.
+    constexpr std::size_t buffer_size = detail::SharedOutput::block_size - 256;
     if (!is_petsc_) buffer_.back() = '\n';
     if (buffer_.size() < buffer_size) return;
     file_.write(buffer_);
     buffer_.clear();
   }
 
-  void commit() {
+  // What follows comes after all that any rank has written so far.
+  void end_section() {
     file_.write(buffer_);
-    file_.commit();
+    buffer_.clear();
+    file_.end_section();
   }
+
+  void commit() { file_.commit(); }
 
  private:
   template <class Value>
@@ -79,60 +94,67 @@ class NumberWriter {
   std::string path_;
   bool is_petsc_;
   bool wide_indices_;
-  detail::OutputFile file_;
+  detail::SharedOutput file_;
   std::string buffer_;
 };
 
 template <class T>
 void put_vector(NumberWriter& out, const Vector<T>& x) {
+  const Index size = x.layout().global_size();
   if (out.is_petsc()) {
-    out.indices({detail::petsc_vector_id, x.size()});
+    out.header<T>("", detail::petsc_vector_id, {size});
   } else {
-    out.banner<T>("array");
-    out.indices({x.size(), 1});
+    out.header<T>("array", 0, {size, 1});
   }
-  out.end_line();
   for (const T& value : read(x).on_host()) out.value(value);
+  out.end_section();
 }
 
 template <class T>
 void put_matrix(NumberWriter& out, const SparseMatrix<T>& a) {
-  const auto offsets = read(a.row_offsets()).on_host();
-  const auto columns = read(a.columns()).on_host();
+  const detail::Pattern& pattern = *detail::sparse_of(a).pattern();
+  const auto offsets = read(pattern.offsets).on_host();
+  const auto columns = read(pattern.columns).on_host();
   const auto values = read(a.values()).on_host();
-  const Index rows = a.rows();
+  const auto global = [&](Index column) {
+    return pattern.spread ? pattern.spread->global_column(column) : column;
+  };
+  out.header<T>("coordinate", detail::petsc_matrix_id, {a.rows(), a.cols(), a.nnz()});
   if (out.is_petsc()) {
-    out.indices({detail::petsc_matrix_id, rows, a.cols(), a.nnz()});
     const auto put_index = [&](Index index) {
       out.indices({index});
       out.end_line();
     };
-    for (Index row = 0; row < rows; ++row) put_index(offsets[row + 1] - offsets[row]);
-    for (const Index column : columns) put_index(column);
+    for (Index row = 0; row < pattern.rows; ++row) put_index(offsets[row + 1] - offsets[row]);
+    out.end_section();
+    for (const Index column : columns) put_index(global(column));
+    out.end_section();
     for (const T& value : values) out.value(value);
-    return;
-  }
-  out.banner<T>("coordinate");
-  out.indices({rows, a.cols(), a.nnz()});
-  out.end_line();
-  for (Index row = 0; row < rows; ++row) {
-    for (Index k = offsets[row]; k < offsets[row + 1]; ++k) {
-      out.indices({row + 1, Index{columns[k]} + 1});
-      out.value(values[k]);
+  } else {
+    for (Index row = 0; row < pattern.rows; ++row) {
+      for (Index k = offsets[row]; k < offsets[row + 1]; ++k) {
+        out.indices({a.row_layout().first() + row + 1, global(columns[k]) + 1});
+        out.value(values[k]);
+      }
     }
   }
+  out.end_section();
 }
 
 template <class T>
 void write_objects(const std::string& path, const SparseMatrix<T>& a, const Vector<T>* rhs,
                    const WriteOptions& options) {
-  NumberWriter out(path, options.petsc_64_bit_indices || a.nnz() > INT32_MAX);
-  if (rhs != nullptr && !out.is_petsc()) {
-    throw FileError(path + ": only a .petsc file can hold a right-hand side after its matrix");
-  }
-  put_matrix(out, a);
-  if (rhs != nullptr) put_vector(out, *rhs);
-  out.commit();
+  a.row_layout().communicator().together([&] {
+    NumberWriter out(
+        a.row_layout(), path,
+        options.petsc_64_bit_indices || std::max({a.rows(), a.cols(), a.nnz()}) > INT32_MAX);
+    if (rhs != nullptr && !out.is_petsc()) {
+      throw FileError(path + ": only a .petsc file can hold a right-hand side after its matrix");
+    }
+    put_matrix(out, a);
+    if (rhs != nullptr) put_vector(out, *rhs);
+    out.commit();
+  });
 }
 
 }  // namespace
@@ -145,15 +167,19 @@ void write_matrix(const std::string& path, const SparseMatrix<T>& a, const Write
 template <class T>
 void write_system(const std::string& path, const SparseMatrix<T>& a, const Vector<T>& rhs,
                   const WriteOptions& options) {
-  detail::require_size("write_system: the right-hand side", a.rows(), rhs.size());
+  detail::require_layout("write_system: the right-hand side", a.row_layout(), rhs.layout());
   write_objects(path, a, &rhs, options);
 }
 
 template <class T>
 void write_vector(const std::string& path, const Vector<T>& x, const WriteOptions& options) {
-  NumberWriter out(path, options.petsc_64_bit_indices || x.size() > INT32_MAX);
-  put_vector(out, x);
-  out.commit();
+  const Layout layout = x.layout();
+  layout.communicator().together([&] {
+    NumberWriter out(layout, path,
+                     options.petsc_64_bit_indices || layout.global_size() > INT32_MAX);
+    put_vector(out, x);
+    out.commit();
+  });
 }
 
 #define INSTANTIATE(T)                                                                         \

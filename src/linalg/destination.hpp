@@ -40,7 +40,7 @@ inline namespace FERRULE_COMPILER_NAMESPACE {
 template <class Result, class How, class Convert, class... List>
 Result reduce_to(Context& ctx, const Range& range, Scalar<Result>* scalar, const How& how,
                  Convert convert, List&&... list) {
-  const Access<Result> result = scalar != nullptr ? write(scalar->array()) : no_output<Result>();
+  const Access<Result> result = scalar != nullptr ? write(array_of(*scalar)) : no_output<Result>();
   auto value = start_reduce(ctx, range, scalar == nullptr, how,
                             finish(StoreIfWanted<Result, Convert>{convert}, result),
                             std::forward<List>(list)...);

@@ -37,7 +37,7 @@ template <Number T>
 class DiagonalMap final : public detail::LinearMap<T> {
  public:
   explicit DiagonalMap(Vector<T> values)
-      : detail::LinearMap<T>(values.size(), values.size()), entries(std::move(values)) {}
+      : detail::LinearMap<T>(values.layout(), values.layout()), entries(std::move(values)) {}
 
   void apply(Context& ctx, const Vector<T>& x, Vector<T>& y) override {
     pointwise_multiply(ctx, entries, x, y);
@@ -46,28 +46,28 @@ class DiagonalMap final : public detail::LinearMap<T> {
   T apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, const Vector<T>& w,
               const detail::DotTarget<T>& target) override {
     if (y != nullptr) return detail::LinearMap<T>::apply_dot(ctx, x, y, w, target);
-    return sum_to_target(ctx, Range(x.size(), "adot").flops(3 * x.size()), target, read(entries),
-                         read(x), read(w), WeightedTerm<T>{});
+    return sum_to_target(ctx, Range(this->row_layout(), "adot").flops(3 * x.size()), target,
+                         read(entries), read(x), read(w), WeightedTerm<T>{});
   }
 
   std::optional<Vector<T>> diagonal(Context& ctx) override { return entries.clone(ctx); }
 
   bool is_hermitian([[maybe_unused]] Context& ctx) override {
     if constexpr (is_complex<T>) {
-      return sum(ctx, {entries.size(), "diagonal: symmetry"}, read(entries), IsNotReal<T>{}) == 0;
+      return sum(ctx, {entries.layout(), "diagonal: symmetry"}, read(entries), IsNotReal<T>{}) == 0;
     } else {
       return true;
     }
   }
 
-  std::uint64_t version() const override { return detail::version_of(entries.storage()); }
+  std::uint64_t version() const override { return detail::version_of(detail::storage_of(entries)); }
 
   Vector<T> entries;
 };
 
 template <class T>
 Vector<T>& entries_of(const Diagonal<T>& diagonal) {
-  auto* map = dynamic_cast<DiagonalMap<T>*>(&diagonal.map());
+  auto* map = dynamic_cast<DiagonalMap<T>*>(&detail::map_of(diagonal));
   if (map == nullptr) throw UsageError("another kind of operator was assigned to a Diagonal");
   return map->entries;
 }
@@ -90,9 +90,9 @@ Access<T> Diagonal<T>::update_entries() {
 
 template <Number T>
 void Diagonal<T>::solve(Context& ctx, const Vector<T>& b, Vector<T>& x) const {
-  detail::require_size("Diagonal::solve", this->rows(), b.size());
-  detail::require_size("Diagonal::solve", this->rows(), x.size());
-  for_each(ctx, {b.size(), "diagonal solve"}, read(entries()), read(b), write(x),
+  detail::require_layout("Diagonal::solve", this->row_layout(), b.layout());
+  detail::require_layout("Diagonal::solve", this->row_layout(), x.layout());
+  for_each(ctx, {b.layout(), "diagonal solve"}, read(entries()), read(b), write(x),
            DivideByEntry<T>{});
 }
 

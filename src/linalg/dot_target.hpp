@@ -30,15 +30,15 @@ inline namespace FERRULE_COMPILER_NAMESPACE {
 
 template <class T, class... List>
 T sum_to_target(Context& ctx, const Range& range, const DotTarget<T>& target, List&&... list) {
-  const auto deliver =
-      finish(DeliverDot<T>{target.take_root},
-             target.value != nullptr ? write(target.value->array()) : no_output<T>(),
-             target.real_part != nullptr ? write(target.real_part->array()) : no_output<Real<T>>(),
-             target.projection != nullptr ? update(target.projection->array())
-                                          : no_output<Projection<T>>());
+  const auto deliver = finish(
+      DeliverDot<T>{target.take_root},
+      target.value != nullptr ? write(array_of(*target.value)) : no_output<T>(),
+      target.real_part != nullptr ? write(array_of(*target.real_part)) : no_output<Real<T>>(),
+      target.projection != nullptr ? update(array_of(*target.projection))
+                                   : no_output<Projection<T>>());
   T dot = start_reduce(ctx, range, target.is_host(), SumOfTerms{}, deliver,
                        std::forward<List>(list)...);
-  if (target.is_host()) collect_result(ctx, &dot, sizeof dot);
+  if (target.is_host() && info_of(range).is_last_part) collect_result(ctx, &dot, sizeof dot);
   return dot;
 }
 

@@ -68,11 +68,11 @@ void dots(Context& ctx, const Vector<T>& x, const std::vector<const Vector<T>*>&
   detail::require_size("dots", std::ssize(ys), results.size());
   for (const Vector<T>* y : ys) {
     if (y == nullptr) throw UsageError("dots: a vector is null");
-    detail::require_size("dots", x.size(), y->size());
+    detail::require_layout("dots", x.layout(), y->layout());
   }
   for (Index first = 0; first < std::ssize(ys); first += group_capacity) {
     const Index count = detail::smaller<Index>(group_capacity, std::ssize(ys) - first);
-    const Range range = Range(x.size(), "dots").flops(2 * count * x.size());
+    const Range range = Range(x.layout(), "dots").flops(2 * count * x.size());
     sum(ctx, range, finish(StoreSums<T>{first}, update(results)), read(x),
         Group<T>{&ys[first], static_cast<int>(count)}, DotTerms<T>{});
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ferrule/linalg/operator.hpp>
+#include <ferrule/parallel/range.hpp>
 
 namespace ferrule::detail {
 
@@ -30,13 +31,16 @@ class SparseMap;
 template <Number T>
 class LinearMap {
  public:
-  LinearMap(Index rows, Index cols) : rows_(rows), cols_(cols) {}
+  LinearMap(Layout rows, Layout cols) : rows_(std::move(rows)), cols_(std::move(cols)) {}
   LinearMap(const LinearMap&) = delete;
   LinearMap& operator=(const LinearMap&) = delete;
   virtual ~LinearMap() = default;
 
-  Index rows() const { return rows_; }
-  Index cols() const { return cols_; }
+  const Layout& row_layout() const { return rows_; }
+  const Layout& column_layout() const { return cols_; }
+  // On this rank.
+  Index rows() const { return rows_.local_size(); }
+  Index cols() const { return cols_.local_size(); }
 
   virtual void apply(Context& ctx, const Vector<T>& x, Vector<T>& y) = 0;
   // wᴴAx, which it returns if the target is the host. Given y, it also sets y = A·x.
@@ -52,12 +56,18 @@ class LinearMap {
   virtual SparseMap<T>* as_sparse() { return nullptr; }
 
  private:
-  Index rows_;
-  Index cols_;
+  Layout rows_;
+  Layout cols_;
 };
 
-// yᴴx, which it returns if the target is the host.
 template <class T>
-T dot_to_target(Context& ctx, const Vector<T>& x, const Vector<T>& y, const DotTarget<T>& target);
+Range dot_range(const Vector<T>& x) {
+  return Range(x.layout(), "dot").flops(2 * x.size());
+}
+
+// yᴴx over the range, which it returns if the target is the host.
+template <class T>
+T dot_to_target(Context& ctx, const Range& range, const Vector<T>& x, const Vector<T>& y,
+                const DotTarget<T>& target);
 
 }  // namespace ferrule::detail

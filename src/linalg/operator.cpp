@@ -5,6 +5,7 @@
 
 #include "linalg/linear_map.hpp"
 #include "linalg/number_types.hpp"
+#include "runtime/team.hpp"
 
 namespace ferrule {
 namespace {
@@ -15,13 +16,14 @@ using detail::Given;
 template <Number T>
 class FunctionMap final : public detail::LinearMap<T> {
  public:
-  FunctionMap(Index rows, Index cols, typename Operator<T>::Function function,
+  FunctionMap(const Layout& rows, const Layout& cols, typename Operator<T>::Function function,
               const OperatorOptions& options, std::optional<Vector<T>> diagonal)
       : detail::LinearMap<T>(rows, cols),
         function_(std::move(function)),
         options_(options),
         diagonal_(std::move(diagonal)) {
-    if (rows < 0 || cols < 0) throw UsageError("an operator cannot have a negative size");
+    if (this->rows() < 0 || this->cols() < 0)
+      throw UsageError("an operator cannot have a negative size");
     if (!function_) throw UsageError("an operator needs a function");
   }
 
@@ -54,9 +56,11 @@ class FunctionMap final : public detail::LinearMap<T> {
 template <class T>
 T weighted_dot(Context& ctx, const char* name, const Operator<T>& a, const Vector<T>& x,
                const Vector<T>& y, const DotTarget<T>& target) {
-  detail::require_size(name, a.cols(), x.size());
-  detail::require_size(name, a.rows(), y.size());
-  return a.map().apply_dot(ctx, x, nullptr, y, target);
+  detail::require_layout(name, a.column_layout(), x.layout());
+  detail::require_layout(name, a.row_layout(), y.layout());
+  return detail::collectively(detail::team_of(a.row_layout()), [&] {
+    return detail::map_of(a).apply_dot(ctx, x, nullptr, y, target);
+  });
 }
 
 }  // namespace
@@ -66,22 +70,23 @@ T detail::LinearMap<T>::apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y
                                   const Vector<T>& w, const DotTarget<T>& target) {
   Vector<T> temporary = [&] {
     const SetUpScope set_up(ctx);
-    return Vector<T>(y != nullptr ? 0 : rows());
+    return y != nullptr ? Vector<T>() : Vector<T>(row_layout());
   }();
   Vector<T>& product = y != nullptr ? *y : temporary;
   apply(ctx, x, product);
-  return dot_to_target(ctx, product, w, target);
+  return dot_to_target(ctx, dot_range(product), product, w, target);
 }
 
 template <Number T>
-Operator<T>::Operator(Index rows, Index cols, Function apply, const OperatorOptions& options)
+Operator<T>::Operator(const Layout& rows, const Layout& cols, Function apply,
+                      const OperatorOptions& options)
     : map_(std::make_shared<FunctionMap<T>>(rows, cols, std::move(apply), options, std::nullopt)) {}
 
 template <Number T>
 Operator<T>::Operator(Vector<T> diagonal, Function apply, const OperatorOptions& options) {
-  const Index size = diagonal.size();
-  map_ =
-      std::make_shared<FunctionMap<T>>(size, size, std::move(apply), options, std::move(diagonal));
+  const Layout layout = diagonal.layout();
+  map_ = std::make_shared<FunctionMap<T>>(layout, layout, std::move(apply), options,
+                                          std::move(diagonal));
 }
 
 template <Number T>
@@ -91,26 +96,28 @@ detail::LinearMap<T>& Operator<T>::map() const {
 }
 
 template <Number T>
-Index Operator<T>::rows() const {
-  return map().rows();
+const Layout& Operator<T>::row_layout() const {
+  return map().row_layout();
 }
 
 template <Number T>
-Index Operator<T>::cols() const {
-  return map().cols();
+const Layout& Operator<T>::column_layout() const {
+  return map().column_layout();
 }
 
 template <Number T>
 void Operator<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y) const {
-  detail::require_size("apply", cols(), x.size());
-  detail::require_size("apply", rows(), y.size());
-  detail::require_distinct("apply", {x.storage(), y.storage()});
-  map().apply(ctx, x, y);
+  detail::collectively(detail::team_of(row_layout()), [&] {
+    detail::require_layout("apply", column_layout(), x.layout());
+    detail::require_layout("apply", row_layout(), y.layout());
+    detail::require_distinct("apply", {detail::storage_of(x), detail::storage_of(y)});
+    map().apply(ctx, x, y);
+  });
 }
 
 template <Number T>
 std::optional<Vector<T>> Operator<T>::diagonal(Context& ctx) const {
-  return map().diagonal(ctx);
+  return detail::collectively(detail::team_of(row_layout()), [&] { return map().diagonal(ctx); });
 }
 
 template <class T>

@@ -41,19 +41,19 @@ struct Root {
 
 template <class T, class R = Real<T>>
 R norm1_to(Context& ctx, const Vector<T>& x, Scalar<R>* result = nullptr) {
-  return reduce_to(ctx, {x.size(), "norm1"}, result, detail::SumOfTerms{}, detail::Unchanged{},
+  return reduce_to(ctx, {x.layout(), "norm1"}, result, detail::SumOfTerms{}, detail::Unchanged{},
                    read(x), ModulusTerm<T>{});
 }
 
 template <class T, class R = Real<T>>
 R norm2_to(Context& ctx, const Vector<T>& x, Scalar<R>* result = nullptr) {
-  return reduce_to(ctx, Range(x.size(), "norm2").flops(2 * x.size()), result, detail::SumOfTerms{},
-                   Root{}, read(x), SquareTerm<T>{});
+  return reduce_to(ctx, Range(x.layout(), "norm2").flops(2 * x.size()), result,
+                   detail::SumOfTerms{}, Root{}, read(x), SquareTerm<T>{});
 }
 
 template <class T, class R = Real<T>>
 R norm_max_to(Context& ctx, const Vector<T>& x, Scalar<R>* result = nullptr) {
-  return reduce_to(ctx, {x.size(), "norm_max"}, result,
+  return reduce_to(ctx, {x.layout(), "norm_max"}, result,
                    Reduction{R{0}, detail::KeepExtreme<true>{}}, detail::Unchanged{}, read(x),
                    ModulusTerm<T>{});
 }
@@ -61,21 +61,20 @@ R norm_max_to(Context& ctx, const Vector<T>& x, Scalar<R>* result = nullptr) {
 }  // namespace
 
 template <class T>
-T detail::dot_to_target(Context& ctx, const Vector<T>& x, const Vector<T>& y,
+T detail::dot_to_target(Context& ctx, const Range& range, const Vector<T>& x, const Vector<T>& y,
                         const DotTarget<T>& target) {
-  require_size("dot", x.size(), y.size());
-  return sum_to_target(ctx, Range(x.size(), "dot").flops(2 * x.size()), target, read(x), read(y),
-                       DotTerm<T>{});
+  require_layout("dot", x.layout(), y.layout());
+  return sum_to_target(ctx, range, target, read(x), read(y), DotTerm<T>{});
 }
 
 template <class T>
 T dot(Context& ctx, const Vector<T>& x, const Vector<T>& y) {
-  return detail::dot_to_target(ctx, x, y, {});
+  return detail::dot_to_target(ctx, detail::dot_range(x), x, y, {});
 }
 
 template <class T>
 void dot(Context& ctx, const Vector<T>& x, const Vector<T>& y, Scalar<T>& result) {
-  detail::dot_to_target(ctx, x, y, {.value = &result});
+  detail::dot_to_target(ctx, detail::dot_range(x), x, y, {.value = &result});
 }
 
 template <class T>
@@ -108,16 +107,16 @@ void norm_max(Context& ctx, const Vector<T>& x, Scalar<Real<T>>& result) {
   norm_max_to(ctx, x, &result);
 }
 
-#define INSTANTIATE(T)                                                           \
-  template T detail::dot_to_target(Context&, const Vector<T>&, const Vector<T>&, \
-                                   const DotTarget<T>&);                         \
-  template T dot(Context&, const Vector<T>&, const Vector<T>&);                  \
-  template void dot(Context&, const Vector<T>&, const Vector<T>&, Scalar<T>&);   \
-  template Real<T> norm1(Context&, const Vector<T>&);                            \
-  template void norm1(Context&, const Vector<T>&, Scalar<Real<T>>&);             \
-  template Real<T> norm2(Context&, const Vector<T>&);                            \
-  template void norm2(Context&, const Vector<T>&, Scalar<Real<T>>&);             \
-  template Real<T> norm_max(Context&, const Vector<T>&);                         \
+#define INSTANTIATE(T)                                                                         \
+  template T detail::dot_to_target(Context&, const Range&, const Vector<T>&, const Vector<T>&, \
+                                   const DotTarget<T>&);                                       \
+  template T dot(Context&, const Vector<T>&, const Vector<T>&);                                \
+  template void dot(Context&, const Vector<T>&, const Vector<T>&, Scalar<T>&);                 \
+  template Real<T> norm1(Context&, const Vector<T>&);                                          \
+  template void norm1(Context&, const Vector<T>&, Scalar<Real<T>>&);                           \
+  template Real<T> norm2(Context&, const Vector<T>&);                                          \
+  template void norm2(Context&, const Vector<T>&, Scalar<Real<T>>&);                           \
+  template Real<T> norm_max(Context&, const Vector<T>&);                                       \
   template void norm_max(Context&, const Vector<T>&, Scalar<Real<T>>&);
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 

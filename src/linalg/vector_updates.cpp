@@ -47,16 +47,16 @@ struct Pointwise {
 
 template <class T>
 void map_one(Context& ctx, const char* name, const Vector<T>& x, Vector<T>& y, Affine<T> kernel) {
-  detail::require_size(name, x.size(), y.size());
-  for_each(ctx, {x.size(), name}, read(x), write(y), kernel);
+  detail::require_layout(name, x.layout(), y.layout());
+  for_each(ctx, {x.layout(), name}, read(x), write(y), kernel);
 }
 
 template <class T, class Kernel>
 void map_two(Context& ctx, const char* name, const Vector<T>& x, const Vector<T>& y, Vector<T>& w,
              Kernel kernel) {
-  detail::require_size(name, x.size(), y.size());
-  detail::require_size(name, x.size(), w.size());
-  for_each(ctx, {x.size(), name}, read(x), read(y), write(w), kernel);
+  detail::require_layout(name, x.layout(), y.layout());
+  detail::require_layout(name, x.layout(), w.layout());
+  for_each(ctx, {x.layout(), name}, read(x), read(y), write(w), kernel);
 }
 
 }  // namespace
@@ -65,7 +65,7 @@ using detail::Given;
 
 template <class T>
 void fill(Context& ctx, Vector<T>& x, Given<T> value) {
-  for_each(ctx, {x.size(), "fill"}, write(x), Fill<T>{value});
+  for_each(ctx, {x.layout(), "fill"}, write(x), Fill<T>{value});
 }
 
 template <class T>

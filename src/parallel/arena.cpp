@@ -24,7 +24,8 @@ Index checked_capacity(Index capacity) {
 Arena::Arena(Context& ctx, Index capacity)
     : image_(checked_capacity(capacity)),
       staging_(static_cast<std::byte*>(detail::allocate_on_host(capacity)), std::free),
-      device_base_(static_cast<std::byte*>(image_.storage()->address(*ctx.state().queue))) {}
+      device_base_(static_cast<std::byte*>(
+          detail::storage_of(image_)->address(*detail::state_of(ctx).queue))) {}
 
 void* Arena::allocate_bytes(Index count, Index size, Index alignment) {
   if (count < 0) throw UsageError(fmt::format("cannot make {} objects", count));
@@ -48,8 +49,8 @@ void* Arena::translate(const void* pointer, const std::byte* from, std::byte* to
 }
 
 void Arena::upload(Context& ctx) {
-  detail::Queue& queue = *ctx.state().queue;
-  if (image_.empty() || image_.storage()->address(queue) != device_base_) refuse_device();
+  detail::Queue& queue = *detail::state_of(ctx).queue;
+  if (image_.empty() || detail::storage_of(image_)->address(queue) != device_base_) refuse_device();
   const Guard<std::byte> image = write(image_).on(ctx);
   const detail::Timed timed(queue, [&](detail::Profiler& profiler) {
     profiler.begin("copy to device", {.copies = 1, .copied_bytes = used_});
@@ -61,7 +62,8 @@ void Arena::upload(Context& ctx) {
 
 void Arena::acquire(detail::Launch& launch) const {
   if (uploaded_ < used_) throw UsageError("the arena has objects that were never uploaded");
-  if (launch.acquire(image_.storage(), detail::Intent::read) != device_base_) refuse_device();
+  if (launch.acquire(detail::storage_of(image_), detail::Intent::read) != device_base_)
+    refuse_device();
 }
 
 }  // namespace ferrule

@@ -24,7 +24,7 @@ std::shared_ptr<Queue> make_queue(Device device, const ContextOptions& options) 
     throw UsageError(fmt::format("a context cannot have {} threads; the limit is {}",
                                  options.threads, max_threads));
   }
-  return device.backend().make_queue(options);
+  return detail::backend_of(device).make_queue(options);
 }
 
 }  // namespace
@@ -57,20 +57,20 @@ Context::Context(Context&&) noexcept = default;
 Context& Context::operator=(Context&&) noexcept = default;
 Context::~Context() = default;
 
-detail::ContextState& Context::state() const {
-  if (!state_) throw UsageError("a context was used after it had been moved from");
-  return *state_;
+detail::ContextState& detail::state_of(const Context& ctx) {
+  if (!ctx.state_) throw UsageError("a context was used after it had been moved from");
+  return *ctx.state_;
 }
 
-Device Context::device() const { return Device(state().queue->backend()); }
+Device Context::device() const { return Device(detail::state_of(*this).queue->backend()); }
 
 void Context::synchronize() {
   detail::require_not_recording("wait");
-  finish_all(*state().queue);
+  finish_all(*detail::state_of(*this).queue);
 }
 
 void Context::throw_if_failed() {
-  Queue& queue = *state().queue;
+  Queue& queue = *detail::state_of(*this).queue;
   queue.recover_if_delivered();
   queue.note_finished(0);
   if (queue.epoch()->failed()) queue.epoch()->deliver();
@@ -85,7 +85,7 @@ struct Event::State {
 
 Event::Event(Context& ctx) {
   detail::require_not_recording("make an event");
-  const std::shared_ptr<Queue>& queue = ctx.state().queue;
+  const std::shared_ptr<Queue>& queue = detail::state_of(ctx).queue;
   queue->recover_if_delivered();
   state_ = std::make_shared<const State>(
       State{queue, queue->epoch(), queue->mark(), queue->submitted()});
@@ -111,7 +111,7 @@ double Event::seconds_since(const Event& start) const {
 
 void Context::wait_for(const Event& event) {
   detail::require_not_recording("wait");
-  Queue& queue = *state().queue;
+  Queue& queue = *detail::state_of(*this).queue;
   if (&queue.backend() == &event.state_->queue->backend()) {
     queue.wait_for(event.state_->marker);
   } else {

@@ -59,7 +59,7 @@ Backend& find(std::string_view name) {
   if (name != "auto") return find_named(name);
   const std::string_view chosen = detail::environment_value("FERRULE_DEVICE");
   if (!chosen.empty() && chosen != "auto") return find_named(chosen);
-  return Device::all().front().backend();
+  return detail::backend_of(Device::all().front());
 }
 
 }  // namespace
@@ -73,6 +73,8 @@ std::vector<Device> Device::all() {
   devices.emplace_back(detail::sim_backend(0));
   return devices;
 }
+
+Backend& detail::backend_of(const Device& device) { return *device.backend_; }
 
 DeviceKind Device::kind() const { return backend_->kind(); }
 int Device::ordinal() const { return backend_->ordinal(); }

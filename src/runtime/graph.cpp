@@ -37,7 +37,7 @@ struct Graph::State {
   }
 
   void record(Context& ctx) {
-    ContextState& context = ctx.state();
+    ContextState& context = detail::state_of(ctx);
     recording.reset();
     requests.clear();
     queue = context.queue;
@@ -75,9 +75,9 @@ void Graph::replay(Context& ctx) {
     return;
   }
   detail::require_not_recording("use another context");
-  Queue& queue = *ctx.state().queue;
+  Queue& queue = *detail::state_of(ctx).queue;
   queue.recover_if_delivered();
-  if (!state_->is_current(ctx.state())) state_->record(ctx);
+  if (!state_->is_current(detail::state_of(ctx))) state_->record(ctx);
   for (const RecordedRequest& request : state_->requests) {
     request.storage->acquire(&queue, request.intent);
   }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstring>
 #include <ferrule/runtime/detail/launch.hpp>
 #include <utility>
 
@@ -46,6 +47,13 @@ void run_profiled(Queue& queue, const LaunchInfo& info, const std::vector<Reques
   run();
 }
 
+void keep_only_finish(CpuTask& task, const Bytes& value) { task.keep_only_finish(value.data()); }
+
+void keep_only_finish(GpuTask& task, const Bytes& value) {
+  task.size = 0;
+  std::memcpy(task.identity, value.data(), value.size());
+}
+
 // For FERRULE_SYNCHRONOUS: a crash is blamed on the launch that caused it.
 void wait_for_launch(Queue& queue, const LaunchInfo& info) {
   try {
@@ -66,16 +74,20 @@ bool launches_are_synchronous() {
 }
 
 bool is_watched(const Context& ctx) {
-  return launches_are_synchronous() || ctx.state().queue->profiler();
+  return launches_are_synchronous() || state_of(ctx).queue->profiler();
 }
 
 Launch::Launch(Context& ctx, const LaunchInfo& info, bool to_host)
-    : state_(ctx.state()), info_(info), to_host_(to_host) {
+    : state_(state_of(ctx)), info_(info), to_host_(to_host) {
   if (state_.launching) throw UsageError("a kernel cannot launch work on its own context");
   if (to_host) require_not_recording("wait for a reduction's value");
   if (state_.recorded == nullptr) {
     require_not_recording("use another context");
     state_.queue->recover_if_delivered();
+  }
+  if (info.team != nullptr) {
+    info.team->recover();
+    state_.queue->epoch()->involve(*info.team);
   }
   state_.requests.clear();
   state_.launching = true;
@@ -86,8 +98,9 @@ Launch::~Launch() { state_.launching = false; }
 void* Launch::acquire(Storage* storage, Intent intent) {
   if (storage == nullptr) return nullptr;
   Queue& queue = *state_.queue;
-  void* address =
-      state_.recorded != nullptr ? storage->address(queue) : storage->acquire(&queue, intent);
+  void* address = collectively(info_.team, [&] {
+    return state_.recorded != nullptr ? storage->address(queue) : storage->acquire(&queue, intent);
+  });
   const auto earlier = std::ranges::find(state_.requests, storage, &Request::storage);
   if (earlier == state_.requests.end()) {
     state_.requests.push_back({storage, intent, address});
@@ -98,12 +111,51 @@ void* Launch::acquire(Storage* storage, Intent intent) {
 }
 
 bool runs_gpu_kernels(const Context& ctx) {
-  const DeviceKind kind = ctx.state().queue->backend().kind();
+  const DeviceKind kind = state_of(ctx).queue->backend().kind();
   return kind == DeviceKind::cuda || kind == DeviceKind::hip;
 }
 
 template <class Task>
-void Launch::submit_task(Task& task) {
+void Launch::submit_task(Task& task, Index size) {
+  collectively(info_.team, [&] {
+    if (info_.team != nullptr && joiner_.value_bytes > 0) return reduce_over_ranks(task, size);
+    if (to_host_) state_.joined_result.clear();
+    run(task, nullptr);
+  });
+}
+
+// The items run first, the host joins the ranks' subtrees, and then the finish runs.
+template <class Task>
+void Launch::reduce_over_ranks(Task& task, Index size) {
+  require_not_recording("reduce over several ranks");
+  Queue& queue = *state_.queue;
+  Pieces& pieces = state_.parts[info_.part];
+  pieces.reset(queue, info_, size, joiner_.value_bytes);
+  if (size > 0) {
+    run(task, &pieces);
+  } else {
+    commit();
+  }
+  if (!info_.is_last_part) return;
+
+  queue.wait(queue.submitted());
+  if (queue.epoch()->failed()) queue.epoch()->deliver();
+  Bytes value = join_ranks(info_, std::span(state_.parts, info_.part + 1), joiner_);
+  if (to_host_) {
+    state_.joined_result = std::move(value);
+    return;
+  }
+  for (Request& request : state_.requests) {
+    if (writes(request.intent)) request.intent = Intent::update;
+    request.storage->acquire(&queue, request.intent);
+  }
+  keep_only_finish(task, value);
+  info_.first = info_.flops = info_.bytes = 0;
+  run(task, nullptr);
+}
+
+template <class Task>
+void Launch::run(Task& task, Pieces* pieces) {
   Queue& queue = *state_.queue;
   const void* gate = to_host_ ? nullptr : acquire(state_.gate, Intent::read);
   state_.dropped.clear();
@@ -112,13 +164,14 @@ void Launch::submit_task(Task& task) {
     state_.dropped.push_back({request.address, request.storage->bytes()});
   }
   const bool record = state_.recorded != nullptr;
-  const auto run = [&] {
-    queue.run(task, {info_, static_cast<const int*>(gate), to_host_, record, state_.dropped});
+  const auto start = [&] {
+    queue.run(task, {info_, static_cast<const int*>(gate), to_host_ && pieces == nullptr, record,
+                     state_.dropped, pieces});
   };
   if (!record && queue.profiler()) {
-    run_profiled(queue, info_, state_.requests, run);
+    run_profiled(queue, info_, state_.requests, start);
   } else {
-    run();
+    start();
   }
   if (record) {
     for (const Request& request : state_.requests) add_to_graph(*state_.recorded, request);
@@ -138,28 +191,33 @@ void Launch::commit() {
   if (launches_are_synchronous()) wait_for_launch(queue, info_);
 }
 
-void Launch::submit(CpuTask& task) { submit_task(task); }
-void Launch::submit(const GpuTask& task) { submit_task(task); }
+void Launch::submit(CpuTask& task) { submit_task(task, task.size()); }
+
+void Launch::submit(GpuTask task) { submit_task(task, task.size); }
 
 void collect_result(Context& ctx, void* value, std::size_t bytes) {
-  const ContextState& state = ctx.state();
-  if (!state.queue->read_result(state.result_ticket, value, bytes)) state.queue->epoch()->deliver();
+  const ContextState& state = state_of(ctx);
+  if (!state.joined_result.empty()) {
+    std::memcpy(value, state.joined_result.data(), bytes);
+  } else if (!state.queue->read_result(state.result_ticket, value, bytes)) {
+    state.queue->epoch()->deliver();
+  }
 }
 
-Gate::Gate(Context& ctx, Storage* flag) : state_(ctx.state()), enclosing_(state_.gate) {
+Gate::Gate(Context& ctx, Storage* flag) : state_(state_of(ctx)), enclosing_(state_.gate) {
   state_.gate = flag;
 }
 
 Gate::~Gate() { state_.gate = enclosing_; }
 
 bool gate_is_closed(Context& ctx) {
-  const Pin flag(ctx.state().gate, Intent::read, nullptr);
+  const Pin flag(state_of(ctx).gate, Intent::read, nullptr);
   return flag.data() != nullptr && *static_cast<const int*>(flag.data()) != 0;
 }
 
 SetUpScope::SetUpScope(Context& ctx)
     : ungated_(ctx, nullptr),
-      state_(ctx.state()),
+      state_(state_of(ctx)),
       recorded_(std::exchange(state_.recorded, nullptr)),
       recording_(std::exchange(recording_context(), nullptr)) {}
 
@@ -170,11 +228,11 @@ SetUpScope::~SetUpScope() {
 
 Storage* scratch_storage(Context& ctx, std::size_t bytes) {
   if (bytes == 0) return nullptr;
-  std::shared_ptr<Storage>& scratch = ctx.state().scratch;
+  std::shared_ptr<Storage>& scratch = state_of(ctx).scratch;
   if (!scratch || scratch->bytes() < bytes) scratch = std::make_shared<Storage>(bytes);
   return scratch.get();
 }
 
-bool is_recording(const Context& ctx) { return ctx.state().recorded != nullptr; }
+bool is_recording(const Context& ctx) { return state_of(ctx).recorded != nullptr; }
 
 }  // namespace ferrule::detail

@@ -135,7 +135,7 @@ void profile_if_asked(Queue& queue) {
 
 Profile::Profile(Context& ctx) {
   detail::require_not_recording("start a profile");
-  detail::Queue& queue = *ctx.state().queue;
+  detail::Queue& queue = *detail::state_of(ctx).queue;
   profiler_ = std::make_shared<detail::Profiler>(queue);
   profiler_->enclosing = queue.profiler();
   queue.set_profiler(profiler_);
@@ -152,8 +152,8 @@ std::string Profile::trace() const {
 }
 
 ProfileScope::ProfileScope(Context& ctx, const char* name, Index flops, Index bytes)
-    : backend_(&ctx.state().queue->backend()),
-      profiler_(detail::is_recording(ctx) ? nullptr : ctx.state().queue->profiler()) {
+    : backend_(&detail::state_of(ctx).queue->backend()),
+      profiler_(detail::is_recording(ctx) ? nullptr : detail::state_of(ctx).queue->profiler()) {
   if (profiler_) profiler_->begin(name, {.flops = flops, .bytes = bytes});
   backend_->push_range(name);
 }

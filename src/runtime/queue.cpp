@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "runtime/buffer.hpp"
+
 namespace ferrule::detail {
 
 void Epoch::fail(Ticket ticket, const KernelError& error) {
@@ -14,8 +16,20 @@ void Epoch::fail(Ticket ticket, const KernelError& error) {
 }
 
 void Epoch::deliver() {
-  delivered_ = true;
+  if (!delivered_.exchange(true)) {
+    const std::scoped_lock lock(mutex_);
+    if (const auto team = team_.lock()) team->announce(std::make_exception_ptr(error()));
+  }
   throw error();
+}
+
+void Epoch::involve(Team& team) {
+  const std::scoped_lock lock(mutex_);
+  team_ = team.weak_from_this();
+}
+
+std::shared_ptr<void> Queue::allocate_pinned(std::size_t bytes) {
+  return {allocate_on_host(bytes), std::free};
 }
 
 void Queue::run(CpuTask& /*task*/, const Submission& submission) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/backend.hpp"
+#include "runtime/subtrees.hpp"
 
 namespace ferrule::detail {
 
@@ -33,6 +34,9 @@ class Epoch {
   [[noreturn]] void deliver();
   bool delivered() const { return delivered_; }
 
+  // The other ranks of a collective launch hear of a failure when the user does.
+  void involve(Team& team);
+
  private:
   static constexpr Ticket never = ~Ticket{0};
 
@@ -40,6 +44,7 @@ class Epoch {
   std::atomic<Ticket> failed_at_{never};
   std::atomic<bool> delivered_{false};
   std::unique_ptr<const KernelError> error_;
+  std::weak_ptr<Team> team_;
 };
 
 // A point in a queue that can be waited for and timed.
@@ -72,6 +77,7 @@ struct Submission {
   bool to_host;
   bool record;                      // into the open recording, in place of running
   std::span<const Region> dropped;  // arrays whose old contents the kernel gave up
+  Pieces* pieces = nullptr;         // for a reduction over several ranks
 };
 
 // The interface that a back end implements: an ordered stream of work. Its context's thread
@@ -88,6 +94,14 @@ class Queue : public std::enable_shared_from_this<Queue> {
   // Memory is usable, and free again, in the order of the queue.
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* data, std::size_t bytes) noexcept = 0;
+  // These two are for messages, and outside the order of the queue. The first is host memory that
+  // the device copies quickly, and a GPU's kernels can write. The second is device memory that
+  // another process can map, which a pool's is not.
+  virtual std::shared_ptr<void> allocate_pinned(std::size_t bytes);
+  virtual std::shared_ptr<void> allocate_shareable(std::size_t bytes) {
+    return allocate_pinned(bytes);
+  }
+
   virtual void zero(void* data, std::size_t bytes) = 0;
   virtual void copy(void* to, const void* from, std::size_t bytes, Direction direction) = 0;
   // For any thread, with memory whose other users have finished. It returns when done.

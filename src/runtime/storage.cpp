@@ -8,7 +8,7 @@
 namespace ferrule::detail {
 namespace {
 
-Backend& backend_of(const Queue* queue) {
+Backend& backend_for(const Queue* queue) {
   return queue != nullptr ? queue->backend() : host_backend();
 }
 
@@ -20,10 +20,10 @@ Storage::Storage(std::unique_ptr<Buffer> contents)
 }
 
 Storage::Storage(void* data, std::size_t bytes, Queue* home)
-    : Storage(std::make_unique<Buffer>(backend_of(home), data, bytes,
+    : Storage(std::make_unique<Buffer>(backend_for(home), data, bytes,
                                        std::shared_ptr<void>(data, [](void*) {}))) {
   wrapped_ = static_cast<const char*>(data);
-  if (backend_of(home).is_host()) return;
+  if (backend_for(home).is_host()) return;
   host_uses_home_ = home->inspect_wrapped(data);
   home_ = home->shared_from_this();
   replicas_.front().buffer->set_home(*home);
@@ -128,7 +128,7 @@ void Storage::require_good_contents(Queue* queue) {
 }
 
 Storage::Replica& Storage::replica_for(Queue* queue) {
-  const Backend& backend = backend_of(queue);
+  const Backend& backend = backend_for(queue);
   if (host_uses_home_ && backend.is_host()) return replicas_.front();
   for (Replica& replica : replicas_) {
     if (&replica.buffer->backend() == &backend) return replica;

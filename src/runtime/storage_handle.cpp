@@ -32,8 +32,9 @@ StorageHandle StorageHandle::wrap(Context* ctx, void* data, Index count, std::si
   StorageHandle handle;
   if (count == 0) return handle;
   require_not_recording("make an array");
-  handle.storage_ = std::make_shared<Storage>(data, static_cast<std::size_t>(count) * element_size,
-                                              ctx != nullptr ? ctx->state().queue.get() : nullptr);
+  handle.storage_ =
+      std::make_shared<Storage>(data, static_cast<std::size_t>(count) * element_size,
+                                ctx != nullptr ? state_of(*ctx).queue.get() : nullptr);
   return handle;
 }
 
@@ -55,8 +56,8 @@ Pin::Pin(Storage* storage, Intent intent, Context* ctx) {
   if (storage == nullptr) return;
   require_not_recording("take a raw pointer to an array or copy it to the host");
   std::shared_ptr<Queue> queue;
-  if (ctx != nullptr && !ctx->device().backend().is_host()) {
-    queue = ctx->state().queue;
+  if (ctx != nullptr && !backend_of(ctx->device()).is_host()) {
+    queue = state_of(*ctx).queue;
     queue->recover_if_delivered();
   }
   auto state = std::make_unique<State>(State{storage->shared_from_this(), queue, intent});
@@ -90,7 +91,7 @@ Pin::~Pin() {
 void copy_prefix(Context& ctx, Storage* from, Storage* to, std::size_t bytes) {
   if (bytes == 0) return;
   require_not_recording("copy an array");
-  Queue& queue = *ctx.state().queue;
+  Queue& queue = *state_of(ctx).queue;
   queue.recover_if_delivered();
   const Intent intent = bytes < to->bytes() ? Intent::update : Intent::write;
   const void* source = from->acquire(&queue, Intent::read);

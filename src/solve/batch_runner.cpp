@@ -42,7 +42,7 @@ Index BatchRunner::queue_batch(Context& ctx, Index done_in_run, Index most) {
 
 Progress BatchRunner::run(Context& ctx, const Scalar<Progress>& progress, const Progress& start,
                           const Watch& watch) {
-  const Gate gate(ctx, progress.array().storage());
+  const Gate gate(ctx, storage_of(array_of(progress)));
   Index queued = start.iterations;
   const auto queue_more = [&] {
     Index most = start.limit - queued;

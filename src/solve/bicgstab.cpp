@@ -112,7 +112,7 @@ class Bicgstab final : public KrylovMethod<T> {
  public:
   explicit Bicgstab(Workspace<T>& work) : work_(work) {
     for (Vector<T>* vector : {&shadow_, &p_, &v_, &t_, &m_p_, &m_s_})
-      *vector = Vector<T>(work.size());
+      *vector = Vector<T>(work.layout);
   }
 
   void start(Context& ctx) override {

@@ -27,7 +27,7 @@ struct Reset {
   using IsScalarCode = void;
   FERRULE_INLINE void operator()(Index i, Span<T> e, Span<T> p, Span<T> q, Projection<T>& step,
                                  State<Real<T>>& state) const {
-    e[i] = p[i] = q[i] = T{0};
+    if (!e.empty()) e[i] = p[i] = q[i] = T{0};
 
     if (i > 0) return;
     step = {};
@@ -165,13 +165,14 @@ struct SetBeta {
 template <Number T>
 class Cg final : public KrylovMethod<T> {
  public:
-  explicit Cg(Workspace<T>& work) : work_(work), p_(work.size()), q_(work.size()) {}
+  explicit Cg(Workspace<T>& work) : work_(work), p_(work.layout), q_(work.layout) {}
 
   void start(Context& ctx) override {
     const Index folded_size = should_fold(ctx) ? work_.size() : 0;
     if (z_.size() != folded_size) z_ = Vector<T>(folded_size);
-    for_each(ctx, {work_.size(), "cg: start"}, write(work_.e), write(p_), write(q_), write(step_),
-             write(state_), Reset<T>{});
+    // A rank with no rows still resets its scalars.
+    for_each(ctx, {larger<Index>(work_.size(), 1), "cg: start"}, write(work_.e), write(p_),
+             write(q_), write(step_), write(state_), Reset<T>{});
     update_residual(ctx);
   }
 
@@ -196,7 +197,7 @@ class Cg final : public KrylovMethod<T> {
 
   void multiply_folded_direction(Context& ctx) {
     SparseMap<T>& matrix = *work_.a->as_sparse();
-    matrix.with_rows(ctx, p_,
+    matrix.with_rows(ctx, read(p_),
                      [&]<class Rows, class... Members>(const Bundle<Rows, Members...>& rows) {
                        sum_to_target<T>(ctx, matrix.product_range("product and dot", 4),
                                         {.projection = &step_}, rows, read(state_), read(z_),

@@ -17,9 +17,10 @@ constexpr double safety = 1.1;
 template <class T>
 struct RandomStart {
   using IsScalarCode = void;
+  Index first;
 
   FERRULE_INLINE Real<T> operator()(Index i, Span<const T> weights, Span<T> v, Span<T> z) const {
-    const auto random = static_cast<Real<T>>(RandomStream(1, i).uniform() - 0.5);
+    const auto random = static_cast<Real<T>>(RandomStream(1, first + i).uniform() - 0.5);
     const Real<T> root = square_root(modulus(weights[i]));
     v[i] = random / root;
     z[i] = random * root;
@@ -73,13 +74,13 @@ double spectral_radius(const std::vector<TridiagonalRow>& rows) {
 // Of |D|⁻¹A. Lanczos's method finds a lone large eigenvalue far sooner than the power method.
 template <class T>
 double spectral_radius(Context& ctx, LinearMap<T>& a, const Vector<T>& weights) {
-  const Index size = a.rows();
-  Vector<T> v(size);
-  Vector<T> previous(size);
-  Vector<T> z(size);
-  Vector<T> product(size);
-  Real<T> norm = std::sqrt(
-      sum(ctx, {size, "Lanczos: start"}, read(weights), write(v), write(z), RandomStart<T>{}));
+  const Layout& layout = a.row_layout();
+  Vector<T> v(layout);
+  Vector<T> previous(layout);
+  Vector<T> z(layout);
+  Vector<T> product(layout);
+  Real<T> norm = std::sqrt(sum(ctx, {layout, "Lanczos: start"}, read(weights), write(v), write(z),
+                               RandomStart<T>{layout.first()}));
   Real<T> previous_norm = 1;
   std::vector<TridiagonalRow> rows;
   for (int k = 0; k < lanczos_steps; ++k) {
@@ -88,7 +89,7 @@ double spectral_radius(Context& ctx, LinearMap<T>& a, const Vector<T>& weights) 
     rows.push_back({alpha, k > 0 ? norm : 0});
     if (k + 1 == lanczos_steps) break;
     const Real<T> next_norm = std::sqrt(
-        sum(ctx, {size, "Lanczos: step"}, read(weights), read(product), read(v), update(previous),
+        sum(ctx, {layout, "Lanczos: step"}, read(weights), read(product), read(v), update(previous),
             write(z), NextLanczosVector<T>{1 / norm, alpha, norm / previous_norm}));
     // Only rounding is left once the vectors span an invariant space.
     if (next_norm <= std::sqrt(Limits<Real<T>>::epsilon) * std::abs(alpha)) break;
@@ -96,6 +97,12 @@ double spectral_radius(Context& ctx, LinearMap<T>& a, const Vector<T>& weights) 
     previous_norm = std::exchange(norm, next_norm);
   }
   return spectral_radius(rows);
+}
+
+// Null unless the operator can fuse a step with its product.
+template <class T>
+SparseMap<T>* fusing_matrix(LinearMap<T>& a) {
+  return is_spread(a.row_layout()) ? nullptr : a.as_sparse();
 }
 
 template <class T>
@@ -123,13 +130,13 @@ struct UpdateFromProduct {
 template <Number T>
 Chebyshev<T>::Chebyshev(Context& ctx, LinearMap<T>& a, Vector<T> weights,
                         const Polynomial& polynomial)
-    : LinearMap<T>(a.rows(), a.rows()),
+    : LinearMap<T>(a.row_layout(), a.row_layout()),
       a_(a),
       weights_(std::move(weights)),
       polynomial_(polynomial),
       radius_(spectral_radius(ctx, a, weights_)),
-      spare_(a.rows()),
-      product_(a.as_sparse() != nullptr ? 0 : a.rows()) {}
+      spare_(a.row_layout()),
+      product_(fusing_matrix(a) != nullptr ? Layout() : a.row_layout()) {}
 
 // The three-term form (Saad, Iterative Methods for Sparse Linear Systems, section 12.3), in which
 // each iterate replaces the last but one.
@@ -160,7 +167,7 @@ void Chebyshev<T>::iterate(Context& ctx, const Vector<T>& r, Vector<T>& z, bool 
 template <Number T>
 void Chebyshev<T>::step(Context& ctx, const Vector<T>& from, Vector<T>& to,
                         const ProductUpdate<T>& update) {
-  if (SparseMap<T>* matrix = a_.as_sparse()) return matrix->apply_update(ctx, from, to, update);
+  if (SparseMap<T>* matrix = fusing_matrix(a_)) return matrix->apply_update(ctx, from, to, update);
   a_.apply(ctx, from, product_);
   for_each(ctx, Range(to.size(), "Chebyshev: step").flops(7 * to.size()), read(product_),
            update.inputs(from), update.output(to), UpdateFromProduct<T>{update.kernel()});

@@ -39,7 +39,7 @@ class Chebyshev final : public LinearMap<T> {
   Polynomial polynomial_;
   double radius_;
   Vector<T> spare_;
-  Vector<T> product_;  // empty for a matrix
+  Vector<T> product_;  // empty for a matrix that fuses the step
 };
 
 }  // namespace ferrule::detail

@@ -250,7 +250,7 @@ class Gmres final : public KrylovMethod<T> {
         stride_((divide_up(work.size(), 32) + 1) * 32),
         basis_((restart + 1) * stride_),
         preconditioned_(work.m.map ? restart * stride_ : 0),
-        z_(work.size()),
+        z_(work.layout),
         raw_dots_(restart + batch_width<T>),
         dots_(restart),
         inverse_(packed(0, restart)),
@@ -273,7 +273,7 @@ class Gmres final : public KrylovMethod<T> {
     }
     work_.a->apply(ctx, work_.m.map ? work_.e : z_, w);
     const Index vector_bytes = work_.size() * sizeof(T);
-    in_batches(ctx, j / batch_width<T> + 1, [&](Batch batch) {
+    in_batches(ctx, work_.layout, j / batch_width<T> + 1, [&](Batch batch) {
       const Index count = Index{batch.count} * batch_width<T>;
       sum(ctx, work_.pass("gmres: dots", 4 * count).bytes((count + 1) * vector_bytes),
           finish(StoreDots<T>{}, batch, update(raw_dots_)), batch, read(w), known(basis_),

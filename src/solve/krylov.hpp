@@ -25,7 +25,9 @@ struct Referee {
 
 template <Number T>
 struct Workspace {
-  explicit Workspace(Index size) : r(size), e(size) {}
+  explicit Workspace(const Layout& rows) : layout(rows), r(rows), e(rows) {}
+
+  Layout layout;
 
   LinearMap<T>* a = nullptr;
   Preconditioner<T> m;
@@ -36,7 +38,7 @@ struct Workspace {
 
   Index size() const { return r.size(); }
   Range pass(const char* label, Index flops_per_row, Place place = Place::here()) const {
-    return Range(size(), label, place).flops(flops_per_row * size());
+    return Range(layout, label, place).flops(flops_per_row * size());
   }
   auto referee() { return bundle<Referee>(update(progress), update(history)); }
 };

@@ -146,7 +146,7 @@ class Minres final : public KrylovMethod<T> {
  public:
   explicit Minres(Workspace<T>& work) : work_(work) {
     for (Vector<T>* vector : {&u_, &old_u_, &z_, &q_, &w_, &old_w_})
-      *vector = Vector<T>(work.size());
+      *vector = Vector<T>(work.layout);
   }
 
   void start(Context& ctx) override {

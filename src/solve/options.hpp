@@ -4,7 +4,6 @@
 
 namespace ferrule::detail {
 
-inline constexpr int max_block_size = 32;
 inline constexpr int usual_block_size = 6;
 
 // Throws `UsageError`, naming the option.

@@ -66,7 +66,7 @@ struct Relax {
 
 template <Number T>
 std::unique_ptr<PenaltyRows<T>> PenaltyRows<T>::find(Context& ctx, SparseMap<T>& matrix) {
-  const Index rows = matrix.rows();
+  const Layout& rows = matrix.row_layout();
   const auto largest = sum(ctx, {rows, "penalty: measure"}, matrix.pattern()->view(),
                            read(matrix.values()), MeasureRow<T>{});
   const double threshold = penalty_ratio * largest.coupling;
@@ -74,9 +74,9 @@ std::unique_ptr<PenaltyRows<T>> PenaltyRows<T>::find(Context& ctx, SparseMap<T>&
     return nullptr;
   SparseMatrix<T> reduced = make_matrix(matrix.pattern(), matrix.values().clone(ctx));
   Vector<T> diagonal = reduced.diagonal(ctx);
-  Array<std::uint8_t> marks(rows);
+  Array<std::uint8_t> marks(rows.local_size());
   if (sum(ctx, {rows, "penalty: mark"}, read(diagonal), write(marks), MarkRow<T>{threshold}) ==
-      rows) {
+      rows.global_size()) {
     return nullptr;
   }
   Vector<T> unused(rows);

@@ -3,6 +3,8 @@
 #include <ferrule/linalg/sparse_matrix.hpp>
 #include <memory>
 
+#include "linalg/sparse/sparse_map.hpp"
+
 namespace ferrule::detail {
 
 // Rows whose diagonal dwarfs every coupling in the matrix, as when a boundary value is imposed with
@@ -20,7 +22,7 @@ class PenaltyRows {
         reduced_(std::move(reduced)) {}
 
   // The matrix with the identity in their place.
-  SparseMap<T>& reduced() const { return reduced_.sparse(); }
+  SparseMap<T>& reduced() const { return sparse_of(reduced_); }
 
   // Sets these rows of v to zero.
   void clear(Context& ctx, Vector<T>& v) const;

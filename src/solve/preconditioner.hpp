@@ -28,6 +28,11 @@ FERRULE_INLINE T weighted(Span<const T> weights, Index i, T value) {
   return weights.empty() ? value : weights[i] * value;
 }
 
+template <class T>
+FERRULE_INLINE T inverse_or_one(T entry) {
+  return entry == T{0} ? T{1} : T{1} / entry;
+}
+
 // One over each diagonal entry, or with `positive`, over its modulus.
 template <class T>
 Vector<T> jacobi_weights(Context& ctx, Vector<T> diagonal, bool positive);

@@ -27,8 +27,9 @@ struct CountSigns {
 template <class T>
 bool may_be_definite(Context& ctx, const std::optional<Vector<T>>& diagonal) {
   if (!diagonal) return true;
-  const auto signs = sum(ctx, {diagonal->size(), "solve: signs"}, read(*diagonal), CountSigns<T>{});
-  return std::max(signs.first, signs.second) == diagonal->size();
+  const auto signs =
+      sum(ctx, {diagonal->layout(), "solve: signs"}, read(*diagonal), CountSigns<T>{});
+  return std::max(signs.first, signs.second) == diagonal->layout().global_size();
 }
 
 // Below this, Jacobi is done before multigrid has been set up.
@@ -74,7 +75,7 @@ SetUp<T>::SetUp(Context& ctx, const Operator<T>& a,
       multigrid_(multigrid),
       user_preconditioner_(preconditioner),
       precond_(options.precond) {
-  work.a = &a.map();
+  work.a = &map_of(a);
   work.m = {};
   if (SparseMap<T>* matrix = work.a->as_sparse()) {
     matrix->prepare(ctx);
@@ -100,12 +101,14 @@ SetUp<T>::SetUp(Context& ctx, const Operator<T>& a,
   candidates_.insert(candidates_.end(), {Method::bicgstab, Method::gmres});
 }
 
-// The choice rests on the matrix alone, so that it is the same on every device.
+// The choice rests on the matrix alone, so that it is the same on every device. Over several ranks
+// multigrid depends on the split, and so runs only when it is asked for.
 template <Number T>
 bool SetUp<T>::multigrid_pays(Context& ctx, bool is_hermitian_known) {
   SparseMap<T>* matrix = work_.a->as_sparse();
-  if (matrix == nullptr || !diagonal_ || matrix->rows() < fewest_multigrid_rows ||
-      !multigrid_.has_whole_nodes() || !may_be_definite(ctx, diagonal_)) {
+  if (matrix == nullptr || is_spread(work_.layout) || !diagonal_ ||
+      matrix->rows() < fewest_multigrid_rows || !multigrid_.has_whole_nodes() ||
+      !may_be_definite(ctx, diagonal_)) {
     return false;
   }
   const auto rows = static_cast<double>(matrix->rows());
@@ -135,7 +138,7 @@ void SetUp<T>::precondition_for(Context& ctx, Method method) {
     const bool was_chosen = options_.precond == Precond::automatic;
     if (!work_.m.map) {
       if (work_.a->as_sparse() == nullptr) throw UsageError("amg needs a sparse matrix");
-      multigrid_.set_up(ctx, *work_.a->as_sparse());
+      multigrid_.set_up(ctx, work_.a->as_sparse()->own_block(ctx));
       work_.m.map = {std::shared_ptr<void>(), &multigrid_};
     }
     // A choice that has proved wrong gives way to Jacobi.
@@ -149,7 +152,7 @@ void SetUp<T>::precondition_for(Context& ctx, Method method) {
   if (built_positive_ == positive) return;
   Preconditioner<T> m;
   if (user_preconditioner_) {
-    m.map = {std::shared_ptr<void>(), &user_preconditioner_->map()};
+    m.map = {std::shared_ptr<void>(), &map_of(*user_preconditioner_)};
   } else if (precond_ == Precond::jacobi) {
     m.weights = inverse_diagonal(ctx, positive);
   } else if (precond_ == Precond::chebyshev) {
@@ -178,7 +181,7 @@ int SetUp<T>::scale_residual(Context& ctx, double norm) {
 template <Number T>
 int SetUp<T>::measure_safe_exponent(Context& ctx) {
   constexpr int range = std::numeric_limits<Real<T>>::max_exponent;
-  Vector<T> product(work_.size());
+  Vector<T> product(work_.layout);
   work_.m.apply(ctx, work_.r, work_.e);
   work_.a->apply(ctx, work_.e, product);
   int z_exponent = exponent_of(norm2(ctx, work_.e));

@@ -43,23 +43,24 @@ class SolverState {
       : a_(a),
         preconditioner_(std::move(preconditioner)),
         options_(options),
-        work_(a.rows()),
-        multigrid_(a.rows(), std::max(options.block_size, 1)) {
-    validate(options, preconditioner_.has_value());
-    require_size("solve: the columns of a square operator", a.rows(), a.cols());
+        work_(a.row_layout()),
+        multigrid_(a.row_layout(), std::max(options.block_size, 1)) {
+    collectively(team(), [&] { validate(options, preconditioner_.has_value()); });
+    require_layout("solve: the columns of a square operator", a.row_layout(), a.column_layout());
     if (!preconditioner_) return;
-    require_size("solve: the preconditioner", a.rows(), preconditioner_->rows());
-    require_size("solve: the preconditioner", a.rows(), preconditioner_->cols());
+    require_layout("solve: the preconditioner", a.row_layout(), preconditioner_->row_layout());
+    require_layout("solve: the preconditioner", a.row_layout(), preconditioner_->column_layout());
   }
 
   SolveResult solve(Context& ctx, const Vector<T>& b, Vector<T>& x) {
-    require_size("solve: b", a_.rows(), b.size());
-    require_size("solve: x", a_.rows(), x.size());
-    require_distinct("solve", {b.storage(), x.storage()});
+    require_layout("solve: b", a_.row_layout(), b.layout());
+    require_layout("solve: x", a_.row_layout(), x.layout());
+    collectively(team(), [&] { require_distinct("solve", {storage_of(b), storage_of(x)}); });
     // A solve inside another's operator is not subject to that one's gate.
     const Gate ungated(ctx, nullptr);
     try {
-      return solve_checked(ctx, b, x);
+      return make_together(a_.row_layout().communicator(),
+                           [&] { return solve_checked(ctx, b, x); });
     } catch (...) {
       // Half-made set-up, or arrays that a failed kernel wrote, must not serve the next solve.
       forget_set_up();
@@ -83,12 +84,14 @@ class SolverState {
     bool r_is_current = true;
   };
 
+  Team* team() const { return team_of(a_.row_layout()); }
+
   void forget_set_up() {
     runner_.reset();
     method_.reset();
     set_up_.reset();
     multigrid_.clear();
-    work_ = Workspace<T>(a_.rows());
+    work_ = Workspace<T>(a_.row_layout());
   }
 
   SolveResult solve_checked(Context& ctx, const Vector<T>& b, Vector<T>& x) {
@@ -100,7 +103,7 @@ class SolverState {
 
     start = Clock::now();
     const ProfileScope scope(ctx, "solve");
-    Job job{ctx, x, TrueResidual<T>(ctx, a_.map(), b, options_, *set_up_, work_), result};
+    Job job{ctx, x, TrueResidual<T>(ctx, map_of(a_), b, options_, *set_up_, work_), result};
     job.residual = job.judge.measure(ctx, x);
     if (job.judge.ordinary_b_norm() == 0 && !job.judge.accepts(job.residual)) {
       // The solution is zero, and no iteration would reach that exactly.
@@ -110,7 +113,10 @@ class SolverState {
     if (options_.keep_history) result.history.push_back(job.residual.solvable);
     result.reason = try_methods(job);
     result.precond = set_up_->precond();
-    if (result.precond == Precond::amg) result.levels = multigrid_.levels();
+    if (result.precond == Precond::amg) {
+      result.levels = multigrid_.levels();
+      result.depends_on_split = team() != nullptr;
+    }
     result.residual = job.residual.whole;
     result.relative_residual = result.residual / (job.judge.b_norm() == 0 ? 1 : job.judge.b_norm());
     result.solve_seconds = seconds_since(start);
@@ -118,12 +124,13 @@ class SolverState {
   }
 
   void update_set_up(Context& ctx) {
-    if (set_up_ && version_ == a_.map().version()) return;
+    if (!is_true_anywhere(team(), !set_up_ || version_ != map_of(a_).version())) return;
+    monitor_interval_ = least_over(team(), options_.monitor ? options_.monitor_interval : no_index);
     const ProfileScope scope(ctx, "set-up");
     runner_.reset();
     set_up_.emplace(ctx, a_, preconditioner_, options_, work_, multigrid_);
     set_up_->precondition_for(ctx, set_up_->candidates().front());
-    version_ = a_.map().version();
+    version_ = map_of(a_).version();
     ctx.synchronize();
   }
 
@@ -233,11 +240,11 @@ class SolverState {
       }
     }
     job.result.iterations = now.iterations;
-    if (!options_.monitor || !is_new || now.iterations % options_.monitor_interval != 0)
-      return true;
+    if (!is_new || now.iterations % monitor_interval_ != 0) return true;
     const Gate ungated(job.ctx, nullptr);
-    return options_.monitor(now.iterations,
-                            std::ldexp(now.residual, -exponent) / job.judge.ordinary_b_norm());
+    const double residual = std::ldexp(now.residual, -exponent) / job.judge.ordinary_b_norm();
+    return !is_true_anywhere(team(),
+                             options_.monitor && !options_.monitor(now.iterations, residual));
   }
 
   void select(Context& ctx, Method method) {
@@ -253,14 +260,16 @@ class SolverState {
     if (runner_) return;
     const int longest = method_->longest_run();
     // Long iterations need no long batch, and those after the stop are not quite free.
-    const int usual_batch = work_.m.map ? 4 : a_.rows() > (Index{1} << 20) ? 8 : 24;
+    const int usual_batch = work_.m.map || team() != nullptr ? 4
+                            : a_.rows() > (Index{1} << 20)   ? 8
+                                                             : 24;
     const BatchRunner::Plan plan{
         .batch = longest > 0 ? longest : usual_batch,
-        .recordable = work_.a->recordable() && (!work_.m.map || work_.m.map->recordable()),
+        .recordable = team() == nullptr && work_.a->recordable() &&
+                      (!work_.m.map || work_.m.map->recordable()),
         .whole_run = longest > 0,
-        .watch_every = options_.monitor        ? options_.monitor_interval
-                       : options_.keep_history ? no_index
-                                               : 0};
+        .watch_every =
+            monitor_interval_ != no_index || options_.keep_history ? monitor_interval_ : 0};
     runner_.emplace(plan, [this](Context& target, int k) { method_->iterate(target, k); });
   }
 
@@ -283,7 +292,8 @@ class SolverState {
   Workspace<T> work_;
   Multigrid<T> multigrid_;
   std::optional<SetUp<T>> set_up_;
-  std::uint64_t version_ = 0;  // of the values that the set-up is for
+  std::uint64_t version_ = 0;          // of the values that the set-up is for
+  Index monitor_interval_ = no_index;  // the shortest of any rank that has a monitor
   std::pair<Method, bool> selected_;
   std::unique_ptr<KrylovMethod<T>> method_;
   std::optional<BatchRunner> runner_;

@@ -36,8 +36,8 @@ struct ScaleAndAdd {
 
 template <class T>
 void remove_mean(Context& ctx, Vector<T>& x) {
-  const Share<T> share{1 / static_cast<Real<T>>(x.size())};
-  shift(ctx, -sum(ctx, {x.size(), "solve: mean"}, read(x), share), x);
+  const Share<T> share{1 / static_cast<Real<T>>(x.layout().global_size())};
+  shift(ctx, -sum(ctx, {x.layout(), "solve: mean"}, read(x), share), x);
 }
 
 }  // namespace

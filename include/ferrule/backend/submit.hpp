@@ -41,7 +41,7 @@ void submit_reduce([[maybe_unused]] Context& ctx, Launch& launch, Index size,
   if (runs_gpu_kernels(ctx)) {
     const auto kernel = &reduce_kernel<rows, resident, Term, Value, Combine, Finish>;
     launch.submit(GpuTask{reinterpret_cast<const void*>(kernel), &work, size, rows, sizeof(Value),
-                          launch.batches()});
+                          launch.batches(), false, &work.identity});
     return;
   }
 #endif

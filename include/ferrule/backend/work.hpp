@@ -26,6 +26,8 @@ struct ReduceWork {
 template <class Value, class Term>
 struct TermAsValue {
   FERRULE_INLINE static Value convert(const Term& term, Index /*i*/) { return term; }
+  // Adds a rank's first global index to any item's number that `convert` has put in the value.
+  static void make_global(void* /*value*/, Index /*origin*/) {}
 };
 
 template <class Value, class Term>

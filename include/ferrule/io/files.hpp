@@ -16,10 +16,15 @@ class FormatReader;
 /// A PETSc file does not say whether eight bytes are a double or a complex float.
 enum class PetscNumbers : std::uint8_t { automatic, real, complex };
 
+/// New fields are only ever appended.
 struct ReadOptions {
+  /// `automatic` judges from the file.
   PetscNumbers petsc_numbers = PetscNumbers::automatic;
   /// Receives the share of a text file that has been read, every few megabytes.
   std::function<void(double)> progress{};
+  /// The ranks that open the file together. Each keeps only its own rows, and all calls are
+  /// collective.
+  Communicator communicator{};
 };
 
 /// What a file says before its entries.
@@ -44,39 +49,50 @@ class MatrixFile {
   MatrixFile& operator=(MatrixFile&&) noexcept;
   ~MatrixFile();
 
+  /// What the file says before its entries.
   const FileInfo& info() const;
 
+  // Without a layout, the rows are split evenly.
+
+  /// A square matrix's columns get the rows' layout, and another's an even one.
   template <class T>
-  SparseMatrix<T> matrix();
+  SparseMatrix<T> matrix(const std::optional<Layout>& rows = {});
   /// The file must have one column or one row.
   template <class T>
-  Vector<T> vector();
+  Vector<T> vector(const std::optional<Layout>& layout = {});
   /// The vector that follows the matrix.
   template <class T>
-  Vector<T> rhs();
+  Vector<T> rhs(const std::optional<Layout>& layout = {});
 
  private:
+  detail::FormatReader& reader() const;
+
   std::unique_ptr<detail::FormatReader> reader_;
 };
 
+/// Opens a file and reads its matrix.
 template <class T>
 SparseMatrix<T> read_matrix(const std::string& path, const ReadOptions& options = {}) {
   return MatrixFile(path, options).matrix<T>();
 }
 
+/// Opens a file and reads its vector.
 template <class T>
 Vector<T> read_vector(const std::string& path, const ReadOptions& options = {}) {
   return MatrixFile(path, options).vector<T>();
 }
 
+/// New fields are only ever appended.
 struct WriteOptions {
   /// For a PETSc built with 64-bit indices. A matrix that needs them gets them anyway.
   bool petsc_64_bit_indices = false;
 };
 
 // A path that ends in `.petsc` gets PETSc's format, and any other Matrix Market; a further `.gz`
-// compresses it. The file reads back to the same bits, and appears whole or not at all.
+// compresses it. The file reads back to the same bits, and appears whole or not at all. On a layout
+// each call is collective, and rank 0 writes.
 
+/// Writes every stored entry.
 template <class T>
 void write_matrix(const std::string& path, const SparseMatrix<T>& a,
                   const WriteOptions& options = {});
@@ -86,6 +102,7 @@ template <class T>
 void write_system(const std::string& path, const SparseMatrix<T>& a, const Vector<T>& rhs,
                   const WriteOptions& options = {});
 
+/// Writes one column.
 template <class T>
 void write_vector(const std::string& path, const Vector<T>& x, const WriteOptions& options = {});
 

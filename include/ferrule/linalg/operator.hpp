@@ -7,11 +7,22 @@
 
 namespace ferrule {
 
+template <Number T>
+class Operator;
+
 namespace detail {
+
 template <Number T>
 class LinearMap;
+
+template <class T>
+LinearMap<T>& map_of(const Operator<T>& a) {
+  return a.map();
 }
 
+}  // namespace detail
+
+/// What a function promises. New fields are only ever appended.
 struct OperatorOptions {
   /// Whether it equals its adjoint. This lets `solve` choose CG or MINRES by itself.
   bool hermitian = false;
@@ -28,12 +39,21 @@ class Operator {
   /// Sets y = A·x, writing every element of y.
   using Function = std::function<void(Context&, const Vector<T>& x, Vector<T>& y)>;
 
-  Operator(Index rows, Index cols, Function apply, const OperatorOptions& options = {});
+  /// An operator in one process.
+  Operator(Index rows, Index cols, Function apply, const OperatorOptions& options = {})
+      : Operator(Layout(rows), Layout(cols), std::move(apply), options) {}
+  /// An operator over several ranks, each of which calls the function with its part of x and y.
+  Operator(const Layout& rows, const Layout& cols, Function apply,
+           const OperatorOptions& options = {});
   /// A square operator with a known diagonal, which Jacobi and Chebyshev need.
   Operator(Vector<T> diagonal, Function apply, const OperatorOptions& options = {});
 
-  Index rows() const;
-  Index cols() const;
+  /// The layouts of y and of x.
+  const Layout& row_layout() const;
+  const Layout& column_layout() const;
+  /// Their global sizes.
+  Index rows() const { return row_layout().global_size(); }
+  Index cols() const { return column_layout().global_size(); }
 
   /// y = A·x. They must be different vectors.
   void apply(Context& ctx, const Vector<T>& x, Vector<T>& y) const;
@@ -41,11 +61,13 @@ class Operator {
   /// A copy of the diagonal, if the operator knows it.
   std::optional<Vector<T>> diagonal(Context& ctx) const;
 
-  // For the library's own use.
   explicit Operator(std::shared_ptr<detail::LinearMap<T>> map) : map_(std::move(map)) {}
-  detail::LinearMap<T>& map() const;
 
  private:
+  template <class U>
+  friend detail::LinearMap<U>& detail::map_of(const Operator<U>& a);
+
+  detail::LinearMap<T>& map() const;
   std::shared_ptr<detail::LinearMap<T>> map_;
 };
 

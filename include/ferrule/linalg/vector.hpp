@@ -1,18 +1,37 @@
 #pragma once
 
 #include <ferrule/parallel/array.hpp>
+#include <ferrule/parallel/layout.hpp>
 #include <ferrule/parallel/scalar.hpp>
 #include <ferrule/portable/number.hpp>
 
 namespace ferrule {
 
-/// An array of numbers that linear algebra works on.
+/// An array of numbers that linear algebra works on. On a layout over several ranks, the array is
+/// this rank's part, so `size()` and a kernel's index are local.
 template <Number T>
 class Vector : public Array<T> {
  public:
   using Array<T>::Array;
   Vector() = default;
   explicit Vector(Array<T>&& elements) : Array<T>(std::move(elements)) {}
+
+  /// Reads as zeros.
+  explicit Vector(const Layout& layout) : Array<T>(layout.local_size()), layout_(layout) {}
+  /// Takes over this rank's elements.
+  Vector(const Layout& layout, Array<T>&& elements)
+      : Array<T>(std::move(elements)), layout_(layout) {
+    detail::require_local_size("Vector", layout, this->size());
+  }
+  Vector(const Layout& layout, std::vector<T> values)
+      : Vector(layout, Array<T>(std::move(values))) {}
+
+  /// Which part of the whole vector each rank has.
+  Layout layout() const {
+    if (!detail::is_spread(layout_)) return Layout(this->size());
+    detail::require_local_size("a vector that was resized", layout_, this->size());
+    return layout_;
+  }
 
   /// See `Array::wrap`.
   static Vector wrap(T* data, Index size) { return Vector(Array<T>::wrap(data, size)); }
@@ -21,7 +40,10 @@ class Vector : public Array<T> {
   }
 
   /// A copy, made on the context's device.
-  Vector clone(Context& ctx) const { return Vector(Array<T>::clone(ctx)); }
+  Vector clone(Context& ctx) const { return {layout(), Array<T>::clone(ctx)}; }
+
+ private:
+  Layout layout_;
 };
 
 namespace detail {
@@ -30,7 +52,8 @@ template <class T>
 using Given = std::type_identity_t<T>;
 }  // namespace detail
 
-// Each operation is one pass and one launch. An output may also be an input.
+// Each operation is one pass and one launch. An output may also be an input. The vectors have one
+// layout, on which the call is collective.
 
 /// x = value
 template <class T>

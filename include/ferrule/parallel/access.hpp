@@ -23,7 +23,6 @@ class [[nodiscard]] Guard {
   T& operator[](Index i) const { return data()[i]; }
   Index size() const { return size_; }
 
-  // For the library's own use.
   Guard(detail::Pin pin, Index size) : pin_(std::move(pin)), size_(size) {}
 
  private:
@@ -45,6 +44,11 @@ struct BoundSpan {
   Index size;
 
   FERRULE_INLINE Parameter open(bool checked) const { return {data, size, checked}; }
+
+  template <class Fetch>
+  FERRULE_INLINE void fetch_early(const Fetch& fetch) const {
+    fetch.address(data);
+  }
 };
 
 }  // namespace detail
@@ -63,7 +67,6 @@ class [[nodiscard]] Access {
 
   Index size() const { return size_; }
 
-  // For the library's own use.
   Access(detail::Storage* storage, Index size, detail::Intent intent)
       : storage_(storage), size_(size), intent_(intent) {}
   detail::BoundSpan<T> bind(detail::Launch& launch) const {

@@ -71,13 +71,16 @@ class Arena {
   /// Copies the objects to the device, and again after they have changed.
   void upload(Context& ctx);
 
+  /// The bytes taken so far.
   Index used() const { return used_; }
+  /// The bytes reserved.
   Index capacity() const { return image_.size(); }
 
-  // For the library's own use.
-  void acquire(detail::Launch& launch) const;
-
  private:
+  template <class T>
+  friend struct detail::RootAccess;
+
+  void acquire(detail::Launch& launch) const;
   template <class T>
   T* allocate(Index count) {
     static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= 64,

@@ -6,6 +6,16 @@
 
 namespace ferrule {
 
+template <class T>
+class Array;
+
+namespace detail {
+template <class T>
+Storage* storage_of(const Array<T>& array) {
+  return array.storage();
+}
+}  // namespace detail
+
 /// Elements that kernels on any device can use. The array makes the copies and waits that this
 /// takes. It may outlive every context.
 template <class T>
@@ -61,10 +71,11 @@ class Array {
     return {values.begin(), values.end()};
   }
 
-  // For the library's own use.
-  detail::Storage* storage() const { return storage_.get(); }
-
  private:
+  template <class U>
+  friend detail::Storage* detail::storage_of(const Array<U>& array);
+
+  detail::Storage* storage() const { return storage_.get(); }
   Array(Context* ctx, T* data, Index size)
       : storage_(detail::StorageHandle::wrap(ctx, data, size, sizeof(T))), size_(size) {}
 
@@ -72,7 +83,8 @@ class Array {
 
   Array copy_with_size(Context& ctx, Index size) const {
     Array copy(size);
-    detail::copy_prefix(ctx, storage(), copy.storage(), bytes(detail::smaller(size, size_)));
+    detail::copy_prefix(ctx, storage(), detail::storage_of(copy),
+                        bytes(detail::smaller(size, size_)));
     return copy;
   }
 
@@ -83,19 +95,19 @@ class Array {
 /// The elements will only be read. A kernel receives a `Span<const T>`.
 template <class T>
 Access<const T> read(const Array<T>& array) {
-  return {array.storage(), array.size(), detail::Intent::read};
+  return {detail::storage_of(array), array.size(), detail::Intent::read};
 }
 
 /// Every element will be written, so the old contents are dropped. A kernel receives a `Span<T>`.
 template <class T>
 Access<T> write(Array<T>& array) {
-  return {array.storage(), array.size(), detail::Intent::write};
+  return {detail::storage_of(array), array.size(), detail::Intent::write};
 }
 
 /// Elements may be read and changed. A kernel receives a `Span<T>`.
 template <class T>
 Access<T> update(Array<T>& array) {
-  return {array.storage(), array.size(), detail::Intent::update};
+  return {detail::storage_of(array), array.size(), detail::Intent::update};
 }
 
 }  // namespace ferrule

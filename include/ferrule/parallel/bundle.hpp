@@ -37,6 +37,11 @@ struct BoundBundle {
   FERRULE_INLINE Struct open(bool checked) const {
     return members.open(checked).call(Assemble<Struct>());
   }
+
+  template <class Fetch>
+  FERRULE_INLINE void fetch_early(const Fetch& fetch) const {
+    members.call(fetch);
+  }
 };
 
 template <class Struct, class... Arguments>

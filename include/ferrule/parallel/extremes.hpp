@@ -6,7 +6,8 @@
 
 namespace ferrule {
 
-/// The smallest or largest term, and the lowest index that has it. With no terms the index is -1.
+/// The smallest or largest term, and the lowest index that has it, which on a layout is global.
+/// With no terms the index is -1.
 template <class T>
 struct Located {
   T value;
@@ -65,6 +66,13 @@ struct LocatedExtremeTerm {
 template <class T>
 struct TermAsValue<Located<T>, T> {
   FERRULE_INLINE static Located<T> convert(const T& term, Index i) { return {term, i}; }
+
+  static void make_global(void* value, Index origin) {
+    Located<T> located;
+    std::memcpy(&located, value, sizeof located);
+    located.index += origin;
+    std::memcpy(value, &located, sizeof located);
+  }
 };
 
 }  // namespace detail

@@ -11,7 +11,7 @@ inline namespace FERRULE_COMPILER_NAMESPACE {
 /// any order and at once, so none may read what another writes.
 template <class... List>
 void for_each(Context& ctx, const Range& range, List&&... list) {
-  detail::Launch launch(ctx, range.info());
+  detail::Launch launch(ctx, detail::info_of(range));
   auto call = detail::bind_call(launch, range, std::forward<List>(list)...);
   detail::submit_each(ctx, launch, range.size(), std::move(call));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ferrule/parallel/layout.hpp>
 #include <ferrule/runtime/detail/launch.hpp>
 #include <initializer_list>
 
@@ -16,23 +17,35 @@ struct Interval {
 
 /// Two or three intervals, of which the last runs fastest: `Box({1, ny - 1}, {1, nx - 1})`. Its
 /// kernel takes an index for each. Reductions and errors number its items in that order.
-struct Box {
-  Box(Interval j, Interval i) : rank(2), sides{1, j, i} {}
-  Box(Interval k, Interval j, Interval i) : rank(3), sides{k, j, i} {}
+class Box {
+ public:
+  Box(Interval j, Interval i) : dimensions_(2), sides_{1, j, i} {}
+  Box(Interval k, Interval j, Interval i) : dimensions_(3), sides_{k, j, i} {}
 
-  int rank;
-  Interval sides[3];
+ private:
+  friend class Range;
+
+  int dimensions_;
+  Interval sides_[3];
 };
 
+class Range;
+
 namespace detail {
+
+inline const LaunchInfo& info_of(const Range& range);
+inline const Interval& side_of(const Range& range, int dimension);
+// Some of a range's items. A reduction's parts are numbered from zero, and together hold all.
+Range part_of(const Range& whole, Interval items, int part = 0, bool is_last = true);
+
 [[noreturn]] void throw_negative_range(Index count, Place place);
 // The product of the extents. It throws if one is negative, or on overflow.
 Index volume(std::initializer_list<Index> extents);
 }  // namespace detail
 
-/// The items that a launch covers. A count or a box converts to it: `for_each(ctx, n, …)`, or with
-/// a label, `for_each(ctx, {n, "advect"}, …)`. The label must outlive the context, as a literal
-/// does.
+/// The items that a launch covers. A count, a box or a layout converts to it: `for_each(ctx, n,
+/// …)`, or with a label, `for_each(ctx, {n, "advect"}, …)`. The label must outlive the context, as
+/// a literal does.
 class Range {
  public:
   Range(Index count, const char* label = "", Place place = Place::here())
@@ -43,8 +56,20 @@ class Range {
   /// An interval that ends before it begins is empty.
   Range(const Box& box, const char* label = "", Place place = Place::here());
 
+  /// This rank's items, numbered from zero. The launch is collective, and a reduction takes in the
+  /// items of all ranks.
+  Range(const Layout& layout, const char* label = "", Place place = Place::here())
+      : Range(layout.local_size(), label, place) {
+    communicator_ = layout.communicator();
+    info_.team = detail::team_of(layout);
+    info_.origin = layout.first();
+    info_.global_size = layout.global_size();
+  }
+
+  /// The number of items on this rank.
   Index size() const { return size_; }
-  int rank() const { return rank_; }
+  /// The number of indices that its kernel takes.
+  int dimensions() const { return dimensions_; }
 
   /// The same range, telling the profiler how many floating-point operations the launch does.
   Range flops(Index count) const {
@@ -60,19 +85,25 @@ class Range {
     return range;
   }
 
-  // For the library's own use.
-  const detail::LaunchInfo& info() const { return info_; }
-  const Interval& side(int dimension) const { return sides_[dimension]; }
-
  private:
+  friend const detail::LaunchInfo& detail::info_of(const Range& range);
+  friend const Interval& detail::side_of(const Range& range, int dimension);
+  friend Range detail::part_of(const Range& whole, Interval items, int part, bool is_last);
+
   Index size_;
-  int rank_ = 1;
+  int dimensions_ = 1;
   Interval sides_[3]{1, 1, 1};  // of a box
   detail::LaunchInfo info_;
+  Communicator communicator_;  // keeps the team alive
 };
 
 namespace detail {
-[[noreturn]] void throw_rank_mismatch(const Range& range, int kernel_rank);
+
+inline const LaunchInfo& info_of(const Range& range) { return range.info_; }
+inline const Interval& side_of(const Range& range, int dimension) {
+  return range.sides_[dimension];
 }
+[[noreturn]] void throw_rank_mismatch(const Range& range, int kernel_rank);
+}  // namespace detail
 
 }  // namespace ferrule

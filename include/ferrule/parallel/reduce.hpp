@@ -57,13 +57,23 @@ Reduction<Value, Combine> reduction_for(const Reduction<Value, Combine>& reducti
   return reduction;
 }
 
+template <class Value, class Combine>
+void join_as_bytes(const void* reduction, void* left, const void* right) {
+  Value values[2];
+  std::memcpy(static_cast<void*>(&values[0]), left, sizeof(Value));
+  std::memcpy(static_cast<void*>(&values[1]), right, sizeof(Value));
+  values[0] =
+      static_cast<const Reduction<Value, Combine>*>(reduction)->combine(values[0], values[1]);
+  std::memcpy(left, &values[0], sizeof(Value));
+}
+
 inline namespace FERRULE_COMPILER_NAMESPACE {
 
 // Queues a reduction, and returns a value of its type.
 template <class How, class Finish, class... List>
 auto start_reduce(Context& ctx, const Range& range, bool to_host, const How& how,
                   const Finish& finish, List&&... list) {
-  Launch launch(ctx, range.info(), to_host);
+  Launch launch(ctx, info_of(range), to_host);
   auto term = bind_call(launch, range, std::forward<List>(list)...);
   using Result = typename CallTraits<decltype(term)>::Result;
   static_assert(!std::is_void_v<Result>, "a reduction's kernel must return its item's term");
@@ -74,6 +84,9 @@ auto start_reduce(Context& ctx, const Range& range, bool to_host, const How& how
                 "a reduction's value must be a plain struct or number of at most 256 bytes");
   static_assert(!std::is_integral_v<Value> || !std::is_floating_point_v<Result>,
                 "the identity is an integer but the terms are not: write 0.0, not 0");
+  launch.set_joiner({sizeof(Value), &reduction, &reduction.identity,
+                     join_as_bytes<Value, decltype(reduction.combine)>,
+                     TermAsValue<Value, Result>::make_global});
   using Work =
       ReduceWork<decltype(term), Value, decltype(reduction.combine), decltype(finish.call(launch))>;
   submit_reduce(ctx, launch, range.size(),

@@ -4,6 +4,20 @@
 
 namespace ferrule {
 
+template <class T>
+class Scalar;
+
+namespace detail {
+template <class T>
+Array<T>& array_of(Scalar<T>& scalar) {
+  return scalar.value_;
+}
+template <class T>
+const Array<T>& array_of(const Scalar<T>& scalar) {
+  return scalar.value_;
+}
+}  // namespace detail
+
 /// One value that stays on the device between kernels. It may be a struct.
 template <class T>
 class Scalar {
@@ -15,11 +29,11 @@ class Scalar {
   /// The value, after waiting for the kernel that writes it.
   T to_host() const { return read(value_).on_host()[0]; }
 
-  /// The value as an array of one element, for guards.
-  Array<T>& array() { return value_; }
-  const Array<T>& array() const { return value_; }
-
  private:
+  template <class U>
+  friend Array<U>& detail::array_of(Scalar<U>& scalar);
+  template <class U>
+  friend const Array<U>& detail::array_of(const Scalar<U>& scalar);
   Array<T> value_;
 };
 
@@ -32,14 +46,17 @@ struct BoundScalar {
   T* data;
 
   FERRULE_INLINE Parameter open(bool /*checked*/) const { return *data; }
+
+  template <class Fetch>
+  FERRULE_INLINE void fetch_early(const Fetch& fetch) const {
+    fetch.address(data);
+  }
 };
 
 template <class T>
-struct ScalarAccess {
-  Access<T> access;
-
+struct ScalarAccess : Access<T> {
   BoundScalar<T> bind(Launch& launch) const {
-    const BoundSpan<T> span = access.bind(launch);
+    const BoundSpan<T> span = Access<T>::bind(launch);
     require_size("a Scalar that was moved from", 1, span.size);
     return {span.data};
   }
@@ -47,22 +64,24 @@ struct ScalarAccess {
 
 }  // namespace detail
 
+// Like an array's intents, each of these also gives guards.
+
 /// A kernel receives the value as a `const T&`.
 template <class T>
 detail::ScalarAccess<const T> read(const Scalar<T>& scalar) {
-  return {read(scalar.array())};
+  return {read(detail::array_of(scalar))};
 }
 
 /// A kernel receives a `T&`, which just one item or finish must set.
 template <class T>
 detail::ScalarAccess<T> write(Scalar<T>& scalar) {
-  return {write(scalar.array())};
+  return {write(detail::array_of(scalar))};
 }
 
 /// A kernel receives a `T&`.
 template <class T>
 detail::ScalarAccess<T> update(Scalar<T>& scalar) {
-  return {update(scalar.array())};
+  return {update(detail::array_of(scalar))};
 }
 
 }  // namespace ferrule

@@ -69,7 +69,7 @@ template <class Key, class... Values>
 void sort(Context& ctx, Array<Key>& keys, Array<Values>&... values) {
   static_assert(std::is_arithmetic_v<Key> && sizeof(Key) <= 8, "a key must be a built-in number");
   (detail::require_size("sort", keys.size(), values.size()), ...);
-  detail::require_distinct("sort", {keys.storage(), values.storage()...});
+  detail::require_distinct("sort", {detail::storage_of(keys), detail::storage_of(values)...});
   Array<detail::SortPosition> positions = detail::make_positions(ctx, keys.size());
   {
     Array<detail::SortKey> codes(keys.size());

@@ -8,11 +8,15 @@
 
 namespace ferrule {
 
+class Context;
+
 namespace detail {
 struct ContextState;
 class Queue;
+ContextState& state_of(const Context& ctx);
 }  // namespace detail
 
+/// New fields are only ever appended.
 struct ContextOptions {
   /// CPU threads on `host`. Zero takes OpenMP's default.
   int threads = 0;
@@ -23,6 +27,7 @@ class Context {
  public:
   /// Uses the device in `FERRULE_DEVICE`, or else the best one present.
   Context();
+  /// Uses that device, or throws `DeviceNotFound`.
   explicit Context(std::string_view device, const ContextOptions& options = {});
   explicit Context(Device device, const ContextOptions& options = {});
 
@@ -31,6 +36,7 @@ class Context {
   /// Waits for queued work. An error that nobody saw goes to the unseen-error handler.
   ~Context();
 
+  /// Where its kernels run.
   Device device() const;
 
   /// Waits for all queued work, and throws `KernelError` if a kernel failed.
@@ -43,11 +49,10 @@ class Context {
   /// Makes later work wait for an event of another context. Arrays do this by themselves.
   void wait_for(const Event& event);
 
-  // For the library's own use.
   explicit Context(std::shared_ptr<detail::Queue> queue);
-  detail::ContextState& state() const;
 
  private:
+  friend detail::ContextState& detail::state_of(const Context& ctx);
   std::unique_ptr<detail::ContextState> state_;
 };
 

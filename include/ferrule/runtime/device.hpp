@@ -7,10 +7,14 @@
 
 namespace ferrule {
 
+class Device;
+
 namespace detail {
 class Backend;
-}
+Backend& backend_of(const Device& device);
+}  // namespace detail
 
+/// The back end that drives a device.
 enum class DeviceKind : std::uint8_t { host, sim, cuda, hip, omp };
 
 /// What a device has done since the program started, over all its contexts.
@@ -33,6 +37,7 @@ class Device {
   /// The devices present, best first.
   static std::vector<Device> all();
 
+  /// Its back end.
   DeviceKind kind() const;
   /// Its number among the devices of its kind.
   int ordinal() const;
@@ -42,15 +47,15 @@ class Device {
   std::string description() const;
   /// Zero if unknown.
   Index memory_bytes() const;
+  /// What it has done so far.
   DeviceCounters counters() const;
 
   bool operator==(const Device&) const = default;
 
-  // For the library's own use.
   explicit Device(detail::Backend& backend) : backend_(&backend) {}
-  detail::Backend& backend() const { return *backend_; }
 
  private:
+  friend detail::Backend& detail::backend_of(const Device& device);
   detail::Backend* backend_;
 };
 

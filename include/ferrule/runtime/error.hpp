@@ -58,7 +58,9 @@ class KernelError : public Error {
  public:
   KernelError(const std::string& message, const std::string& file, int line, Index index);
 
+  /// What the item said.
   const char* message() const noexcept { return message_.what(); }
+  /// Where it said so.
   const char* file() const noexcept { return file_.what(); }
   int line() const noexcept { return line_; }
   /// The lowest index that failed.
@@ -75,7 +77,11 @@ class KernelError : public Error {
 /// A call to a vendor's runtime or library failed.
 class DeviceError : public Error {
  public:
+  /// For a call at a place in this process.
   DeviceError(const std::string& call, Place place, const std::string& status, bool poisoned);
+  /// For another rank's call, with its whole message.
+  DeviceError(const std::string& message, const std::string& status)
+      : Error(message), status_(status), poisoned_(false) {}
 
   /// The vendor's name for the status.
   const char* status() const noexcept { return status_.what(); }

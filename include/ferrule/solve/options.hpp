@@ -6,6 +6,7 @@
 
 namespace ferrule {
 
+/// A Krylov method.
 enum class Method : std::uint8_t {
   automatic,  ///< Chosen from the matrix. If it fails, the next one is tried.
   cg,         ///< Conjugate gradients, for Hermitian definite systems.
@@ -14,9 +15,10 @@ enum class Method : std::uint8_t {
   gmres,      ///< Restarted and flexible, for any system.
 };
 
+/// A preconditioner.
 enum class Precond : std::uint8_t {
   automatic,     ///< Multigrid where it pays, or else Jacobi if the diagonal is known.
-  none,          ///<
+  none,          ///< The identity.
   jacobi,        ///< A zero on the diagonal counts as one.
   block_jacobi,  ///< Needs a sparse matrix. A singular block falls back to Jacobi.
   chebyshev,     ///< A polynomial in the Jacobi-scaled operator, for definite systems.
@@ -27,7 +29,7 @@ enum class Precond : std::uint8_t {
 /// Why a solve ended.
 enum class Reason : std::uint8_t {
   converged,        ///< The recomputed residual meets the tolerance.
-  iteration_limit,  ///<
+  iteration_limit,  ///< It reached `max_iterations`.
   stagnation,       ///< The residual stopped falling, as it does at the limit of the precision.
   divergence,       ///< The residual grew without bound.
   breakdown,        ///< The method would divide by zero, and restarting did not help.
@@ -42,6 +44,9 @@ const char* to_string(Method method);
 const char* to_string(Precond precond);
 const char* to_string(Reason reason);
 
+/// The most unknowns at a node, and the most vectors in a near null space.
+inline constexpr int max_block_size = 32;
+
 /// New fields are only ever appended.
 struct SolveOptions {
   Method method = Method::automatic;
@@ -49,6 +54,7 @@ struct SolveOptions {
   /// Converged means ‖b − Ax‖₂ ≤ max(rtol·‖b‖₂, atol).
   double rtol = 1e-8;
   double atol = 0;
+  /// Over all methods tried.
   Index max_iterations = 100'000;
   /// GMRES's iterations between restarts, from 1 to 1000.
   int restart = 30;
@@ -60,7 +66,7 @@ struct SolveOptions {
   /// Whether to fill `SolveResult::history`.
   bool keep_history = false;
   /// Receives the iteration count and the method's estimate of the relative residual. Returning
-  /// false stops the solve there.
+  /// false, on any rank, stops the solve there.
   std::function<bool(Index iteration, double relative_residual)> monitor{};
   /// The iterations between the monitor's calls. Each call waits for the device.
   int monitor_interval = 1;
@@ -79,6 +85,7 @@ struct MultigridLevel {
   Index nnz;
 };
 
+/// How a solve went. It is the same on every rank, but for the times.
 struct SolveResult {
   Reason reason = Reason::converged;
   Index iterations = 0;
@@ -89,15 +96,20 @@ struct SolveResult {
   /// What ran last. Never `automatic`.
   Method method = Method::cg;
   Precond precond = Precond::none;
+  /// The methods that ran, in order.
   std::vector<Attempt> attempts;
   /// The residual norm at the start, and the method's estimate after each iteration.
   std::vector<double> history;
+  /// Wall-clock times.
   double setup_seconds = 0;
   double solve_seconds = 0;
 
   /// Multigrid's, finest first. Empty with another preconditioner.
   std::vector<MultigridLevel> levels;
+  /// Whether another number of ranks or another split could give other bits, as with multigrid.
+  bool depends_on_split = false;
 
+  /// Whether x meets the tolerance.
   bool converged() const { return reason == Reason::converged; }
   /// The entries of all levels over those of the finest.
   double operator_complexity() const;

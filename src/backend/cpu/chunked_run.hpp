@@ -7,6 +7,8 @@
 #include <optional>
 #include <vector>
 
+#include "runtime/queue.hpp"
+
 namespace ferrule::detail {
 
 // Room for one reduction value.
@@ -19,8 +21,8 @@ struct alignas(64) ValueSlot {
 class ChunkedRun {
  public:
   // Makes between `chunks_wanted` and twice as many chunks, if the task is large enough.
-  ChunkedRun(const CpuTask& task, const LaunchInfo& info, Index chunks_wanted, Variant variant,
-             std::vector<ValueSlot>& scratch);
+  ChunkedRun(const CpuTask& task, const Submission& submission, Index chunks_wanted,
+             Variant variant, std::vector<ValueSlot>& scratch);
 
   Index chunks() const { return chunks_; }
   void run(Index chunk) noexcept;
@@ -28,6 +30,7 @@ class ChunkedRun {
   std::optional<KernelError> finish();
 
  private:
+  void run_pieces(Index chunk);
   void note_failure() noexcept;
 
   const CpuTask& task_;
@@ -36,6 +39,8 @@ class ChunkedRun {
   Index chunk_size_;
   Index chunks_;
   std::vector<ValueSlot>& values_;
+  const Pieces* pieces_;
+  std::byte* piece_values_ = nullptr;
   std::mutex failure_mutex_;
   std::atomic<Index> failed_index_{no_index};
   std::exception_ptr failure_;

@@ -92,6 +92,23 @@ std::shared_ptr<void> GpuQueue::allocate_scratch(std::size_t bytes) {
           }};
 }
 
+std::shared_ptr<void> GpuQueue::allocate_pinned(std::size_t bytes) {
+  const DeviceScope scope(device_.ordinal());
+  void* data = nullptr;
+  FERRULE_CHECK(gpu::malloc_host(&data, bytes, gpu::host_mapped));
+  return {data, [](void* unused) {
+            report_unless_poisoned(gpu::free_host(unused), "freeing pinned memory");
+          }};
+}
+
+std::shared_ptr<void> GpuQueue::allocate_shareable(std::size_t bytes) {
+  const DeviceScope scope(device_.ordinal());
+  void* data = nullptr;
+  FERRULE_CHECK(gpu::malloc(&data, bytes));
+  return {data,
+          [](void* unused) { report_unless_poisoned(gpu::free(unused), "freeing device memory"); }};
+}
+
 void GpuQueue::zero(void* data, std::size_t bytes) {
   const DeviceScope scope(device_.ordinal());
   FERRULE_CHECK(gpu::memset_async(data, 0, bytes, main_stream()));
@@ -167,22 +184,34 @@ void GpuQueue::run(const GpuTask& task, const Submission& submission) {
   grid.header = launch_header(submission.gate, submission.record);
   grid.items_per_block = choose_items_per_block(task, facts);
   grid.batches = task.batches;
-  const Index items_per_launch = max_blocks * grid.items_per_block;
+  const auto launch = [&](Index blocks) {
+    void* arguments[] = {&grid, task.work};
+    grid.is_small = blocks <= facts.multiprocessors;
+    check_status(launch_blocks(task.kernel, facts, blocks, arguments, stream(submission.record)),
+                 "the launch of a kernel", submission.info.place);
+  };
+
+  if (submission.pieces != nullptr) {
+    void* values =
+        submission.pieces->cut(std::countr_zero(static_cast<unsigned>(grid.items_per_block)));
+    FERRULE_CHECK(gpu::host_get_device_pointer(&grid.pieces, values));
+    grid.cover = submission.pieces->cover();
+    grid.blocks_per_batch = 1;
+    return launch(grid.cover.count());
+  }
   if (task.value_bytes > 0) {
     prepare_reduction(task, submission, grid);
   } else if (task.size == 0) {
     return;
   }
-  void* arguments[] = {&grid, task.work};
+  const Index end = submission.info.first + task.size;
+  grid.end = submission.info.first;
   do {
     grid.begin = grid.end;
-    grid.end = std::min(task.size, grid.begin + items_per_launch);
-    const Index blocks =
-        task.batches * std::max<Index>(divide_up(grid.end - grid.begin, grid.items_per_block), 1);
-    grid.is_small = blocks <= facts.multiprocessors;
-    check_status(launch_blocks(task.kernel, facts, blocks, arguments, stream(submission.record)),
-                 "the launch of a kernel", submission.info.place);
-  } while (grid.end < task.size);
+    grid.end = std::min(end, grid.begin + max_blocks * grid.items_per_block);
+    launch(task.batches *
+           std::max<Index>(divide_up(grid.end - grid.begin, grid.items_per_block), 1));
+  } while (grid.end < end);
 }
 
 // Watching the mailbox takes half the time of a copy and a wait for the stream.

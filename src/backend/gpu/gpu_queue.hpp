@@ -16,6 +16,8 @@ class GpuQueue final : public Queue {
 
   void* allocate(std::size_t bytes) override;
   void release(void* data, std::size_t bytes) noexcept override;
+  std::shared_ptr<void> allocate_pinned(std::size_t bytes) override;
+  std::shared_ptr<void> allocate_shareable(std::size_t bytes) override;
   void zero(void* data, std::size_t bytes) override;
   void copy(void* to, const void* from, std::size_t bytes, Direction direction) override;
   void copy_now(void* to, const void* from, std::size_t bytes, Direction direction) override;

@@ -13,7 +13,7 @@ detail::GpuQueue& gpu_queue(Context& ctx) {
   if (!detail::runs_gpu_kernels(ctx)) {
     throw UsageError("this needs a context on a GPU, not on " + ctx.device().name());
   }
-  return static_cast<detail::GpuQueue&>(*ctx.state().queue);
+  return static_cast<detail::GpuQueue&>(*detail::state_of(ctx).queue);
 }
 
 }  // namespace
@@ -23,7 +23,8 @@ Context gpu::adopt(Stream stream) {
   int ordinal = Device(kind).ordinal();  // throws if there is no GPU
   FERRULE_CHECK(get_device(&ordinal));
   const Device device(kind + ":" + std::to_string(ordinal));
-  return Context(static_cast<detail::GpuBackend&>(device.backend()).make_queue_on(stream));
+  return Context(
+      static_cast<detail::GpuBackend&>(detail::backend_of(device)).make_queue_on(stream));
 }
 
 gpu::Stream gpu::stream(Context& ctx) { return gpu_queue(ctx).stream(detail::is_recording(ctx)); }
@@ -58,7 +59,7 @@ void detail::check_launch(Context& ctx, Place place) {
 
 void* detail::attachment(Context& ctx, std::string_view key,
                          const std::function<std::shared_ptr<void>()>& make) {
-  auto& attachments = ctx.state().attachments;
+  auto& attachments = detail::state_of(ctx).attachments;
   auto found = attachments.find(key);
   if (found == attachments.end()) {
     const DeviceScope scope(gpu_queue(ctx).backend().ordinal());
@@ -73,7 +74,7 @@ void* detail::allocate_from_pool(Context& ctx, std::size_t bytes) {
 }
 
 void detail::release_to_pool(Context& ctx, void* data, std::size_t bytes) noexcept {
-  ctx.state().queue->release(data, bytes);
+  detail::state_of(ctx).queue->release(data, bytes);
 }
 
 }  // namespace ferrule

@@ -99,7 +99,7 @@ class HostQueue final : public CpuQueue {
     const bool timed = threads_ > 1 && (parallel || launches % launches_per_timing == 0);
 
     const bool leaves_cache = task.size() > (parallel ? threads_ : 1) * most_items_for_avx512;
-    ChunkedRun run(task, submission.info, parallel ? Index{threads_} * chunks_per_thread : 1,
+    ChunkedRun run(task, submission, parallel ? Index{threads_} * chunks_per_thread : 1,
                    leaves_cache ? std::min(variant_, Variant::avx2) : variant_, scratch);
     const auto seconds_since = [](Clock::time_point start) {
       return std::chrono::duration<float>(Clock::now() - start).count();

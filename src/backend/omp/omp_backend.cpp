@@ -1,5 +1,6 @@
 #include <omp.h>
 
+#include <bit>
 #include <cstring>
 #include <ferrule/backend/omp/job.hpp>
 #include <string>
@@ -91,11 +92,24 @@ class OmpQueue final : public CpuQueue {
       partials_ = allocate_scratch(bytes);
       partials_bytes_ = bytes;
     }
-    if (!task.offload({device(), hardware_ == Hardware::cpu, omp_get_max_threads(),
-                       &state()->record, submission.gate, &state()->outcome,
-                       aligned(partials_.get())})) {
-      refuse_uncompiled(submission.info);
+    OffloadJob job{device(),
+                   hardware_ == Hardware::cpu,
+                   omp_get_max_threads(),
+                   &state()->record,
+                   submission.gate,
+                   &state()->outcome,
+                   aligned(partials_.get()),
+                   submission.info.first,
+                   submission.pieces != nullptr,
+                   {}};
+    std::byte* pieces = nullptr;
+    if (job.is_in_pieces) {
+      pieces = submission.pieces->cut(std::countr_zero(std::uint64_t{partials_per_omp_thread}));
+      job.cover = submission.pieces->cover();
     }
+    if (!task.offload(job)) refuse_uncompiled(submission.info);
+    if (job.is_in_pieces)
+      copy(pieces, job.partials, job.cover.count() * task.value_bytes(), Direction::to_host);
     OffloadOutcome outcome{};
     copy(&outcome, &state()->outcome, sizeof outcome, Direction::to_host);
     scratch.resize(1);

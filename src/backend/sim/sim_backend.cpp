@@ -159,6 +159,11 @@ class SimQueue final : public CpuQueue {
 
   void start(CpuTask& task, const Submission& submission) override {
     count_launch();
+    if (submission.pieces != nullptr) {
+      // The task is needed again for its finish, so it cannot be stored.
+      finish(next_ticket());
+      return CpuQueue::start(task, submission);
+    }
     defer([this, kernel = StoredKernel::from(task, submission), ticket = next_ticket(),
            epoch = epoch()] { execute(*kernel.task, kernel.submission(), ticket, *epoch); });
   }
@@ -166,7 +171,7 @@ class SimQueue final : public CpuQueue {
   std::optional<KernelError> run_items(const CpuTask& task, const Submission& submission,
                                        std::vector<ValueSlot>& scratch) override {
     for (const Region& region : submission.dropped) std::memset(region.data, poison, region.bytes);
-    ChunkedRun run(task, submission.info, chunks_wanted, Variant::checked, scratch);
+    ChunkedRun run(task, submission, chunks_wanted, Variant::checked, scratch);
     // Backwards, so that a kernel whose items depend on each other goes wrong here too.
     for (Index chunk = run.chunks() - 1; chunk >= 0; --chunk) run.run(chunk);
     return run.finish();
@@ -190,7 +195,7 @@ class SimBackend final : public Backend {
 };
 
 SimQueue& sim_queue(Context& ctx) {
-  auto* queue = dynamic_cast<SimQueue*>(ctx.state().queue.get());
+  auto* queue = dynamic_cast<SimQueue*>(state_of(ctx).queue.get());
   if (queue == nullptr) throw UsageError("faults can only be injected on a sim context");
   return *queue;
 }

@@ -10,8 +10,6 @@
 namespace ferrule::detail {
 namespace {
 
-constexpr int max_bands = 128;
-
 // A set of offsets that all rows add to. It overflows early on an irregular pattern.
 struct OffsetSet {
   static constexpr int slots = 8 * max_bands;

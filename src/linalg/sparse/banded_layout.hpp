@@ -15,6 +15,7 @@ namespace ferrule::detail {
 // One byte for each row says which of eight diagonals have an entry there. A product takes that
 // many diagonals at a time.
 inline constexpr int bands_per_mask = 8;
+inline constexpr int max_bands = 128;
 
 struct BandedLayout {
   Array<std::int32_t> offsets;  // column − row of each diagonal, ascending
@@ -51,7 +52,8 @@ struct BandedRows {
   Index stride;
   std::uint32_t cols;
 
-  template <int Depth = bands_per_mask, class Input>
+  // It always has the loads of one mask in flight, however hurried its caller is.
+  template <int /*Depth*/ = bands_per_mask, class Input>
   FERRULE_INLINE T times(Index row, const Input& x) const {
     T total{0};
     for (int first = 0; first < static_cast<int>(bands.size()); first += bands_per_mask) {
@@ -72,22 +74,27 @@ struct BandedRows {
   }
 
   // The same sums for a run of rows, a diagonal at a time, which a CPU vectorises.
-  FERRULE_FORCE_INLINE void times_run(Index first, Index count, Span<const T> x, T* totals) const {
+  template <class Input>
+  FERRULE_FORCE_INLINE void times_run(Index first, Index count, const Input& x, T* totals) const {
     Index used = bands.size();
     while (bands[used - 1].offset == no_offset) --used;
     constexpr Index width = 128 / sizeof(T);
-    const bool is_inside =
-        first + bands[0].offset >= 0 && first + count + bands[used - 1].offset <= cols;
-    if (is_inside && count % width == 0) {
+    const T* runs[max_bands];
+    bool is_regular = count % width == 0;
+    for (Index k = 0; k < used; ++k) {
+      runs[k] = x.run(first + bands[k].offset, count);
+      is_regular &= runs[k] != nullptr;
+    }
+    if (is_regular) {
       for (Index done = 0; done < count; done += width) {
         const Index row = first + done;
         T sums[width] = {};
-        fetch_later_rows(x, row + bands[used - 1].offset);
+        x.fetch_later(row + bands[used - 1].offset);
         for (Index k = 0; k < used; ++k) {
           const Band band = bands[k];
+          const T* factors = runs[k] + done;
           if (band.is_mirrored == 0) fetch_later_rows(values, band.position + row);
-          for (Index r = 0; r < width; ++r)
-            sums[r] += entry_of(band, row + r) * x[row + band.offset + r];
+          for (Index r = 0; r < width; ++r) sums[r] += entry_of(band, row + r) * factors[r];
         }
         for (Index r = 0; r < width; ++r) totals[done + r] = sums[r];
       }
@@ -97,21 +104,12 @@ struct BandedRows {
         const Band band = bands[k];
         const Index column = first + band.offset;
         for (Index r = larger<Index>(-column, 0); r < smaller(count, cols - column); ++r) {
-          totals[r] += entry_of(band, first + r) * x[column + r];
+          totals[r] += entry_of(band, first + r) * x(column + r);
         }
       }
     }
     if (!has_nan(totals, count)) return;
-    for (Index r = 0; r < count; ++r) totals[r] = times_without_gaps(first + r, Elements<T>{x});
-  }
-
-  // A CPU follows so many streams too timidly by itself.
-  static FERRULE_FORCE_INLINE void fetch_later_rows(Span<const T> stream, Index position) {
-    constexpr Index line = 64 / sizeof(T);
-    const Index later = smaller(position + 32 * line, stream.size() - 2 * line);
-    if (later < 0) return;
-    fetch_ahead(stream.data() + later);
-    fetch_ahead(stream.data() + later + line);
+    for (Index r = 0; r < count; ++r) totals[r] = times_without_gaps(first + r, x);
   }
 
   FERRULE_INLINE T entry_of(const Band& band, Index row) const {

@@ -4,24 +4,11 @@
 #include <ferrule/parallel/scan.hpp>
 #include <string>
 
-#include "linalg/destination.hpp"
+#include "linalg/sparse/indices.hpp"
 #include "linalg/sparse/triplet_plan.hpp"
 
 namespace ferrule::detail {
 namespace {
-
-struct Indices {
-  Span<const std::int32_t> narrow;
-  Span<const std::int64_t> wide;
-
-  FERRULE_INLINE Index operator[](Index k) const { return wide.empty() ? narrow[k] : wide[k]; }
-};
-
-auto read_indices(IndexArray indices) {
-  return bundle<Indices>(
-      indices.narrow() != nullptr ? read(*indices.narrow()) : no_input<std::int32_t>(),
-      indices.wide() != nullptr ? read(*indices.wide()) : no_input<std::int64_t>());
-}
 
 // What one pass finds in a user's indices.
 struct Findings {
@@ -135,11 +122,13 @@ std::shared_ptr<const Pattern> pattern_from_csr(Context& ctx, Index rows, Index 
   require_size("from_csr: row offsets", rows + 1, row_offsets.size());
   auto pattern = std::make_shared<Pattern>(
       Pattern{rows, cols, Array<Index>(rows + 1), Array<Column>(columns.size())});
-  const Findings in_columns = sum(ctx, {columns.size(), "from_csr: columns"}, read_indices(columns),
-                                  write(pattern->columns), CopyColumns{cols});
+  const Findings in_columns =
+      sum(ctx, {columns.size(), "from_csr: columns"}, Indices::argument(columns),
+          write(pattern->columns), CopyColumns{cols});
   require_no_fault(in_columns, "from_csr: the column of entry", "is outside the matrix");
-  const Findings in_offsets = sum(ctx, {rows + 1, "from_csr: offsets"}, read_indices(row_offsets),
-                                  read(pattern->columns), write(pattern->offsets), CopyOffsets{});
+  const Findings in_offsets =
+      sum(ctx, {rows + 1, "from_csr: offsets"}, Indices::argument(row_offsets),
+          read(pattern->columns), write(pattern->offsets), CopyOffsets{});
   require_no_fault(in_offsets, "from_csr: the offsets of row",
                    "are wrong: they must rise from 0 to the number of entries");
   if (in_columns.descents == in_offsets.descents) return pattern;
@@ -154,9 +143,9 @@ std::shared_ptr<const TripletPlan> plan_triplets(Context& ctx, Index rows, Index
   require_size("a matrix's column indices", row_indices.size(), column_indices.size());
   require_sortable(row_indices.size());
   Array<SortKey> keys(row_indices.size());
-  const Findings findings =
-      sum(ctx, {keys.size(), "assembly: keys"}, read_indices(row_indices),
-          read_indices(column_indices), write(keys), EncodeTriplets{PlaceCode(cols), rows, cols});
+  const Findings findings = sum(ctx, {keys.size(), "assembly: keys"},
+                                Indices::argument(row_indices), Indices::argument(column_indices),
+                                write(keys), EncodeTriplets{PlaceCode(cols), rows, cols});
   require_no_fault(findings, "triplet", "is outside the matrix");
   return plan_from_keys(ctx, rows, cols, std::move(keys));
 }

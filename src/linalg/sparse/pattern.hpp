@@ -49,6 +49,8 @@ struct PatternView {
   }
 };
 
+struct Spread;
+
 // Where a matrix's entries are, in CSR form with ascending columns. It never changes, so matrices
 // share it.
 struct Pattern {
@@ -56,6 +58,8 @@ struct Pattern {
   Index cols = 0;
   Array<Index> offsets{1};
   Array<Column> columns;
+  // Set for one rank's rows of a larger matrix. `cols` then counts the rank's own.
+  std::shared_ptr<const Spread> spread{};
 
   Index nnz() const { return columns.size(); }
   auto view() const { return bundle<PatternView>(read(offsets), read(columns)); }

@@ -203,10 +203,11 @@ struct MultiplySegment {
   using IsScalarCode = void;
   Index first_segment;
 
+  template <class X>
   FERRULE_INLINE void operator()(Index k, const SlicedRows<T>& rows, Span<const SortPosition> order,
-                                 Span<const T> x, Span<T> sums) const {
+                                 const X& x, Span<T> sums) const {
     sums[order[k]] =
-        rows.template times<SlicedRows<T>::hurried_depth / 2>(first_segment + k, Elements<T>{x});
+        rows.template times<SlicedRows<T>::hurried_depth / 2>(first_segment + k, as_input(x));
   }
 };
 
@@ -290,12 +291,12 @@ void SlicedStorage<T>::load(Context& ctx, const Vector<T>& values) {
 }
 
 template <Number T>
-Storage* SlicedStorage<T>::multiply_segments(Context& ctx, const Vector<T>& x) const {
+template <class Argument>
+Storage* SlicedStorage<T>::multiply_segments(Context& ctx, const Argument& x) const {
   const Index count = layout_.segments;
   Storage* sums = scratch_storage(ctx, count * sizeof(T));
   for_each(ctx, {count, "product: segments"}, rows_with(no_input<T>()), read(layout_.segment_order),
-           read(x), Access<T>(sums, count, Intent::write),
-           MultiplySegment<T>{layout_.first_segment});
+           x, Access<T>(sums, count, Intent::write), MultiplySegment<T>{layout_.first_segment});
   if (!layout_.run_lengths.empty()) {
     for_each(ctx, {count, "product: runs"}, read(layout_.run_lengths),
              Access<T>(sums, count, Intent::update), SumRun<T>{});
@@ -303,7 +304,10 @@ Storage* SlicedStorage<T>::multiply_segments(Context& ctx, const Vector<T>& x) c
   return sums;
 }
 
-#define INSTANTIATE(T) template class SlicedStorage<T>;
+#define INSTANTIATE(T)                                                                           \
+  template class SlicedStorage<T>;                                                               \
+  template Storage* SlicedStorage<T>::multiply_segments(Context&, const Access<const T>&) const; \
+  template Storage* SlicedStorage<T>::multiply_segments(Context&, const GhostedVector<T>&) const;
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 
 }  // namespace ferrule::detail

@@ -112,7 +112,8 @@ struct SlicedRows {
 
   // The same sums for a run of rows, eight side by side, which suits a CPU. Padding holds zero, and
   // adding 0·x changes no bit of a sum that began at +0, unless it makes it NaN.
-  FERRULE_FORCE_INLINE void times_run(Index first, Index count, Span<const T> x, T* totals) const {
+  template <class Input>
+  FERRULE_FORCE_INLINE void times_run(Index first, Index count, const Input& x, T* totals) const {
     constexpr int width = 8;
     bool has_segments = false;
     for (Index top = first - first % slice_size; top < first + count; top += slice_size) {
@@ -139,7 +140,7 @@ struct SlicedRows {
     if (!has_segments && !has_nan(totals, count)) return;
     for (Index k = 0; k < count; ++k) {
       if (is_nan(totals[k]) || shapes[first + k].length == PieceShape::in_segments) {
-        totals[k] = times<1>(first + k, Elements<T>{x});
+        totals[k] = times<1>(first + k, x);
       }
     }
   }
@@ -157,15 +158,15 @@ struct SlicedRows {
     }
   }
 
-  template <int Width, bool IsWide>
-  FERRULE_FORCE_INLINE void side_by_side(const Slice& slice, int place, int length, Span<const T> x,
+  template <int Width, bool IsWide, class Input>
+  FERRULE_FORCE_INLINE void side_by_side(const Slice& slice, int place, int length, const Input& x,
                                          T* totals) const {
     T sums[Width] = {};
     const Index start = slice.start + place;
     for (Index at = start; at < start + Index{length} * slice_size; at += slice_size) {
       for (int r = 0; r < Width; ++r) {
         const Index distance = low_halves[at + r] | (IsWide ? Index{high_halves[at + r]} << 16 : 0);
-        sums[r] += values[at + r] * x[slice.lowest_column + distance];
+        sums[r] += values[at + r] * x(slice.lowest_column + distance);
       }
     }
     for (int r = 0; r < Width; ++r) totals[r] = sums[r];
@@ -193,13 +194,15 @@ class SlicedStorage {
   bool has_segments() const { return layout_.segments > 0; }
 
   // Queues the products of the segments with x. The result is good for one kernel, with that x.
-  auto rows(Context& ctx, const Vector<T>& x) const {
+  template <class Argument>
+  auto rows(Context& ctx, const Argument& x) const {
     Storage* sums = layout_.segments > 0 ? multiply_segments(ctx, x) : nullptr;
     return rows_with(Access<const T>(sums, layout_.segments, Intent::read));
   }
 
  private:
-  Storage* multiply_segments(Context& ctx, const Vector<T>& x) const;
+  template <class Argument>
+  Storage* multiply_segments(Context& ctx, const Argument& x) const;
 
   auto rows_with(const Access<const T>& segment_sums) const {
     return bundle<SlicedRows<T>>(read(layout_.slices), read(layout_.shapes),

@@ -4,6 +4,7 @@
 
 #include "linalg/dot_target.hpp"
 #include "linalg/number_types.hpp"
+#include "linalg/sparse/symmetry.hpp"
 #include "linalg/sparse/triplet_plan.hpp"
 
 namespace ferrule::detail {
@@ -32,24 +33,6 @@ struct TakeDiagonal {
   }
 };
 
-// Assembly leaves errors of the size of an entry's neighbours, even where the entry has cancelled.
-template <class T>
-struct IsAsymmetric {
-  using IsScalarCode = void;
-
-  FERRULE_INLINE bool operator()(Index entry, const PatternView& pattern,
-                                 Span<const T> values) const {
-    const Index row = pattern.row_of(entry);
-    const Index column = pattern.columns[entry];
-    const Real<T> difference = modulus(values[entry] - conj(pattern.value_at(values, column, row)));
-    if (difference == 0) return false;
-    const Real<T> neighbours = smaller(modulus(pattern.value_at(values, row, row)),
-                                       modulus(pattern.value_at(values, column, column)));
-    return !(difference <=
-             256 * Limits<Real<T>>::epsilon * larger(modulus(values[entry]), neighbours));
-  }
-};
-
 }  // namespace
 
 template <Number T>
@@ -58,7 +41,9 @@ void SparseMap<T>::prepare(Context& ctx) {
   const std::scoped_lock lock(mutex_);
   if (prepared_) return;
   const SetUpScope set_up(ctx);
-  if (auto layout = BandedLayout::fit(ctx, *pattern_)) {
+  if (pattern_->spread) {
+    spread_.emplace(ctx, *pattern_);
+  } else if (auto layout = BandedLayout::fit(ctx, *pattern_)) {
     banded_.emplace(std::move(*layout));
   } else {
     sliced_.emplace(SlicedLayout(ctx, *pattern_));
@@ -82,20 +67,23 @@ bool SparseMap<T>::is_small(Context& ctx) {
   prepare(ctx);
   constexpr Index most_entries = Index{3} << 20;
   constexpr Index most_sliced_rows = Index{1} << 15;
-  return pattern_->nnz() <= most_entries &&
+  return !spread_ && pattern_->nnz() <= most_entries &&
          (banded_ || (!sliced_->has_segments() && this->rows() <= most_sliced_rows));
 }
 
 template <Number T>
-Range SparseMap<T>::product_range(const char* label, Index more_flops_per_row, Place place) const {
-  return Range(this->rows(), label, place)
+Range SparseMap<T>::product_range(const char* label, Index more_flops_per_row, const Layout* layout,
+                                  Place place) const {
+  return Range(layout != nullptr ? *layout : this->row_layout(), label, place)
       .flops(2 * pattern_->nnz() + more_flops_per_row * this->rows())
       .bytes(storage_bytes_ + (this->rows() + this->cols()) * Index{sizeof(T)});
 }
 
 template <Number T>
 void SparseMap<T>::load_storage(Context& ctx) {
-  if (banded_) {
+  if (spread_) {
+    spread_->load(ctx, *pattern_, values_);
+  } else if (banded_) {
     banded_->load(ctx, *pattern_, values_);
   } else {
     sliced_->load(ctx, values_);
@@ -111,27 +99,43 @@ void SparseMap<T>::refresh(Context& ctx) {
 }
 
 template <Number T>
-void SparseMap<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y) {
-  with_rows(ctx, x, [&](const auto& rows) {
-    for_each(ctx, product_range("product", 0), rows, read(x), write(y),
-             after_product(rows, StoreProduct<T>{}));
+void SparseMap<T>::multiply(Context& ctx, const Range& range, const Vector<T>& x,
+                            const Access<T>& y) {
+  with_rows(ctx, read(x), [&](const auto& rows) {
+    for_each(ctx, range, rows, read(x), y, after_product(rows, StoreProduct<T>{}));
   });
 }
 
 template <Number T>
-T SparseMap<T>::apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, const Vector<T>& w,
-                          const DotTarget<T>& target) {
-  return with_rows(ctx, x, [&](const auto& rows) {
-    return sum_to_target(ctx, product_range("product and dot", 2), target, rows, read(x), read(w),
-                         y != nullptr ? write(*y) : no_output<T>(),
+T SparseMap<T>::multiply_and_weigh(Context& ctx, const Range& range, const Vector<T>& x,
+                                   const Access<T>& y, const Vector<T>& w,
+                                   const DotTarget<T>& target) {
+  return with_rows(ctx, read(x), [&](const auto& rows) {
+    return sum_to_target(ctx, range, target, rows, read(x), read(w), y,
                          after_product(rows, StoreAndWeigh<T>{}));
   });
 }
 
 template <Number T>
+void SparseMap<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y) {
+  prepare(ctx);
+  if (spread_) return spread_->apply(ctx, x, y);
+  multiply(ctx, product_range("product", 0), x, write(y));
+}
+
+template <Number T>
+T SparseMap<T>::apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, const Vector<T>& w,
+                          const DotTarget<T>& target) {
+  prepare(ctx);
+  if (spread_) return spread_->apply_dot(ctx, x, y, w, target);
+  return multiply_and_weigh(ctx, product_range("product and dot", 2), x,
+                            y != nullptr ? write(*y) : no_output<T>(), w, target);
+}
+
+template <Number T>
 void SparseMap<T>::apply_update(Context& ctx, const Vector<T>& x, Vector<T>& y,
                                 const ProductUpdate<T>& update) {
-  with_rows(ctx, x, [&](const auto& rows) {
+  with_rows(ctx, read(x), [&](const auto& rows) {
     for_each(ctx, product_range("product and update", 3), rows, read(x), update.inputs(x),
              update.output(y), after_product(rows, update.kernel()));
   });
@@ -143,13 +147,14 @@ void SparseMap<T>::apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y)
     const std::scoped_lock lock(mutex_);
     if (!adjoint_) {
       const SetUpScope set_up(ctx);
-      adjoint_plan_ = plan_transpose(ctx, *pattern_);
-      Vector<T> values(pattern_->nnz());
+      adjoint_plan_ = spread_transpose(ctx, *pattern_);
+      Vector<T> values(adjoint_plan_->pattern->nnz());
       gather_values(ctx, *adjoint_plan_, values_, values, true);
       ctx.synchronize();
+      barrier(team_of(this->row_layout()));  // so that all ranks have it, or none
       adjoint_ = std::make_unique<SparseMap>(adjoint_plan_->pattern, std::move(values));
       // Graphs that change the values must now refresh the adjoint too.
-      outdate_graphs(values_.storage());
+      outdate_graphs(storage_of(values_));
     }
   }
   adjoint_->apply(ctx, x, y);
@@ -157,7 +162,8 @@ void SparseMap<T>::apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y)
 
 template <Number T>
 std::optional<Vector<T>> SparseMap<T>::diagonal(Context& ctx) {
-  Vector<T> entries(smaller(this->rows(), this->cols()));
+  if (pattern_->spread) require_layout("diagonal", this->row_layout(), this->column_layout());
+  Vector<T> entries(this->rows() <= this->cols() ? this->row_layout() : this->column_layout());
   for_each(ctx, {entries.size(), "diagonal"}, pattern_->view(), read(values_), write(entries),
            TakeDiagonal<T>{});
   return entries;
@@ -165,10 +171,15 @@ std::optional<Vector<T>> SparseMap<T>::diagonal(Context& ctx) {
 
 template <Number T>
 bool SparseMap<T>::is_hermitian(Context& ctx) {
-  if (this->rows() != this->cols()) return false;
-  if (prepared_ && banded_ && banded_->is_exactly_hermitian()) return true;
-  return sum(ctx, {pattern_->nnz(), "symmetry"}, pattern_->view(), read(values_),
-             IsAsymmetric<T>{}) == 0;
+  if (this->row_layout().global_size() != this->column_layout().global_size()) return false;
+  if (!pattern_->spread) {
+    return (prepared_ && banded_ && banded_->is_exactly_hermitian()) ||
+           mirrors_itself(ctx, *pattern_, values_);
+  }
+  require_layout("is_hermitian", this->row_layout(), this->column_layout());
+  const bool holds_here =
+      ghost_entries_are_mirrored(ctx, *pattern_, values_) && own_block(ctx).is_hermitian(ctx);
+  return !is_true_anywhere(team_of(this->row_layout()), !holds_here);
 }
 
 #define INSTANTIATE(T) template class SparseMap<T>;

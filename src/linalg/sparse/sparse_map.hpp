@@ -8,6 +8,7 @@
 #include "linalg/product_update.hpp"
 #include "linalg/sparse/banded_layout.hpp"
 #include "linalg/sparse/sliced_layout.hpp"
+#include "linalg/sparse/spread_product.hpp"
 
 namespace ferrule::detail {
 
@@ -20,21 +21,20 @@ struct AfterProduct {
   using VisitsRuns = void;
   Then then;
 
-  template <class... Spans>
-  FERRULE_INLINE auto operator()(Index row, const Rows& rows, Span<const T> x,
+  template <class X, class... Spans>
+  FERRULE_INLINE auto operator()(Index row, const Rows& rows, const X& x,
                                  const Spans&... spans) const {
-    return then(row, rows.times(row, Elements<T>{x}), spans...);
+    return then(row, rows.times(row, as_input(x)), spans...);
   }
 
-  template <class Emit, class... Spans>
+  template <class Emit, class X, class... Spans>
   FERRULE_FORCE_INLINE void visit_run(Index first, Index count, Index& k, const Emit& emit,
-                                      const Rows& rows, Span<const T> x,
-                                      const Spans&... spans) const {
+                                      const Rows& rows, const X& x, const Spans&... spans) const {
     constexpr Index capacity = 256;
     T products[capacity];
     for (Index done = 0; done < count; done += capacity) {
       const Index end = smaller(count, done + capacity);
-      rows.times_run(first + done, end - done, x, products);
+      rows.times_run(first + done, end - done, as_input(x), products);
       FERRULE_INDEPENDENT_ITEMS
       for (k = done; k < end; ++k) emit(k, then, first + k, products[k - done], spans...);
     }
@@ -52,7 +52,7 @@ template <Number T>
 class SparseMap final : public LinearMap<T> {
  public:
   SparseMap(std::shared_ptr<const Pattern> pattern, Vector<T> values)
-      : LinearMap<T>(pattern->rows, pattern->cols),
+      : LinearMap<T>(detail::row_layout(*pattern), detail::column_layout(*pattern)),
         pattern_(std::move(pattern)),
         values_(std::move(values)) {}
 
@@ -71,12 +71,13 @@ class SparseMap final : public LinearMap<T> {
   void apply(Context& ctx, const Vector<T>& x, Vector<T>& y) override;
   T apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, const Vector<T>& w,
               const DotTarget<T>& target) override;
+  // Only in one process.
   void apply_update(Context& ctx, const Vector<T>& x, Vector<T>& y, const ProductUpdate<T>& update);
   void apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y);
 
   std::optional<Vector<T>> diagonal(Context& ctx) override;
   bool is_hermitian(Context& ctx) override;
-  std::uint64_t version() const override { return version_of(values_.storage()); }
+  std::uint64_t version() const override { return version_of(storage_of(values_)); }
   SparseMap* as_sparse() override { return this; }
 
   // Chooses and fills the storage that products use, unless that has been done.
@@ -88,19 +89,32 @@ class SparseMap final : public LinearMap<T> {
     values_ = {};
   }
 
-  // Returns use(rows), where `rows` is a kernel argument with `times(row, x)`.
-  template <class Use>
-  auto with_rows(Context& ctx, const Vector<T>& x, const Use& use) {
+  // This rank's rows and own columns, as a matrix in one process.
+  SparseMap& own_block(Context& ctx) {
+    prepare(ctx);
+    return spread_ ? spread_->own_block() : *this;
+  }
+
+  // The rest is only for a matrix in one process.
+
+  // Returns use(rows), where `rows` is a kernel argument with `times(row, x)`, and so is x.
+  template <class Argument, class Use>
+  auto with_rows(Context& ctx, const Argument& x, const Use& use) {
     prepare(ctx);
     return banded_ ? use(banded_->rows()) : use(sliced_->rows(ctx, x));
   }
+
+  // `apply` and `apply_dot` for the rows of a range.
+  void multiply(Context& ctx, const Range& range, const Vector<T>& x, const Access<T>& y);
+  T multiply_and_weigh(Context& ctx, const Range& range, const Vector<T>& x, const Access<T>& y,
+                       const Vector<T>& w, const DotTarget<T>& target);
 
   // Whether a GPU spends less time on a product than on launching it. `with_rows` then leaves x
   // alone, so that a kernel may multiply by any input.
   bool is_small(Context& ctx);
 
-  // One item for each row, with the work of a product.
-  Range product_range(const char* label, Index more_flops_per_row,
+  // One item for each row, with the work of a product. The rows may be a rank's part of a layout.
+  Range product_range(const char* label, Index more_flops_per_row, const Layout* layout = nullptr,
                       Place place = Place::here()) const;
 
  private:
@@ -116,10 +130,19 @@ class SparseMap final : public LinearMap<T> {
   Index storage_bytes_ = 0;  // that a product must read, at the least
   std::optional<BandedStorage<T>> banded_;
   std::optional<SlicedStorage<T>> sliced_;
+  std::optional<SpreadProduct<T>> spread_;
 
   std::shared_ptr<const TripletPlan> adjoint_plan_;
   std::unique_ptr<SparseMap> adjoint_;
 };
+
+template <class T>
+SparseMap<T>& sparse_of(const SparseMatrix<T>& a) {
+  SparseMap<T>* matrix = map_of(a).as_sparse();
+  if (matrix == nullptr)
+    throw UsageError("another kind of operator was assigned to a SparseMatrix");
+  return *matrix;
+}
 
 template <class T>
 SparseMatrix<T> make_matrix(std::shared_ptr<const Pattern> pattern, Vector<T> values) {

@@ -17,8 +17,8 @@ struct ScaleEntry {
   using IsScalarCode = void;
   bool by_row;
 
-  FERRULE_INLINE void operator()(Index entry, const PatternView& pattern, Span<const T> factors,
-                                 Span<T> values) const {
+  FERRULE_INLINE void operator()(Index entry, const PatternView& pattern,
+                                 const detail::WithGhosts<T>& factors, Span<T> values) const {
     values[entry] *= factors[by_row ? pattern.row_of(entry) : pattern.columns[entry]];
   }
 };
@@ -27,8 +27,9 @@ template <class T>
 struct ImposeDirichlet {
   using IsScalarCode = void;
   FERRULE_INLINE void operator()(Index row, const PatternView& pattern,
-                                 Span<const std::uint8_t> fixed, Span<const T> known,
-                                 Span<T> values, Span<T> b) const {
+                                 const detail::WithGhosts<std::uint8_t>& fixed,
+                                 const detail::WithGhosts<T>& known, Span<T> values,
+                                 Span<T> b) const {
     const bool row_is_fixed = fixed[row] != 0;
     if (row_is_fixed && pattern.find(row, row) < 0) {
       FERRULE_THROW("impose_dirichlet: a fixed row has no stored diagonal entry");
@@ -47,13 +48,40 @@ struct ImposeDirichlet {
   }
 };
 
+template <class T, class Body>
+auto on_ranks_of(const Operator<T>& a, const Body& body) {
+  return detail::collectively(detail::team_of(a.row_layout()), body);
+}
+
 template <class T>
-void scale_entries(Context& ctx, detail::SparseMap<T>& matrix, const Diagonal<T>& d, bool by_row) {
-  require_size("scaling a matrix", by_row ? matrix.rows() : matrix.cols(), d.rows());
-  matrix.change_values(ctx, [&](Vector<T>& values) {
-    for_each(ctx, {values.size(), "scale matrix"}, matrix.pattern()->view(), read(d.entries()),
-             update(values), ScaleEntry<T>{by_row});
+void scale_entries(Context& ctx, SparseMatrix<T>& a, const Diagonal<T>& d, bool by_row) {
+  detail::require_layout("scaling a matrix", by_row ? a.row_layout() : a.column_layout(),
+                         d.row_layout());
+  detail::SparseMap<T>& matrix = detail::sparse_of(a);
+  on_ranks_of(a, [&] {
+    std::optional<detail::FetchedGhosts<T>> by_column;
+    if (!by_row) by_column.emplace(ctx, *matrix.pattern(), d.entries());
+    matrix.change_values(ctx, [&](Vector<T>& values) {
+      for_each(ctx, {values.size(), "scale matrix"}, matrix.pattern()->view(),
+               by_row ? detail::with_ghosts(d.entries(), detail::no_input<T>(), 0)
+                      : by_column->argument(),
+               update(values), ScaleEntry<T>{by_row});
+    });
   });
+}
+
+template <class T>
+SparseMatrix<T> mirror(Context& ctx, const SparseMatrix<T>& a, bool conjugate) {
+  return detail::make_together(a.row_layout().communicator(), [&] {
+    return matrix_from_plan(ctx, *spread_transpose(ctx, *detail::sparse_of(a).pattern()),
+                            a.values(), conjugate);
+  });
+}
+
+template <class T>
+void require_one_process(const char* operation, const Operator<T>& a) {
+  if (!detail::is_spread(a.row_layout())) return;
+  throw UsageError(std::string(operation) + " takes only a matrix in one process");
 }
 
 }  // namespace
@@ -75,143 +103,168 @@ SparseMatrix<T>::SparseMatrix(std::shared_ptr<detail::SparseMap<T>> map)
     : Operator<T>(std::shared_ptr<detail::LinearMap<T>>(std::move(map))) {}
 
 template <Number T>
-SparseMatrix<T> SparseMatrix<T>::from_csr(Context& ctx, Index rows, Index cols,
+SparseMatrix<T> SparseMatrix<T>::from_csr(Context& ctx, const Layout& rows, const Layout& cols,
                                           IndexArray row_offsets, IndexArray columns,
                                           const Array<T>& values) {
-  require_size("from_csr: values", columns.size(), values.size());
-  std::shared_ptr<const detail::TripletPlan> plan;
-  auto pattern = detail::pattern_from_csr(ctx, rows, cols, row_offsets, columns, plan);
-  if (plan) return detail::matrix_from_plan(ctx, *plan, values);
-  return detail::make_matrix(std::move(pattern), Vector<T>(values.clone(ctx)));
+  return detail::make_together(rows.communicator(), [&] {
+    require_size("from_csr: values", columns.size(), values.size());
+    std::shared_ptr<const detail::TripletPlan> plan;
+    auto pattern = detail::spread_csr(ctx, rows, cols, row_offsets, columns, plan);
+    if (plan) return detail::matrix_from_plan(ctx, *plan, values);
+    return detail::make_matrix(std::move(pattern), Vector<T>(values.clone(ctx)));
+  });
 }
 
 template <Number T>
-SparseMatrix<T> SparseMatrix<T>::from_triplets(Context& ctx, Index rows, Index cols,
+SparseMatrix<T> SparseMatrix<T>::from_triplets(Context& ctx, const Layout& rows, const Layout& cols,
                                                IndexArray row_indices, IndexArray column_indices,
                                                const Array<T>& values) {
   return Assembly(ctx, rows, cols, row_indices, column_indices).make_matrix(ctx, values);
 }
 
 template <Number T>
-detail::SparseMap<T>& SparseMatrix<T>::sparse() const {
-  detail::SparseMap<T>* matrix = this->map().as_sparse();
-  if (matrix == nullptr)
-    throw UsageError("another kind of operator was assigned to a SparseMatrix");
-  return *matrix;
-}
-
-template <Number T>
 SparseMatrix<T> SparseMatrix<T>::clone(Context& ctx) const {
-  return detail::make_matrix(sparse().pattern(), values().clone(ctx));
+  return on_ranks_of(*this, [&] {
+    return detail::make_matrix(detail::sparse_of(*this).pattern(), values().clone(ctx));
+  });
 }
 
 template <Number T>
 void SparseMatrix<T>::prepare(Context& ctx) const {
-  sparse().prepare(ctx);
+  on_ranks_of(*this, [&] { detail::sparse_of(*this).prepare(ctx); });
 }
 
 template <Number T>
 Index SparseMatrix<T>::nnz() const {
-  return values().size();
+  const detail::Pattern& pattern = *detail::sparse_of(*this).pattern();
+  return pattern.spread ? pattern.spread->nnz : pattern.nnz();
 }
 
 template <Number T>
 const Array<Index>& SparseMatrix<T>::row_offsets() const {
-  return sparse().pattern()->offsets;
+  return detail::sparse_of(*this).pattern()->offsets;
 }
 
 template <Number T>
 const Array<std::int32_t>& SparseMatrix<T>::columns() const {
-  return sparse().pattern()->columns;
+  require_one_process("unlike global_columns, columns", *this);
+  return detail::sparse_of(*this).pattern()->columns;
+}
+
+template <Number T>
+Array<Index> SparseMatrix<T>::global_columns(Context& ctx) const {
+  return on_ranks_of(
+      *this, [&] { return detail::global_columns(ctx, *detail::sparse_of(*this).pattern()); });
 }
 
 template <Number T>
 const Vector<T>& SparseMatrix<T>::values() const {
-  return sparse().values();
+  return detail::sparse_of(*this).values();
 }
 
 template <Number T>
 Vector<T> SparseMatrix<T>::diagonal(Context& ctx) const {
-  return sparse().diagonal(ctx).value_or(Vector<T>());
+  return Operator<T>::diagonal(ctx).value_or(Vector<T>());
 }
 
 template <Number T>
 bool SparseMatrix<T>::is_hermitian(Context& ctx) const {
-  return sparse().is_hermitian(ctx);
+  return on_ranks_of(*this, [&] { return detail::sparse_of(*this).is_hermitian(ctx); });
 }
 
 template <Number T>
 SparseMatrix<T> SparseMatrix<T>::transpose(Context& ctx) const {
-  return detail::matrix_from_plan(ctx, *plan_transpose(ctx, *sparse().pattern()), values());
+  return mirror(ctx, *this, false);
 }
 
 template <Number T>
 SparseMatrix<T> SparseMatrix<T>::adjoint(Context& ctx) const {
-  return detail::matrix_from_plan(ctx, *plan_transpose(ctx, *sparse().pattern()), values(), true);
+  return mirror(ctx, *this, true);
 }
 
 template <Number T>
 void SparseMatrix<T>::apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y) const {
-  require_size("apply_adjoint", this->rows(), x.size());
-  require_size("apply_adjoint", this->cols(), y.size());
-  detail::require_distinct("apply_adjoint", {x.storage(), y.storage()});
-  sparse().apply_adjoint(ctx, x, y);
+  on_ranks_of(*this, [&] {
+    detail::require_layout("apply_adjoint", this->row_layout(), x.layout());
+    detail::require_layout("apply_adjoint", this->column_layout(), y.layout());
+    detail::require_distinct("apply_adjoint", {detail::storage_of(x), detail::storage_of(y)});
+    detail::sparse_of(*this).apply_adjoint(ctx, x, y);
+  });
 }
 
 template <Number T>
 void SparseMatrix<T>::set_values(Context& ctx, const Array<T>& values) {
-  const detail::TripletPlan one_each{sparse().pattern(), nnz(), {}, {}};
-  sparse().change_values(ctx, [&](Vector<T>& own) { gather_values(ctx, one_each, values, own); });
+  detail::SparseMap<T>& matrix = detail::sparse_of(*this);
+  const detail::TripletPlan one_each{matrix.pattern(), matrix.values().size(), {}, {}};
+  on_ranks_of(*this, [&] {
+    matrix.change_values(ctx, [&](Vector<T>& own) { gather_values(ctx, one_each, values, own); });
+  });
 }
 
 template <Number T>
 void SparseMatrix<T>::scale_rows(Context& ctx, const Diagonal<T>& d) {
-  scale_entries(ctx, sparse(), d, true);
+  scale_entries(ctx, *this, d, true);
 }
 
 template <Number T>
 void SparseMatrix<T>::scale_columns(Context& ctx, const Diagonal<T>& d) {
-  scale_entries(ctx, sparse(), d, false);
+  scale_entries(ctx, *this, d, false);
 }
 
 template <Number T>
 void SparseMatrix<T>::impose_dirichlet(Context& ctx, const Array<std::uint8_t>& fixed,
                                        const Vector<T>& values, Vector<T>& b) {
-  for (const Index size : {this->cols(), fixed.size(), values.size(), b.size()}) {
-    require_size("impose_dirichlet", this->rows(), size);
-  }
-  detail::require_distinct("impose_dirichlet", {values.storage(), b.storage()});
-  sparse().change_values(ctx, [&](Vector<T>& entries) {
-    for_each(ctx, {b.size(), "impose_dirichlet"}, sparse().pattern()->view(), read(fixed),
-             read(values), update(entries), update(b), ImposeDirichlet<T>{});
+  detail::SparseMap<T>& matrix = detail::sparse_of(*this);
+  on_ranks_of(*this, [&] {
+    for (const Layout& layout : {this->column_layout(), values.layout(), b.layout()}) {
+      detail::require_layout("impose_dirichlet", this->row_layout(), layout);
+    }
+    require_size("impose_dirichlet", b.size(), fixed.size());
+    detail::require_distinct("impose_dirichlet",
+                             {detail::storage_of(values), detail::storage_of(b)});
+    const detail::FetchedGhosts<std::uint8_t> all_fixed(ctx, *matrix.pattern(), fixed);
+    const detail::FetchedGhosts<T> all_values(ctx, *matrix.pattern(), values);
+    matrix.change_values(ctx, [&](Vector<T>& entries) {
+      for_each(ctx, {b.layout(), "impose_dirichlet"}, matrix.pattern()->view(),
+               all_fixed.argument(), all_values.argument(), update(entries), update(b),
+               ImposeDirichlet<T>{});
+    });
   });
 }
 
 template <class T>
 SparseMatrix<T> multiply(Context& ctx, const SparseMatrix<T>& a, const SparseMatrix<T>& b) {
+  require_one_process("multiply", a);
+  require_one_process("multiply", b);
   require_size("multiply: the rows of the right factor", a.cols(), b.rows());
   detail::MatrixProduct product;
-  Vector<T> values = product.multiply<T>(ctx, {*a.sparse().pattern(), a.values()},
-                                         {*b.sparse().pattern(), b.values()});
+  Vector<T> values = product.multiply<T>(ctx, {*detail::sparse_of(a).pattern(), a.values()},
+                                         {*detail::sparse_of(b).pattern(), b.values()});
   return detail::make_matrix(product.pattern(), std::move(values));
 }
 
-Assembly::Assembly(Context& ctx, Index rows, Index cols, IndexArray row_indices,
+Assembly::Assembly(Context& ctx, const Layout& rows, const Layout& cols, IndexArray row_indices,
                    IndexArray column_indices)
-    : plan_(detail::plan_triplets(ctx, rows, cols, row_indices, column_indices)) {}
+    : plan_(detail::make_together(rows.communicator(), [&] {
+        return detail::spread_triplets(ctx, rows, cols, row_indices, column_indices);
+      })) {}
 
 template <class T>
 SparseMatrix<T> Assembly::make_matrix(Context& ctx, const Array<T>& contributions) const {
-  return detail::matrix_from_plan(ctx, *plan_, contributions);
+  return detail::make_together(row_layout(*plan_->pattern).communicator(), [&] {
+    return detail::matrix_from_plan(ctx, *plan_, contributions);
+  });
 }
 
 template <class T>
 void Assembly::refill(Context& ctx, const Array<T>& contributions, SparseMatrix<T>& matrix) const {
-  if (matrix.sparse().pattern() != plan_->pattern) {
-    throw UsageError("refill: the matrix was not made by this assembly");
-  }
-  matrix.sparse().change_values(
-      ctx, [&](Vector<T>& values) { gather_values(ctx, *plan_, contributions, values); });
+  on_ranks_of(matrix, [&] {
+    if (detail::sparse_of(matrix).pattern() != plan_->pattern) {
+      throw UsageError("refill: the matrix was not made by this assembly");
+    }
+    detail::sparse_of(matrix).change_values(
+        ctx, [&](Vector<T>& values) { gather_values(ctx, *plan_, contributions, values); });
+  });
 }
 
 #define INSTANTIATE(T)                                                                             \

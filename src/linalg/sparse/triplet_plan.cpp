@@ -4,6 +4,7 @@
 #include <ferrule/parallel/scan.hpp>
 
 #include "linalg/number_types.hpp"
+#include "parallel/exchange.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -144,9 +145,11 @@ template <class T>
 void gather_values(Context& ctx, const TripletPlan& plan, const Array<T>& contributions,
                    Vector<T>& values, bool conjugate) {
   require_size("a matrix's values", plan.contributions, contributions.size());
-  require_distinct("assembly", {contributions.storage(), values.storage()});
+  require_distinct("assembly", {storage_of(contributions), storage_of(values)});
+  TypedExchange<T> exchange(plan.route);
   for_each(ctx, {values.size(), "assembly: sum"}, read(plan.order), read(plan.starts),
-           read(contributions), write(values), SumContributions<T>{conjugate});
+           plan.route ? exchange.run(ctx, contributions) : read(contributions), write(values),
+           SumContributions<T>{conjugate});
 }
 
 #define INSTANTIATE(T) \

@@ -7,6 +7,8 @@
 
 namespace ferrule::detail {
 
+struct Route;
+
 // Packs a place in a matrix into one number that sorts by row, then by column.
 struct PlaceCode {
   int column_bits;
@@ -31,6 +33,8 @@ struct TripletPlan {
   Array<SortPosition> order;
   // Where each entry's contributions start in that order. Empty if each has one.
   Array<SortPosition> starts;
+  // Set if they must first go to the ranks that have their rows.
+  std::shared_ptr<const Route> route{};
 };
 
 // The keys are valid places, one for each contribution.

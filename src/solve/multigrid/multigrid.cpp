@@ -31,7 +31,7 @@ struct Multigrid<T>::Stage {
 };
 
 template <Number T>
-Multigrid<T>::Multigrid(Index rows, int block_size)
+Multigrid<T>::Multigrid(const Layout& rows, int block_size)
     : LinearMap<T>(rows, rows), block_size_(block_size) {}
 
 template <Number T>
@@ -50,7 +50,7 @@ void Multigrid<T>::set_near_null_space(std::vector<Vector<T>> vectors) {
                      " vectors");
   }
   for (const Vector<T>& vector : vectors)
-    require_size("a near null space's vector", this->rows(), vector.size());
+    require_layout("a near null space's vector", this->row_layout(), vector.layout());
   given_vectors_ = std::move(vectors);
   clear();
 }
@@ -126,10 +126,15 @@ void Multigrid<T>::cycle(Context& ctx, std::size_t depth, const Vector<T>& r, Ve
 
 template <Number T>
 std::vector<MultigridLevel> Multigrid<T>::levels() const {
+  Team* team = team_of(this->row_layout());
+  std::vector<Index> sizes(2 * -least_over(team, -std::ssize(stages_)));
+  for (std::size_t depth = 0; depth < stages_.size(); ++depth) {
+    sizes[2 * depth] = stages_[depth]->a->rows();
+    sizes[2 * depth + 1] = stages_[depth]->a->pattern()->nnz();
+  }
+  sizes = sum_over(team, std::move(sizes));
   std::vector<MultigridLevel> levels;
-  levels.reserve(stages_.size());
-  for (const auto& stage : stages_)
-    levels.push_back({stage->a->rows(), stage->a->pattern()->nnz()});
+  for (std::size_t k = 0; k < sizes.size(); k += 2) levels.push_back({sizes[k], sizes[k + 1]});
   return levels;
 }
 

@@ -7,11 +7,12 @@
 
 namespace ferrule::detail {
 
-// One V-cycle of smoothed aggregation, from zero.
+// One V-cycle of smoothed aggregation, from zero. Over several ranks, each has a hierarchy for its
+// own block.
 template <Number T>
 class Multigrid final : public LinearMap<T> {
  public:
-  Multigrid(Index rows, int block_size);
+  Multigrid(const Layout& rows, int block_size);
   ~Multigrid() override;
 
   // Drops the hierarchy.
@@ -27,6 +28,7 @@ class Multigrid final : public LinearMap<T> {
 
   void apply(Context& ctx, const Vector<T>& r, Vector<T>& z) override { cycle(ctx, 0, r, z); }
 
+  // Summed over the ranks. Collective.
   std::vector<MultigridLevel> levels() const;
   // Whether coarsening stopped at a level that the smoother cannot solve alone.
   bool has_stalled() const { return has_stalled_; }

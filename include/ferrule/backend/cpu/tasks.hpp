@@ -113,6 +113,11 @@ class ReduceTask : public CpuTask {
         .call(work_.finish.function, *static_cast<Value*>(value));
   }
 
+  void keep_only_finish(const void* value) final {
+    CpuTask::keep_only_finish(value);
+    std::memcpy(static_cast<void*>(&work_.identity), value, sizeof(Value));
+  }
+
   std::shared_ptr<CpuTask> move_to_heap() override {
     return own_task(new ReduceTask(std::move(*this)));
   }

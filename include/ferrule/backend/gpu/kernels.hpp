@@ -4,10 +4,11 @@
 
 namespace ferrule::detail {
 
+struct Prefetch;
+
 template <class Bound>
-concept HasMembers = requires(const Bound& argument) { argument.members; };
-template <class Bound>
-concept HasData = requires(const Bound& argument) { argument.data; };
+concept FetchesEarly =
+    requires(const Bound& argument, const Prefetch& fetch) { argument.fetch_early(fetch); };
 
 // Small work is a chain of dependent loads. Fetching each argument's first bytes early takes
 // scalars and short tables out of that chain.
@@ -19,13 +20,13 @@ struct Prefetch {
 
   template <class Bound>
   __device__ FERRULE_FORCE_INLINE void one([[maybe_unused]] const Bound& argument) const {
-    if constexpr (HasMembers<Bound>) {
-      argument.members.call(*this);
-    } else if constexpr (HasData<Bound>) {
+    if constexpr (FetchesEarly<Bound>) argument.fetch_early(*this);
+  }
+
+  __device__ FERRULE_FORCE_INLINE void address([[maybe_unused]] const void* data) const {
 #if FERRULE_DEVICE_PASS && defined(__NVCC__)
-      if (argument.data != nullptr) asm volatile("prefetch.global.L1 [%0];" ::"l"(argument.data));
+    if (data != nullptr) asm volatile("prefetch.global.L1 [%0];" ::"l"(data));
 #endif
-    }
   }
 };
 
@@ -60,18 +61,26 @@ __global__ void __launch_bounds__(threads_per_block) each_kernel(GpuGrid grid, C
   const auto parameters = call.arguments.open(false);
   if (!may_run(grid.header)) return;
   const int count = static_cast<int>(smaller<Index>(grid.items_per_block, grid.end - first));
-#pragma unroll 1
+  FERRULE_DO_NOT_UNROLL
   for (int k = static_cast<int>(threadIdx.x); k < count; k += threads_per_block) {
     enter_item(k);
     parameters.call(call.function, first + k);
   }
 }
 
+__device__ FERRULE_FORCE_INLINE Cover::Piece piece_of_block(const GpuGrid& grid) {
+  if (grid.pieces != nullptr) return grid.cover.piece(blockIdx.x);
+  const Index first = Index{block_in_batch(grid)} * grid.items_per_block;
+  return {first, smaller<Index>(grid.items_per_block, grid.end - first)};
+}
+
 template <int Rows, int Resident, class Term, class Value, class Combine, class Finish>
 __global__ void FERRULE_RESIDENT(Resident)
     reduce_kernel(GpuGrid grid, ReduceWork<Term, Value, Combine, Finish> work) {
   __shared__ WideWords<Value> tiles[max_tiles];
-  const Index first = Index{block_in_batch(grid)} * grid.items_per_block;
+  const Cover::Piece piece = piece_of_block(grid);
+  const Index first = piece.first;
+  const auto count = static_cast<int>(piece.size);
   enter_block(grid.header, first);
   wait_for_previous_kernel(grid);
   const bool runs = may_run(grid.header);
@@ -84,12 +93,11 @@ __global__ void FERRULE_RESIDENT(Resident)
   if (!runs) return;
 
   Value value = work.identity;
-  if (grid.end > 0) {
+  if (count > 0) {
     const auto term = [&](int k) -> Value {
       enter_item(k);
       return term_as<Value>(parameters.call(work.term.function, first + k), first + k);
     };
-    const int count = static_cast<int>(smaller<Index>(grid.items_per_block, grid.end - first));
     value = block_tree<Rows, Value>(count, term, work.combine, tiles);
     // A block with a failed item sends nothing, so the finish never sees a wrong value.
     constexpr bool ordered = !IgnoresItemOutput<decltype(work.finish.function)>;
@@ -97,6 +105,10 @@ __global__ void FERRULE_RESIDENT(Resident)
       return;
   }
   if (threadIdx.x != 0 || block_scope().failed != 0) return;
+  if (grid.pieces != nullptr) {
+    static_cast<Value*>(grid.pieces)[blockIdx.x] = value;
+    return;
+  }
   block_scope().first_item = grid.end;
   enter_item(0);
   work.finish.arguments.open(false).call(work.finish.function, value);

@@ -154,7 +154,7 @@ __device__ FERRULE_FORCE_INLINE Value block_tree(int count, const Item& item,
   constexpr int tile_size = Rows * lanes;
   const int tile_count = static_cast<int>((count + tile_size - 1U) / tile_size);
   const int wavefront = static_cast<int>(threadIdx.x / lanes);
-#pragma unroll 1
+  FERRULE_DO_NOT_UNROLL
   for (int tile = wavefront; tile < tile_count; tile += threads_per_block / lanes) {
     const int first = tile * tile_size;
     const auto in_tile = [&](int k) { return item(first + k); };
@@ -165,7 +165,7 @@ __device__ FERRULE_FORCE_INLINE Value block_tree(int count, const Item& item,
   if (wavefront != 0 || block_scope().failed != 0) return Value{};
   const auto stored = [&](int tile) { return tiles[tile].value(); };
   if (tile_count == 1) return stored(0);
-  if (Commutative<Combine> && sizeof(Value) <= 16 && tile_count == 8) {
+  if (sizeof(Value) <= 16 && tile_count == 8) {
     // The usual case, with no shuffle to wait for.
     const auto four = [&](int k) {
       return combine(combine(stored(k), stored(k + 1)), combine(stored(k + 2), stored(k + 3)));

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <ferrule/portable/detail/failure_record.hpp>
+#include <ferrule/runtime/detail/cover.hpp>
 #include <ferrule/runtime/detail/cpu_task.hpp>
 
 namespace ferrule::detail {
@@ -25,6 +26,10 @@ struct OffloadJob {
   const int* gate;
   OffloadOutcome* outcome;
   void* partials;
+  Index first;  // item
+  // Over several ranks, each thread leaves the tree of one piece in `partials`.
+  bool is_in_pieces;
+  Cover cover;
 
   FERRULE_FORCE_INLINE bool is_gated() const { return gate != nullptr && *gate != 0; }
 };

@@ -50,8 +50,9 @@ struct EachBody {
   Call call;
 
   template <class Enter>
-  FERRULE_FORCE_INLINE void operator()(Index item, const OffloadJob& /*job*/,
+  FERRULE_FORCE_INLINE void operator()(Index thread, const OffloadJob& job,
                                        const Enter& enter) const {
+    const Index item = job.first + thread;
     enter(item);
     call.arguments.open(false).call(call.function, item);
   }
@@ -86,8 +87,11 @@ struct ReduceBody {
                                        const Enter& enter) const {
     if (from != nullptr && job.outcome->failed != 0) return;
     const Index share = from == nullptr ? terms_per_omp_thread : partials_per_omp_thread;
+    const Cover::Piece piece =
+        job.is_in_pieces ? job.cover.piece(thread)
+                         : Cover::Piece{thread * share, smaller(share, count - thread * share)};
     SubtreeStack<Value, 8> subtrees;
-    for (Index i = thread * share; i < smaller(count, (thread + 1) * share); ++i) {
+    for (Index i = piece.first; i < piece.first + piece.size; ++i) {
       enter(from == nullptr ? i : size);
       subtrees.push(
           from != nullptr
@@ -95,7 +99,7 @@ struct ReduceBody {
               : term_as<Value>(work.term.arguments.open(false).call(work.term.function, i), i),
           work.combine);
     }
-    const Value value = count > 0 ? subtrees.total(work.combine) : work.identity;
+    const Value value = piece.size > 0 ? subtrees.total(work.combine) : work.identity;
     if (to != nullptr) {
       to[thread] = value;
       return;
@@ -114,6 +118,10 @@ class OffloadedReduce final : public ReduceTask<Term, Value, Combine, Finish> {
   bool offload(const OffloadJob& job) const override {
     ReduceBody<ReduceWork<Term, Value, Combine, Finish>, Value> body{
         this->work_, this->size(), this->size(), nullptr, static_cast<Value*>(job.partials)};
+    if (job.is_in_pieces) {
+      run_threads(job, job.cover.count(), body);
+      return true;
+    }
     for (Index share = terms_per_omp_thread; body.to != nullptr; share = partials_per_omp_thread) {
       const Index threads = larger<Index>(divide_up(body.count, share), 1);
       if (threads == 1) body.to = nullptr;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ferrule/parallel/layout.hpp>
 #include <ferrule/runtime/detail/launch.hpp>
 
 namespace ferrule::detail {
@@ -27,8 +28,9 @@ struct Batch {
 // Has start(batch) queue `count` independent reductions with a finish. A GPU runs them in one
 // launch, side by side, so that what they all read comes from its cache.
 template <class Start>
-void in_batches(Context& ctx, int count, const Start& start) {
-  if (runs_gpu_kernels(ctx)) return start(Batch{0, count});
+void in_batches(Context& ctx, const Layout& layout, int count, const Start& start) {
+  // Ranks on different devices must send the same messages.
+  if (runs_gpu_kernels(ctx) && !is_spread(layout)) return start(Batch{0, count});
   for (int number = 0; number < count; ++number) start(Batch{number, 1});
 }
 

@@ -53,7 +53,7 @@ auto make_call([[maybe_unused]] Launch& launch, const Range& range, Function&& f
   static_assert(rank > 0,
                 "a kernel takes an Index for each dimension and then, in the launch's order, a "
                 "Span<const T> for each read(a) and a Span<T> for each write(a) or update(a)");
-  if (range.rank() != rank) throw_rank_mismatch(range, rank);
+  if (range.dimensions() != rank) throw_rank_mismatch(range, rank);
   if constexpr (rank == 1) {
     return Call<Kernel, Bound<Arguments>...>{std::forward<Function>(function),
                                              {{arguments.bind(launch)}...}};

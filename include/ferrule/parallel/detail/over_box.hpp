@@ -36,9 +36,9 @@ struct BoxCursor {
   Divisor columns;
 
   explicit BoxCursor(const Range& range)
-      : origin{range.side(0).begin, range.side(1).begin, range.side(2).begin},
-        rows(range.side(1).end - origin.j, range.size()),
-        columns(range.side(2).end - origin.i, range.size()) {}
+      : origin{side_of(range, 0).begin, side_of(range, 1).begin, side_of(range, 2).begin},
+        rows(side_of(range, 1).end - origin.j, range.size()),
+        columns(side_of(range, 2).end - origin.i, range.size()) {}
 
   template <int Rank>
   FERRULE_INLINE BoxPoint point(Index item) const {

@@ -39,6 +39,9 @@ class CpuTask {
   virtual void combine(void* /*left*/, const void* /*right*/) const {}
   // Ends a reduction. For an empty range, it first sets `value` to the identity.
   virtual void finish(void* /*value*/, Variant /*variant*/) const {}
+  // Turns a reduction into one of no items, whose finish gets this value.
+  virtual void keep_only_finish(const void* /*value*/) { size_ = 0; }
+
   // Runs all of it on an OpenMP device. It returns false if it was not compiled for one.
   virtual bool offload(const OffloadJob& /*job*/) const { return false; }
   // For a back end that runs the task after the launch has returned.

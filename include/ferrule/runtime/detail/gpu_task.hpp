@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <ferrule/portable/detail/failure_record.hpp>
+#include <ferrule/runtime/detail/cover.hpp>
 
 namespace ferrule::detail {
 
@@ -30,6 +31,9 @@ struct GpuGrid {
   TaggedWord* partials;
   TaggedWord* result;  // mapped
   unsigned result_tag;
+  // Over several ranks, each block leaves the tree of one piece here, and nothing is joined.
+  void* pieces;
+  Cover cover;
 };
 
 // A kernel `void(GpuGrid, Work)` with its second argument.
@@ -41,6 +45,7 @@ struct GpuTask {
   std::size_t value_bytes;  // zero unless the task is a reduction
   int batches = 1;          // of `size` items each
   bool has_own_tables = false;
+  void* identity = nullptr;  // in `work`
 };
 
 }  // namespace ferrule::detail

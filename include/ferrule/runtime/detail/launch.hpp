@@ -8,13 +8,37 @@
 
 namespace ferrule::detail {
 
-// What a launch tells error messages and the profiler.
+class Team;
+
+// A reduction over several ranks may be launched in this many parts, which wait only once.
+inline constexpr int max_parts = 3;
+
+// What a launch says about itself.
 struct LaunchInfo {
   const char* label = "";
   Place place;
   Index flops = 0;
   Index bytes = -1;  // or worked out from the arrays
+  Index first = 0;   // item
+
+  // Only for a range over several ranks:
+  Team* team = nullptr;
+  Index origin = 0;  // the global index of item 0
+  Index global_size = 0;
+  int part = 0;
+  bool is_last_part = true;
 };
+
+// A reduction's operator, for joining ranks' values on the host. They need not be aligned.
+struct Joiner {
+  std::size_t value_bytes = 0;
+  const void* reduction = nullptr;
+  const void* identity = nullptr;
+  void (*join)(const void* reduction, void* left, const void* right) = nullptr;
+  void (*make_global)(void* value, Index origin) = nullptr;
+};
+
+class Pieces;
 
 // One operation on a context: acquire its arrays, then submit it. The arrays count as written only
 // once the submission has succeeded.
@@ -33,19 +57,27 @@ class Launch {
   void set_batches(int count) { batches_ = count; }
   int batches() const { return batches_; }
 
+  // Makes the operation a reduction.
+  void set_joiner(const Joiner& joiner) { joiner_ = joiner; }
+
   void submit(CpuTask& task);
-  void submit(const GpuTask& task);
+  void submit(GpuTask task);
   // In place of `submit`, after a back end has put the operation on the stream by itself.
   void commit();
 
  private:
   template <class Task>
-  void submit_task(Task& task);
+  void submit_task(Task& task, Index size);
+  template <class Task>
+  void reduce_over_ranks(Task& task, Index size);
+  template <class Task>
+  void run(Task& task, Pieces* pieces);
 
   ContextState& state_;
   LaunchInfo info_;
   bool to_host_;
   int batches_ = 1;
+  Joiner joiner_;
 };
 
 // Waits for the context's latest reduction to the host, and copies out its value.

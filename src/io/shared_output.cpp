@@ -1,0 +1,42 @@
+#include "io/shared_output.hpp"
+
+#include <cstddef>
+
+namespace ferrule::detail {
+
+SharedOutput::SharedOutput(Team* team, const std::string& path, bool compress) : team_(team) {
+  if (team == nullptr || team->seat().rank == 0) file_.emplace(path, compress);
+  if (team != nullptr) block_ = std::make_shared<Block>();
+}
+
+const Round& SharedOutput::round() { return round_ ? *round_ : round_.emplace(*team_, block_); }
+
+void SharedOutput::send(std::string_view bytes) {
+  block_->length = bytes.copy(block_->bytes, block_size);
+  round().send(0, block_.get(), offsetof(Block, bytes) + block_->length);
+  round().wait();
+}
+
+void SharedOutput::write(std::string_view bytes) {
+  if (file_) return file_->write(bytes);
+  for (; !bytes.empty(); bytes.remove_prefix(block_->length)) send(bytes);
+}
+
+void SharedOutput::end_section() {
+  if (team_ == nullptr) return;
+  if (!file_) send("");
+  for (int rank = 1; file_ && rank < team_->seat().ranks;) {
+    round().receive(rank, block_.get(), sizeof(Block));
+    round().wait();
+    file_->write({block_->bytes, block_->length});
+    if (block_->length == 0) ++rank;
+  }
+  round().finish();
+  round_.reset();
+}
+
+void SharedOutput::commit() {
+  if (file_) file_->commit();
+}
+
+}  // namespace ferrule::detail

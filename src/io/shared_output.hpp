@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "runtime/output_file.hpp"
+#include "runtime/team.hpp"
+
+namespace ferrule::detail {
+
+// A file that rank 0 writes for all ranks, holding one block of theirs at a time. It consists of
+// sections, each with the ranks' bytes in order of rank. Its calls are collective, but for `write`.
+class SharedOutput {
+ public:
+  static constexpr std::size_t block_size = std::size_t{1} << 20;
+
+  SharedOutput(Team* team, const std::string& path, bool compress);
+
+  bool is_writer() const { return file_.has_value(); }
+
+  void write(std::string_view bytes);
+  void end_section();
+  void commit();
+
+ private:
+  struct Block {
+    std::size_t length;  // zero ends a rank's part of the section
+    char bytes[block_size];
+  };
+
+  const Round& round();
+  void send(std::string_view bytes);
+
+  Team* team_;
+  std::optional<OutputFile> file_;
+  std::shared_ptr<Block> block_;
+  std::optional<Round> round_;
+};
+
+}  // namespace ferrule::detail

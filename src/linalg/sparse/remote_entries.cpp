@@ -1,0 +1,57 @@
+#include "linalg/sparse/remote_entries.hpp"
+
+#include <ferrule/parallel.hpp>
+
+#include "linalg/number_types.hpp"
+
+namespace ferrule::detail {
+namespace {
+
+template <class T>
+struct LookUp {
+  using IsScalarCode = void;
+
+  FERRULE_INLINE void operator()(Index k, const PatternView& pattern, Span<const T> values,
+                                 Span<const RowAndColumn> places, Span<T> found) const {
+    found[k] = pattern.value_at(values, places[k].row, places[k].column);
+  }
+};
+
+}  // namespace
+
+template <class T>
+std::vector<T> fetch_entries(Context& ctx, const Pattern& pattern, const Array<T>& values,
+                             const std::vector<RowAndColumn>& places) {
+  const Spread& spread = *pattern.spread;
+  Team& team = *team_of(spread.rows);
+  Mail<RowAndColumn> questions;
+  for (const RowAndColumn& place : places) questions[spread.rows.owner(place.row)].push_back(place);
+
+  Mail<T> answers;
+  for (auto& [rank, asked] : deliver(team, std::move(questions))) {
+    for (RowAndColumn& place : asked)
+      place = {place.row - spread.rows.first(), spread.local_column(place.column)};
+    const Array<RowAndColumn> local(std::move(asked));
+    Array<T> found(local.size());
+    for_each(ctx, {found.size(), "spread: look up"}, pattern.view(), read(values), read(local),
+             write(found), LookUp<T>{});
+    answers[rank] = found.to_host();
+  }
+
+  answers = deliver(team, std::move(answers));
+  std::map<int, std::size_t> used;
+  std::vector<T> entries;
+  entries.reserve(places.size());
+  for (const RowAndColumn& place : places) {
+    const int rank = spread.rows.owner(place.row);
+    entries.push_back(answers[rank][used[rank]++]);
+  }
+  return entries;
+}
+
+#define INSTANTIATE(T)                                                             \
+  template std::vector<T> fetch_entries(Context&, const Pattern&, const Array<T>&, \
+                                        const std::vector<RowAndColumn>&);
+FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
+
+}  // namespace ferrule::detail

@@ -1,0 +1,278 @@
+#include "linalg/sparse/spread.hpp"
+
+#include <algorithm>
+#include <ferrule/parallel.hpp>
+#include <string>
+
+#include "linalg/sparse/indices.hpp"
+#include "linalg/sparse/triplet_plan.hpp"
+
+namespace ferrule::detail {
+namespace {
+
+struct Outsider {
+  Index position;
+  Index index;
+};
+
+// With no room for a list, it only counts.
+struct ListOutsider {
+  using IsScalarCode = void;
+  Index first;
+  Index end;
+
+  FERRULE_INLINE bool operator()(Index k, const Indices& indices, Span<Outsider> list,
+                                 Index& listed) const {
+    if (indices[k] >= first && indices[k] < end) return false;
+    if (!list.empty()) list[atomic_add(listed, Index{1})] = {k, indices[k]};
+    return true;
+  }
+};
+
+// The indices that lie outside an interval, in order of position.
+std::vector<Outsider> find_outsiders(Context& ctx, IndexArray indices, Interval inside) {
+  Scalar<Index> listed;
+  const auto fill_list = [&](Array<Outsider>& list) {
+    return sum(ctx, {indices.size(), "spread: outsiders"}, Indices::argument(indices), write(list),
+               update(listed), ListOutsider{inside.begin, inside.end});
+  };
+  Array<Outsider> list;
+  list = Array<Outsider>(fill_list(list));
+  if (!list.empty()) fill_list(list);
+  std::vector<Outsider> outsiders = list.to_host();
+  std::ranges::sort(outsiders, {}, &Outsider::position);
+  return outsiders;
+}
+
+std::vector<Outsider> find_foreign(Context& ctx, IndexArray indices, const Layout& layout,
+                                   Index base, const char* what) {
+  const Index first = layout.first() - base;
+  std::vector<Outsider> foreign =
+      find_outsiders(ctx, indices, {first, first + layout.local_size()});
+  for (Outsider& outsider : foreign) {
+    outsider.index += base;
+    if (outsider.index >= 0 && outsider.index < layout.global_size()) continue;
+    throw UsageError(what + (" " + std::to_string(outsider.position)) + " is outside the matrix");
+  }
+  return foreign;
+}
+
+struct ShiftIndex {
+  using IsScalarCode = void;
+  Index shift;
+
+  FERRULE_INLINE void operator()(Index k, const Indices& given, Span<Index> wide,
+                                 Span<Column> narrow) const {
+    if (!wide.empty()) wide[k] = given[k] + shift;
+    if (!narrow.empty()) narrow[k] = static_cast<Column>(given[k] + shift);
+  }
+};
+
+Array<Index> widen(Context& ctx, IndexArray indices, Index shift = 0) {
+  Array<Index> wide(indices.size());
+  for_each(ctx, {wide.size(), "spread: shift"}, Indices::argument(indices), write(wide),
+           no_output<Column>(), ShiftIndex{shift});
+  return wide;
+}
+
+// Counts from the first ghost, so that no column is negative while entries are sorted.
+struct NumberColumn {
+  using IsScalarCode = void;
+  Index base;
+  Index first_own;
+  Index own;
+  Index below;
+
+  FERRULE_INLINE void operator()(Index k, const Indices& given, Span<const Index> ghosts,
+                                 Span<Column> columns) const {
+    const Index global = base + given[k];
+    const Index distance = global - first_own;
+    columns[k] = static_cast<Column>(distance >= 0 && distance < own
+                                         ? below + distance
+                                         : lower_bound(ghosts, 0, ghosts.size(), global) +
+                                               (distance < 0 ? 0 : own));
+  }
+};
+
+struct GlobalColumn {
+  using IsScalarCode = void;
+  Index first_own;
+  Index own;
+  Index below;
+
+  FERRULE_INLINE void operator()(Index k, Span<const Column> columns, Span<const Index> ghosts,
+                                 Span<Index> global) const {
+    const Index column = columns[k];
+    global[k] = column >= 0 && column < own ? first_own + column
+                                            : ghosts[below + column - (column < 0 ? 0 : own)];
+  }
+};
+
+struct GlobalRow {
+  using IsScalarCode = void;
+  Index first;
+
+  FERRULE_INLINE void operator()(Index row, const PatternView& pattern, Span<Index> global) const {
+    for (Index entry = pattern.begin(row); entry < pattern.end(row); ++entry)
+      global[entry] = first + row;
+  }
+};
+
+void require_same_ranks(const Layout& rows, const Layout& cols) {
+  if (rows.communicator() == cols.communicator()) return;
+  throw UsageError("a matrix's rows and columns must be on the same ranks");
+}
+
+// Finds the ghosts, and numbers the columns. `numbered` may be `columns`.
+Spread number_columns(Context& ctx, const Layout& rows, const Layout& cols, IndexArray columns,
+                      Index base, Array<Column>& numbered) {
+  Spread spread{rows, cols};
+  std::vector<Index>& ghosts = spread.ghosts;
+  for (const Outsider& outsider : find_foreign(ctx, columns, cols, base, "the column of entry")) {
+    ghosts.push_back(outsider.index);
+  }
+  std::ranges::sort(ghosts);
+  ghosts.erase(std::unique(ghosts.begin(), ghosts.end()), ghosts.end());
+  ghosts.shrink_to_fit();
+  spread.below = std::ranges::lower_bound(ghosts, cols.first()) - ghosts.begin();
+  require_routable(cols.local_size() + std::ssize(ghosts));
+  spread.route = route_to_fetch(cols, ghosts);
+  const Array<Index> sorted(ghosts);
+  for_each(ctx, {columns.size(), "spread: columns"}, Indices::argument(columns), read(sorted),
+           write(numbered), NumberColumn{base, cols.first(), cols.local_size(), spread.below});
+  return spread;
+}
+
+Index width_of(const Spread& spread) {
+  return spread.cols.local_size() + std::ssize(spread.ghosts);
+}
+
+// The pattern is new, and its columns are as `number_columns` left them.
+void attach(Context& ctx, Spread spread, const Pattern& unshared) {
+  auto& pattern = const_cast<Pattern&>(unshared);
+  for_each(ctx, {pattern.nnz(), "spread: shift"}, Indices::argument(pattern.columns),
+           no_output<Index>(), write(pattern.columns), ShiftIndex{-spread.below});
+  pattern.cols = spread.cols.local_size();
+  spread.nnz = sum_over(team_of(spread.rows), {pattern.nnz()})[0];
+  pattern.spread = std::make_shared<const Spread>(std::move(spread));
+}
+
+// The rows are global, and this rank's own.
+std::shared_ptr<TripletPlan> plan_own_triplets(Context& ctx, const Layout& rows, const Layout& cols,
+                                               IndexArray row_indices, IndexArray column_indices) {
+  Array<Column> columns(column_indices.size());
+  Spread spread = number_columns(ctx, rows, cols, column_indices, 0, columns);
+  const auto plan = std::const_pointer_cast<TripletPlan>(plan_triplets(
+      ctx, rows.local_size(), width_of(spread), widen(ctx, row_indices, -rows.first()), columns));
+  attach(ctx, std::move(spread), *plan->pattern);
+  return plan;
+}
+
+Array<Index> send_along(Context& ctx, const std::shared_ptr<const Route>& route,
+                        IndexArray indices) {
+  TypedExchange<Index> exchange(route);
+  const Access<const Index> routed = exchange.run(ctx, widen(ctx, indices));
+  Array<Index> copy(routed.size());
+  for_each(ctx, {copy.size(), "spread: shift"}, bundle<Indices>(no_input<std::int32_t>(), routed),
+           write(copy), no_output<Column>(), ShiftIndex{0});
+  return copy;
+}
+
+}  // namespace
+
+Index Spread::global_column(Index column) const {
+  if (column < 0) return ghosts[below + column];
+  return column < cols.local_size() ? cols.first() + column
+                                    : ghosts[below + column - cols.local_size()];
+}
+
+Column Spread::local_column(Index global) const {
+  const Index distance = global - cols.first();
+  if (distance >= 0 && distance < cols.local_size()) return static_cast<Column>(distance);
+  const auto ghost = std::ranges::lower_bound(ghosts, global);
+  if (ghost == ghosts.end() || *ghost != global) return INT32_MIN;
+  return static_cast<Column>(ghost - ghosts.begin() - below +
+                             (distance < 0 ? 0 : cols.local_size()));
+}
+
+std::shared_ptr<const Pattern> spread_csr(Context& ctx, const Layout& rows, const Layout& cols,
+                                          IndexArray row_offsets, IndexArray columns,
+                                          std::shared_ptr<const TripletPlan>& plan) {
+  require_same_ranks(rows, cols);
+  if (!is_spread(rows)) {
+    return pattern_from_csr(ctx, rows.local_size(), cols.local_size(), row_offsets, columns, plan);
+  }
+  Array<Column> numbered(columns.size());
+  Spread spread = number_columns(ctx, rows, cols, columns, 0, numbered);
+  auto pattern =
+      pattern_from_csr(ctx, rows.local_size(), width_of(spread), row_offsets, numbered, plan);
+  attach(ctx, std::move(spread), *pattern);
+  return pattern;
+}
+
+std::shared_ptr<const TripletPlan> spread_triplets(Context& ctx, const Layout& rows,
+                                                   const Layout& cols, IndexArray row_indices,
+                                                   IndexArray column_indices) {
+  require_same_ranks(rows, cols);
+  if (!is_spread(rows)) {
+    return plan_triplets(ctx, rows.local_size(), cols.local_size(), row_indices, column_indices);
+  }
+  require_size("a matrix's column indices", row_indices.size(), column_indices.size());
+  require_routable(row_indices.size());
+  (void)find_foreign(ctx, column_indices, Layout(cols.global_size()), 0, "triplet");
+  Mail<Route::Position> leaving;
+  for (const Outsider& outsider : find_foreign(ctx, row_indices, rows, 0, "triplet")) {
+    leaving[rows.owner(outsider.index)].push_back(static_cast<Route::Position>(outsider.position));
+  }
+  if (!is_true_anywhere(team_of(rows), !leaving.empty())) {
+    return plan_own_triplets(ctx, rows, cols, row_indices, column_indices);
+  }
+  const auto route = route_to_send(rows.communicator(), row_indices.size(), leaving);
+  const Array<Index> own_rows = send_along(ctx, route, row_indices);
+  const auto plan =
+      plan_own_triplets(ctx, rows, cols, own_rows, send_along(ctx, route, column_indices));
+  plan->contributions = row_indices.size();
+  plan->route = route;
+  return plan;
+}
+
+void spread_in_place(Context& ctx, const Layout& rows, const Layout& cols, const Pattern& pattern,
+                     Index base) {
+  if (!is_spread(rows)) return;
+  auto& columns = const_cast<Array<Column>&>(pattern.columns);
+  attach(ctx, number_columns(ctx, rows, cols, columns, base, columns), pattern);
+}
+
+std::shared_ptr<const TripletPlan> spread_transpose(Context& ctx, const Pattern& pattern) {
+  if (!pattern.spread) return plan_transpose(ctx, pattern);
+  const Spread& spread = *pattern.spread;
+  Array<Index> rows(pattern.nnz());
+  for_each(ctx, {pattern.rows, "spread: rows"}, pattern.view(), write(rows),
+           GlobalRow{spread.rows.first()});
+  return spread_triplets(ctx, spread.cols, spread.rows, global_columns(ctx, pattern), rows);
+}
+
+Array<Index> global_columns(Context& ctx, const Pattern& pattern) {
+  if (!pattern.spread) return widen(ctx, pattern.columns);
+  const Spread& spread = *pattern.spread;
+  const Array<Index> ghosts(spread.ghosts);
+  Array<Index> global(pattern.nnz());
+  for_each(ctx, {global.size(), "spread: global columns"}, read(pattern.columns), read(ghosts),
+           write(global), GlobalColumn{spread.cols.first(), pattern.cols, spread.below});
+  return global;
+}
+
+std::vector<RowAndColumn> places_of_ghost_entries(Context& ctx, const Pattern& pattern) {
+  const std::vector<Outsider> entries = find_outsiders(ctx, pattern.columns, pattern.cols);
+  const auto offsets = read(pattern.offsets).on_host();
+  std::vector<RowAndColumn> places;
+  places.reserve(entries.size());
+  Index row = 0;
+  for (const Outsider& entry : entries) {
+    while (offsets[row + 1] <= entry.position) ++row;
+    places.push_back({row, entry.index});
+  }
+  return places;
+}
+
+}  // namespace ferrule::detail

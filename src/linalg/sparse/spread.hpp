@@ -1,0 +1,83 @@
+#pragma once
+
+// The pattern of a matrix whose rows are spread over several ranks. Every function that takes a
+// context is collective, unless it says otherwise.
+
+#include <ferrule/parallel/range.hpp>
+
+#include "linalg/sparse/pattern.hpp"
+#include "linalg/sparse/product_input.hpp"
+#include "parallel/exchange.hpp"
+
+namespace ferrule::detail {
+
+// A rank counts columns from its first own one. Its ghosts, which are the other columns that its
+// rows use, lie below zero and past its own in their global order. So each row sums as it would in
+// one process.
+struct Spread {
+  Layout rows;
+  Layout cols;
+  Index nnz = 0;                // on all ranks
+  std::vector<Index> ghosts{};  // global and ascending
+  Index below = 0;              // the ghosts from lower ranks
+  std::shared_ptr<const Route> route{};
+
+  Index global_column(Index column) const;
+  // One that no entry has, if the rank's rows do not use it.
+  Column local_column(Index global) const;
+};
+
+inline Layout row_layout(const Pattern& pattern) {
+  return pattern.spread ? pattern.spread->rows : Layout(pattern.rows);
+}
+
+inline Layout column_layout(const Pattern& pattern) {
+  return pattern.spread ? pattern.spread->cols : Layout(pattern.cols);
+}
+
+// Like `pattern_from_csr`, for this rank's rows with global columns.
+std::shared_ptr<const Pattern> spread_csr(Context& ctx, const Layout& rows, const Layout& cols,
+                                          IndexArray row_offsets, IndexArray columns,
+                                          std::shared_ptr<const TripletPlan>& plan);
+
+// Like `plan_triplets`, for any rows.
+std::shared_ptr<const TripletPlan> spread_triplets(Context& ctx, const Layout& rows,
+                                                   const Layout& cols, IndexArray row_indices,
+                                                   IndexArray column_indices);
+
+// Takes over a pattern that nobody shares yet: this rank's rows, with columns counted from `base`.
+void spread_in_place(Context& ctx, const Layout& rows, const Layout& cols, const Pattern& pattern,
+                     Index base);
+
+// Like `plan_transpose`.
+std::shared_ptr<const TripletPlan> spread_transpose(Context& ctx, const Pattern& pattern);
+
+// The next two are not collective.
+
+Array<Index> global_columns(Context& ctx, const Pattern& pattern);
+
+struct RowAndColumn {
+  Index row;
+  Index column;
+};
+
+// Of the entries in ghost columns, in order, with local numbers.
+std::vector<RowAndColumn> places_of_ghost_entries(Context& ctx, const Pattern& pattern);
+
+// Fetches the ghosts of a vector with an element for each column, for one use.
+template <class T>
+class FetchedGhosts {
+ public:
+  FetchedGhosts(Context& ctx, const Pattern& pattern, const Array<T>& own)
+      : exchange_(pattern.spread ? pattern.spread->route : nullptr),
+        argument_(pattern.spread ? with_ghosts(own, exchange_.run(ctx, own), pattern.spread->below)
+                                 : with_ghosts(own, {nullptr, 0, Intent::read}, 0)) {}
+
+  const GhostedVector<T>& argument() const { return argument_; }
+
+ private:
+  TypedExchange<T> exchange_;
+  GhostedVector<T> argument_;
+};
+
+}  // namespace ferrule::detail

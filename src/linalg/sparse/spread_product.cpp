@@ -1,0 +1,187 @@
+#include "linalg/sparse/spread_product.hpp"
+
+#include <algorithm>
+
+#include "linalg/number_types.hpp"
+#include "linalg/sparse/sparse_map.hpp"
+
+namespace ferrule::detail {
+namespace {
+
+// The entries of some rows within a window of columns.
+struct Excerpt {
+  PatternView pattern;
+  Span<const Column> rows;  // empty for all
+  Column first_column;
+  Column end_column;
+
+  FERRULE_INLINE Index entry_from(Index k, Column column) const {
+    const Index row = rows.empty() ? k : rows[k];
+    return lower_bound(pattern.columns, pattern.begin(row), pattern.end(row), column);
+  }
+  FERRULE_INLINE Index begin(Index k) const { return entry_from(k, first_column); }
+};
+
+auto excerpt_of(const Pattern& pattern, const Array<Column>& rows, Index first_column,
+                Index end_column) {
+  return bundle<Excerpt>(pattern.view(), read(rows), by_value(static_cast<Column>(first_column)),
+                         by_value(static_cast<Column>(end_column)));
+}
+
+auto own_columns(const Pattern& pattern) { return excerpt_of(pattern, {}, 0, pattern.cols); }
+
+auto whole_rows(const Pattern& pattern, const Array<Column>& rows) {
+  const Spread& spread = *pattern.spread;
+  return excerpt_of(pattern, rows, -spread.below,
+                    pattern.cols + std::ssize(spread.ghosts) - spread.below);
+}
+
+struct MeasureExcerpt {
+  using IsScalarCode = void;
+
+  FERRULE_INLINE void operator()(Index k, const Excerpt& excerpt, Span<Index> lengths) const {
+    lengths[k] = excerpt.entry_from(k, excerpt.end_column) - excerpt.begin(k);
+  }
+};
+
+struct CopyExcerptColumns {
+  using IsScalarCode = void;
+
+  FERRULE_INLINE void operator()(Index k, const Excerpt& excerpt, Span<const Index> offsets,
+                                 Span<Column> columns) const {
+    for (Index to = offsets[k], from = excerpt.begin(k); to < offsets[k + 1]; ++to, ++from) {
+      columns[to] = excerpt.pattern.columns[from] - excerpt.first_column;
+    }
+  }
+};
+
+template <class T>
+struct CopyExcerptValues {
+  using IsScalarCode = void;
+
+  FERRULE_INLINE void operator()(Index k, const Excerpt& excerpt, Span<const Index> offsets,
+                                 Span<const T> all, Span<T> values) const {
+    for (Index to = offsets[k], from = excerpt.begin(k); to < offsets[k + 1]; ++to, ++from) {
+      values[to] = all[from];
+    }
+  }
+};
+
+template <class T, class Argument>
+std::unique_ptr<SparseMap<T>> make_excerpt(Context& ctx, const Argument& excerpt, Index rows,
+                                           Index cols) {
+  auto pattern = std::make_shared<Pattern>(Pattern{rows, cols, Array<Index>(rows + 1), {}});
+  for_each(ctx, {rows, "spread: lengths"}, excerpt, update(pattern->offsets), MeasureExcerpt{});
+  pattern->columns = Array<Column>(lengths_to_offsets(ctx, pattern->offsets));
+  for_each(ctx, {rows, "spread: copy columns"}, excerpt, read(pattern->offsets),
+           write(pattern->columns), CopyExcerptColumns{});
+  return std::make_unique<SparseMap<T>>(pattern, Vector<T>(pattern->nnz()));
+}
+
+template <class T, class Argument>
+void load_excerpt(Context& ctx, const Argument& excerpt, const Vector<T>& all,
+                  SparseMap<T>& matrix) {
+  matrix.change_values(ctx, [&](Vector<T>& values) {
+    for_each(ctx, {matrix.rows(), "spread: copy values"}, excerpt, read(matrix.pattern()->offsets),
+             read(all), write(values), CopyExcerptValues<T>{});
+  });
+  matrix.prepare(ctx);
+}
+
+// The longest run of rows that are not in the ascending list.
+Interval longest_gap(const std::vector<Column>& listed, Index rows) {
+  Interval longest{0};
+  for (std::size_t k = 0; k <= listed.size(); ++k) {
+    const Interval gap{k > 0 ? listed[k - 1] + 1 : 0, k < listed.size() ? listed[k] : rows};
+    if (gap.end - gap.begin > longest.end - longest.begin) longest = gap;
+  }
+  return longest;
+}
+
+template <class T>
+struct StoreInRow {
+  FERRULE_INLINE void operator()(Index k, T product, Span<const Column> rows, Span<T> y) const {
+    y[rows[k]] = product;
+  }
+};
+
+}  // namespace
+
+template <Number T>
+SpreadProduct<T>::SpreadProduct(Context& ctx, const Pattern& pattern)
+    : spread_(pattern.spread),
+      own_(make_excerpt<T>(ctx, own_columns(pattern), pattern.rows, pattern.cols)),
+      exchange_(spread_->route),
+      unwanted_product_(spread_->rows) {
+  std::vector<Column> ghost_rows;
+  for (const RowAndColumn& place : places_of_ghost_entries(ctx, pattern)) {
+    if (ghost_rows.empty() || ghost_rows.back() != place.row)
+      ghost_rows.push_back(static_cast<Column>(place.row));
+  }
+  const Interval interior = longest_gap(ghost_rows, pattern.rows);
+  sides_[0].span = interior.begin;
+  sides_[1].span = {interior.end, pattern.rows};
+  for (Side& side : sides_) {
+    side.ghost_rows =
+        Array<Column>(std::vector<Column>(std::ranges::lower_bound(ghost_rows, side.span.begin),
+                                          std::ranges::lower_bound(ghost_rows, side.span.end)));
+    if (side.ghost_rows.empty()) continue;
+    side.matrix = make_excerpt<T>(ctx, whole_rows(pattern, side.ghost_rows), side.ghost_rows.size(),
+                                  pattern.cols + std::ssize(spread_->ghosts));
+  }
+}
+
+template <Number T>
+SpreadProduct<T>::~SpreadProduct() = default;
+
+template <Number T>
+void SpreadProduct<T>::load(Context& ctx, const Pattern& pattern, const Vector<T>& values) {
+  load_excerpt(ctx, own_columns(pattern), values, *own_);
+  for (Side& side : sides_) {
+    if (side.matrix) load_excerpt(ctx, whole_rows(pattern, side.ghost_rows), values, *side.matrix);
+  }
+}
+
+template <Number T>
+void SpreadProduct<T>::redo_ghost_rows(Context& ctx, const Vector<T>& x, Vector<T>& y) {
+  const GhostedVector<T> input = with_ghosts(x, exchange_.finish(ctx), spread_->below);
+  for (Side& side : sides_) {
+    if (!side.matrix) continue;
+    side.matrix->with_rows(ctx, input, [&](const auto& rows) {
+      for_each(ctx, side.matrix->product_range("product: ghost rows", 0), rows, input,
+               read(side.ghost_rows), update(y), after_product(rows, StoreInRow<T>{}));
+    });
+  }
+}
+
+template <Number T>
+void SpreadProduct<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y) {
+  exchange_.start(ctx, x);
+  own_->apply(ctx, x, y);
+  redo_ghost_rows(ctx, x, y);
+}
+
+// The interior's terms are fused with its product. Those of the sides wait for the ghosts.
+template <Number T>
+T SpreadProduct<T>::apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, const Vector<T>& w,
+                              const DotTarget<T>& target) {
+  Vector<T>& product = y != nullptr ? *y : unwanted_product_;
+  exchange_.start(ctx, x);
+  const Range fused = own_->product_range("product and dot", 2, &spread_->rows);
+  own_->multiply_and_weigh(ctx,
+                           part_of(fused, {sides_[0].span.end, sides_[1].span.begin}, 0, false), x,
+                           write(product), w, target);
+  for (const Side& side : sides_) {
+    if (side.ghost_rows.size() == side.span.end - side.span.begin) continue;
+    own_->multiply(ctx, part_of(own_->product_range("product", 0), side.span), x, update(product));
+  }
+  redo_ghost_rows(ctx, x, product);
+  const Range terms = dot_range(product);
+  dot_to_target(ctx, part_of(terms, sides_[0].span, 1, false), product, w, target);
+  return dot_to_target(ctx, part_of(terms, sides_[1].span, 2), product, w, target);
+}
+
+#define INSTANTIATE(T) template class SpreadProduct<T>;
+FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
+
+}  // namespace ferrule::detail

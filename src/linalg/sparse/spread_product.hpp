@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+
+#include "linalg/linear_map.hpp"
+#include "linalg/sparse/spread.hpp"
+
+namespace ferrule::detail {
+
+// The product of a rank's rows with a spread vector. The block of its own columns is multiplied
+// while the ghosts travel. That leaves the rows with ghosts wrong, and each is then summed again
+// whole, from a copy, since adding the ghosts' terms at the end would change the order.
+template <Number T>
+class SpreadProduct {
+ public:
+  // Only the products are collective.
+  SpreadProduct(Context& ctx, const Pattern& pattern);
+  ~SpreadProduct();
+
+  void load(Context& ctx, const Pattern& pattern, const Vector<T>& values);
+
+  void apply(Context& ctx, const Vector<T>& x, Vector<T>& y);
+  T apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, const Vector<T>& w,
+              const DotTarget<T>& target);
+
+  SparseMap<T>& own_block() const { return *own_; }
+
+ private:
+  // The rows before the longest run that has no ghosts, or those after it. Apart, each side of a
+  // slab of a grid is banded.
+  struct Side {
+    Interval span{0};
+    Array<Column> ghost_rows;
+    std::unique_ptr<SparseMap<T>> matrix;  // of those, with columns from the first ghost
+  };
+
+  void redo_ghost_rows(Context& ctx, const Vector<T>& x, Vector<T>& y);
+
+  std::shared_ptr<const Spread> spread_;
+  std::unique_ptr<SparseMap<T>> own_;
+  std::array<Side, 2> sides_;
+  TypedExchange<T> exchange_;
+  Vector<T> unwanted_product_;
+};
+
+}  // namespace ferrule::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <ferrule/portable/index.hpp>
+
+namespace ferrule::detail {
+
+// One rank's error, as a message that is small enough for MPI to send without waiting.
+struct Notice {
+  enum class Kind : std::uint8_t {
+    other,
+    usage,
+    file,
+    out_of_memory,
+    unknown_device,
+    absent_device,
+    kernel,
+    device
+  };
+
+  std::int64_t round;  // the first that the rank will not finish
+  int rank;
+  Kind kind;
+  int line;
+  Index index;
+  char text[1024];
+  char origin[256];  // a kernel's file, or a vendor's status
+
+  static Notice from(const std::exception_ptr& error, int rank, std::int64_t round) noexcept;
+
+  // Throws an error of the same type, which names the rank.
+  [[noreturn]] void raise() const;
+};
+
+}  // namespace ferrule::detail

@@ -1,0 +1,102 @@
+#include "parallel/route.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+namespace ferrule::detail {
+namespace {
+
+using Position = Route::Position;
+
+void set_sent(Route& route, const Mail<Position>& lists) {
+  std::vector<Position> sent;
+  for (const auto& [rank, list] : lists) {
+    route.receivers.push_back({rank, std::ssize(list)});
+    sent.insert(sent.end(), list.begin(), list.end());
+  }
+  route.sent = Array<Position>(std::move(sent));
+}
+
+}  // namespace
+
+void require_routable(Index size) {
+  if (size <= INT32_MAX) return;
+  throw UsageError(
+      fmt::format("a rank cannot exchange among {} elements; the limit is {}", size, INT32_MAX));
+}
+
+std::shared_ptr<const Route> route_to_fetch(const Layout& layout,
+                                            const std::vector<Index>& indices) {
+  require_routable(layout.local_size());
+  require_routable(std::ssize(indices));
+  auto route = std::make_shared<Route>(Route{layout.communicator()});
+  const int own_rank = layout.communicator().rank();
+
+  Mail<Index> requests;
+  for (const Index index : indices) {
+    if (const int owner = layout.owner(index); owner != own_rank) requests[owner].push_back(index);
+  }
+  std::map<int, Position> next_from;
+  for (const auto& [rank, list] : requests) {
+    route->senders.push_back({rank, std::ssize(list)});
+    next_from[rank] = static_cast<Position>(route->received);
+    route->received += std::ssize(list);
+  }
+
+  std::vector<Position> kept;
+  std::vector<Position> arrangement;
+  bool arrives_in_order = true;
+  for (const Index index : indices) {
+    const int owner = layout.owner(index);
+    const Position source =
+        owner == own_rank ? static_cast<Position>(kept.size()) : ~next_from[owner]++;
+    if (owner == own_rank) kept.push_back(static_cast<Position>(index - layout.first()));
+    arrives_in_order &= ~source == std::ssize(arrangement);
+    arrangement.push_back(source);
+  }
+  if (!arrives_in_order) {
+    route->kept = Array<Position>(std::move(kept));
+    route->arrangement = Array<Position>(std::move(arrangement));
+  }
+  if (!is_spread(layout)) return route;
+
+  Mail<Position> wanted;
+  for (const auto& [rank, list] : deliver(*team_of(layout), std::move(requests))) {
+    std::vector<Position>& positions = wanted[rank];
+    for (const Index index : list)
+      positions.push_back(static_cast<Position>(index - layout.first()));
+  }
+  set_sent(*route, wanted);
+  return route;
+}
+
+std::shared_ptr<const Route> route_to_send(const Communicator& communicator, Index size,
+                                           const Mail<Position>& leaving) {
+  auto route = std::make_shared<Route>(Route{communicator});
+  set_sent(*route, leaving);
+  route->senders = find_senders(*team_of(communicator), route->receivers);
+  Index from_lower_ranks = 0;
+  for (const Peer& sender : route->senders) {
+    route->received += sender.count;
+    if (sender.rank < communicator.rank()) from_lower_ranks = route->received;
+  }
+  require_routable(size + route->received);
+
+  std::vector<bool> leaves(size);
+  for (const Position position : read(route->sent).on_host()) leaves[position] = true;
+  std::vector<Position> kept;
+  for (Position position = 0; position < size; ++position) {
+    if (!leaves[position]) kept.push_back(position);
+  }
+  std::vector<Position> arrangement;
+  for (Position k = 0; k < from_lower_ranks; ++k) arrangement.push_back(~k);
+  for (Position k = 0; k < std::ssize(kept); ++k) arrangement.push_back(k);
+  for (auto k = static_cast<Position>(from_lower_ranks); k < route->received; ++k)
+    arrangement.push_back(~k);
+  route->kept = Array<Position>(std::move(kept));
+  route->arrangement = Array<Position>(std::move(arrangement));
+  return route;
+}
+
+}  // namespace ferrule::detail

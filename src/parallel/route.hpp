@@ -1,0 +1,40 @@
+#pragma once
+
+#include <ferrule/parallel/array.hpp>
+#include <ferrule/parallel/layout.hpp>
+
+#include "runtime/collectives.hpp"
+
+namespace ferrule::detail {
+
+// Which elements of each rank's array go where. It serves arrays of any type.
+struct Route {
+  using Position = std::int32_t;
+
+  Communicator communicator;
+  std::vector<Peer> receivers{};
+  std::vector<Peer> senders{};
+  Array<Position> sent{};  // for one receiver after another
+  Index received = 0;
+
+  // Where this rank needs more than the received elements in their order:
+  Array<Position> kept{};         // own elements
+  Array<Position> arrangement{};  // for each of the result, one of those, or ~(one received)
+
+  Index size() const { return arrangement.empty() ? received : arrangement.size(); }
+};
+
+// Both are collective.
+
+// The result has the elements at these global indices.
+std::shared_ptr<const Route> route_to_fetch(const Layout& layout,
+                                            const std::vector<Index>& indices);
+
+// The listed elements of an array of `size` go to those ranks, and the rest stay. The result is in
+// order of the rank that an element came from, and then of its position there.
+std::shared_ptr<const Route> route_to_send(const Communicator& communicator, Index size,
+                                           const Mail<Route::Position>& leaving);
+
+void require_routable(Index size);
+
+}  // namespace ferrule::detail

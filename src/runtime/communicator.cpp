@@ -1,0 +1,54 @@
+#include <omp.h>
+
+#include <ferrule/runtime/communicator.hpp>
+#include <optional>
+
+#include "runtime/backend.hpp"
+#include "runtime/collectives.hpp"
+#include "runtime/environment.hpp"
+
+namespace ferrule {
+namespace {
+
+Device share_of_devices(std::string_view name, int rank_on_node) {
+  const Device first(name);
+  const std::string_view asked =
+      name == "auto" ? detail::environment_value("FERRULE_DEVICE") : name;
+  if (first.kind() == DeviceKind::host || asked.find(':') != std::string_view::npos) return first;
+  if (first.kind() == DeviceKind::sim) {
+    return Device(detail::sim_backend(rank_on_node % detail::sim_device_count));
+  }
+  const std::vector<detail::Backend*>& present = detail::accelerators().present;
+  return Device(*present[rank_on_node % present.size()]);
+}
+
+}  // namespace
+
+int detail::threads_of(const Team* team) {
+  if (team == nullptr || !environment_value("OMP_NUM_THREADS").empty())
+    return omp_get_max_threads();
+  return smaller(omp_get_max_threads(), team->seat().cores);
+}
+
+int Communicator::rank() const { return team_ ? team_->seat().rank : 0; }
+
+int Communicator::size() const { return team_ ? team_->seat().ranks : 1; }
+
+Context Communicator::make_context(std::string_view device, const ContextOptions& options) const {
+  ContextOptions shared = options;
+  if (shared.threads == 0) shared.threads = detail::threads_of(team_.get());
+  std::optional<Context> ctx;
+  together([&] {
+    ctx.emplace(share_of_devices(device, team_ ? team_->seat().rank_on_node : 0), shared);
+  });
+  return std::move(*ctx);
+}
+
+void Communicator::together(const std::function<void()>& body) const {
+  detail::collectively(team_.get(), [&] {
+    body();
+    detail::barrier(team_.get());
+  });
+}
+
+}  // namespace ferrule

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <ferrule/runtime/communicator.hpp>
+#include <memory>
+
+namespace ferrule::detail {
+
+// Several processes, and the messages between them. `mpi/` implements it.
+//
+// Messages belong to rounds, which every rank begins in the same order. A rank that fails announces
+// its first unfinished round, and the others' waits for that round or a later one throw its error.
+// Collectives are built on rounds too, since those of MPI cannot be abandoned.
+class Team : public std::enable_shared_from_this<Team> {
+ public:
+  using RoundId = std::int64_t;
+  // Keeps a message's memory alive, even past a round that has been abandoned.
+  using Owner = std::shared_ptr<const void>;
+  static constexpr int any_rank = -1;
+
+  struct Seat {
+    int rank;
+    int ranks;
+    int rank_on_node;
+    int cores;  // this rank's share
+  };
+
+  explicit Team(const Seat& seat) : seat_(seat) {}
+  Team(const Team&) = delete;
+  Team& operator=(const Team&) = delete;
+  virtual ~Team() = default;
+
+  const Seat& seat() const { return seat_; }
+
+  virtual RoundId begin_round() = 0;
+  virtual void send(RoundId round, int rank, const void* data, std::size_t bytes, Owner owner) = 0;
+  // The message may be shorter than `bytes`.
+  virtual void receive(RoundId round, int rank, void* data, std::size_t bytes, Owner owner) = 0;
+  // Waits for the round's messages so far.
+  virtual void wait(RoundId round) = 0;
+  virtual void end_round(RoundId round) = 0;
+  // False once the round has ended, or a recovery has dropped it.
+  virtual bool is_open(RoundId round) const = 0;
+
+  // Tells the other ranks, unless they already know of a failure. It does not wait.
+  virtual void announce(const std::exception_ptr& error) noexcept = 0;
+  // After a failure, waits until all ranks have seen one, and drops their stray messages.
+  virtual void recover() = 0;
+
+  // Whether messages may lie in the memory of that kind of device.
+  virtual bool takes_memory_of(DeviceKind kind) const = 0;
+
+ private:
+  Seat seat_;
+};
+
+// The messages of one step, which share their memory's owner.
+class Round {
+ public:
+  Round(Team& team, Team::Owner owner)
+      : team_(&team), id_(team.begin_round()), owner_(std::move(owner)) {}
+
+  void send(int rank, const void* data, std::size_t bytes) const {
+    team_->send(id_, rank, data, bytes, owner_);
+  }
+  void receive(int rank, void* data, std::size_t bytes) const {
+    team_->receive(id_, rank, data, bytes, owner_);
+  }
+  void wait() const { team_->wait(id_); }
+  void finish() const {
+    wait();
+    team_->end_round(id_);
+  }
+  bool is_open() const { return team_->is_open(id_); }
+
+ private:
+  Team* team_;
+  Team::RoundId id_;
+  Team::Owner owner_;
+};
+
+// Runs this rank's part of a collective call. If that throws, the others will not wait for it in
+// vain. A null team is one process.
+template <class Body>
+auto collectively(Team* team, const Body& body) {
+  if (team != nullptr) team->recover();
+  try {
+    return body();
+  } catch (...) {
+    if (team != nullptr) team->announce(std::current_exception());
+    throw;
+  }
+}
+
+// The CPU threads that a rank may use without crowding its neighbours.
+int threads_of(const Team* team);
+
+}  // namespace ferrule::detail

@@ -1,0 +1,157 @@
+#include "ranks.hpp"
+
+namespace {
+
+using fr::Method;
+using fr::Precond;
+using support::is_part_of;
+using support::number;
+using support::splits;
+using support::spread;
+using support::Triplets;
+using support::world;
+using Vector = fr::Vector<double>;
+
+// A ring with chords, so that every rank has near and far neighbours.
+template <class T>
+Triplets<T> ring(Index n, bool is_hermitian, double shift = 1.5) {
+  Triplets<T> triplets{n, n};
+  for (Index i = 0; i < n; ++i) {
+    triplets.add(i, i, number<T>(shift));
+    for (const Index j : {(i + 1) % n, i % 5 == 0 ? (7 * i + 3) % n : i}) {
+      const double size = j == i ? 0 : 1 + 0.3 * static_cast<double>(i % 4);
+      const T coupling = number<T>(-size, 0.1 * size);
+      triplets.add(i, i, number<T>(size));
+      triplets.add(j, j, number<T>(size));
+      triplets.add(i, j, coupling);
+      triplets.add(j, i, fr::conj(coupling) * number<T>(is_hermitian ? 1 : 0.8));
+    }
+  }
+  return triplets;
+}
+
+template <class T>
+void check_solves(fr::Context& ctx, const Triplets<T>& triplets, const std::vector<T>& b,
+                  const std::vector<fr::SolveOptions>& all_options) {
+  fr::Context host("host", {.threads = 1});
+  const auto whole = triplets.matrix(host);
+  std::vector<fr::SparseMatrix<T>> matrices;
+  for (const fr::Layout& layout : splits(triplets.rows))
+    matrices.push_back(spread(ctx, triplets, layout, layout));
+  for (const fr::SolveOptions& options : all_options) {
+    fr::Vector<T> expected_x(triplets.rows);
+    const fr::SolveResult expected = solve(host, whole, fr::Vector<T>(b), expected_x, options);
+    EXPECT_TRUE(expected.converged());
+    for (const auto& a : matrices) {
+      SCOPED_TRACE(testing::Message()
+                   << to_string(options.method) << " " << to_string(options.precond) << " "
+                   << a.rows() << " from " << a.row_layout().first());
+      fr::Vector<T> x(a.row_layout());
+      const fr::SolveResult result = solve(ctx, a, spread(a.row_layout(), b), x, options);
+      EXPECT_EQ(result.iterations, expected.iterations);
+      EXPECT_EQ(result.residual, expected.residual);
+      EXPECT_TRUE(result.method == expected.method && !result.depends_on_split);
+      EXPECT_TRUE(is_part_of(x, expected_x));
+    }
+  }
+}
+
+void check_every_method(fr::Context& ctx, Index n, std::initializer_list<Precond> preconds) {
+  for (const Method method : {Method::cg, Method::minres, Method::bicgstab, Method::gmres}) {
+    std::vector<fr::SolveOptions> options;
+    for (const Precond precond : preconds)
+      options.push_back({.method = method, .precond = precond, .rtol = 1e-6, .restart = 6});
+    check_solves(ctx, ring<double>(n, method == Method::cg || method == Method::minres),
+                 support::random_values(n, 1), options);
+  }
+}
+
+DEVICE_TEST(SpreadSolve, EveryMethodAndPreconditionerGivesTheSameBits) {
+  // The first has fewer rows than most runs have ranks.
+  for (const Index n : {2, 101}) {
+    check_every_method(ctx, n,
+                       {Precond::none, Precond::jacobi, Precond::block_jacobi, Precond::chebyshev});
+  }
+  support::for_each_number([&]<class T>(T) {
+    check_solves(ctx, ring<T>(40, true), support::random_numbers<T>(40, 1), {{.rtol = 1e-4}});
+  });
+}
+
+DEVICE_TEST(SpreadSolve, OneRankMayBeOnAnotherDevice) {
+  fr::Context host("host", {.threads = 1});
+  check_every_method(world().rank() == world().size() / 2 ? ctx : host, 101, {Precond::jacobi});
+}
+
+DEVICE_TEST(SpreadSolve, PenaltyRowsAndNullSpacesGiveTheSameBits) {
+  Triplets<double> with_penalty = ring<double>(30, true);
+  with_penalty.add(29, 29, 1e30);
+  std::vector<double> b(30, 1);
+  b[29] = 1e30;
+  check_solves(ctx, with_penalty, b, {{}});
+  for (Index i = 0; i < 30; ++i) b[i] = i % 2 == 0 ? 1 : -1;
+  check_solves(ctx, ring<double>(30, true, 0), b, {{.constant_null_space = true}});
+}
+
+DEVICE_TEST(SpreadSolve, OneRanksMonitorStopsAllAndOneRanksValuesRenewTheSetUp) {
+  const fr::Layout layout = splits(60)[2];
+  auto a = spread(ctx, ring<double>(60, true), layout, layout);
+  const Vector b = spread(layout, support::random_values(60, 1));
+  fr::SolveOptions options;
+  if (world().rank() == 0) options.monitor = [](Index iteration, double) { return iteration < 3; };
+  Vector x(layout);
+  const fr::SolveResult stopped = solve(ctx, a, b, x, options);
+  EXPECT_TRUE(stopped.reason == fr::Reason::stopped && stopped.iterations == 3);
+
+  fr::Solver<double> solver(a);
+  EXPECT_TRUE(solver.solve(ctx, b, x).converged());
+  Vector doubled = a.values().clone(ctx);
+  scale(ctx, 2, doubled);
+  a.set_values(ctx, doubled);
+  Vector halved(layout);
+  EXPECT_TRUE(solver.solve(ctx, b, halved).converged());
+  scale(ctx, 2, halved);
+  axpy(ctx, -1, x, halved);
+  EXPECT_LT(norm_max(ctx, halved), 1e-5);
+}
+
+DEVICE_TEST(SpreadSolve, MultigridWorksOnEachRanksBlockAndSaysSo) {
+  for (const fr::Layout& layout : splits(1600)) {
+    const auto a = fr::model_problem<double>(ctx, "poisson2d:40", layout);
+    const Vector b = spread(layout, support::random_values(1600, 1));
+    Vector x(layout);
+    const fr::SolveResult result = solve(ctx, a, b, x, {.precond = Precond::amg});
+    EXPECT_TRUE(result.converged());
+    EXPECT_LT(result.iterations, 70);  // Jacobi takes about 130
+    EXPECT_EQ(result.depends_on_split, world().size() > 1);
+    EXPECT_EQ(result.levels.at(0).rows, 1600);
+  }
+}
+
+TEST(SpreadSolve, EachFailedAllocationAndLaunchOfOneRankReachesAll) {
+  fr::Context ctx("sim");
+  const auto layout = fr::Layout::even(world(), 24);
+  const Triplets<double> triplets = ring<double>(24, true);
+  const bool is_faulty = world().rank() == world().size() / 2;
+  for (const auto inject : {fr::sim::fail_allocation, fr::sim::fail_launch}) {
+    Index k = 1;
+    for (bool struck = true; struck; ++k) {
+      inject(ctx, is_faulty ? k : 0);
+      try {
+        const auto a = spread(ctx, triplets, layout, layout);
+        Vector x(layout);
+        EXPECT_TRUE(solve(ctx, a, spread(layout, support::random_values(24, 1)), x,
+                          {.precond = Precond::block_jacobi, .rtol = 0.1})
+                        .converged());
+        struck = false;
+      } catch (const fr::OutOfMemory&) {
+        EXPECT_EQ(inject, fr::sim::fail_allocation);
+      } catch (const fr::DeviceError&) {
+        EXPECT_EQ(inject, fr::sim::fail_launch);
+      }
+      inject(ctx, 0);
+    }
+    EXPECT_GT(k, 20);
+  }
+}
+
+}  // namespace
