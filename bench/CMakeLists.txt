@@ -1,7 +1,10 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
 
-add_executable(ferrule_bench harness.cpp host.cpp main.cpp matrices.cpp multigrid.cpp reading.cpp)
-target_link_libraries(ferrule_bench PRIVATE ferrule::ferrule ferrule_warnings Eigen3::Eigen OpenMP::OpenMP_CXX)
+add_library(bench_support OBJECT harness.cpp matrices.cpp)
+target_link_libraries(bench_support PUBLIC ferrule::ferrule ferrule_warnings Eigen3::Eigen OpenMP::OpenMP_CXX)
+
+add_executable(ferrule_bench host.cpp main.cpp multigrid.cpp reading.cpp)
+target_link_libraries(ferrule_bench PRIVATE bench_support)
 cmake_path(SET data_folder NORMALIZE ${PROJECT_SOURCE_DIR}/../shared/data)
 set_source_files_properties(matrices.cpp PROPERTIES COMPILE_DEFINITIONS FERRULE_TEST_DATA="${data_folder}")
 # The host's peers get wide vectors and fused multiply-adds, as their users would give them.
@@ -13,9 +16,17 @@ option(FERRULE_BENCHMARK_PETSC "Compare with PETSc" ON)
 if(FERRULE_BENCHMARK_PETSC)
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(petsc REQUIRED IMPORTED_TARGET PETSc mpi-c)
-  target_sources(ferrule_bench PRIVATE petsc_peer.cpp)
-  target_link_libraries(ferrule_bench PRIVATE PkgConfig::petsc)
-  target_compile_definitions(ferrule_bench PRIVATE FERRULE_BENCHMARK_PETSC)
+  target_sources(bench_support PRIVATE petsc_peer.cpp)
+  target_link_libraries(bench_support PUBLIC PkgConfig::petsc)
+  target_compile_definitions(bench_support PUBLIC FERRULE_BENCHMARK_PETSC)
+endif()
+
+if(FERRULE_MPI)
+  add_executable(ferrule_bench_on_ranks on_ranks.cpp)
+  target_link_libraries(ferrule_bench_on_ranks PRIVATE bench_support ferrule::mpi)
+  add_dependencies(ferrule_bench ferrule_bench_on_ranks)
+  target_sources(ferrule_bench PRIVATE ranks.cpp)
+  target_compile_definitions(ferrule_bench PRIVATE FERRULE_BENCHMARK_MPI)
 endif()
 
 if(FERRULE_ACCELERATOR STREQUAL "cuda")

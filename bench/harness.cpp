@@ -60,8 +60,8 @@ void begin_table(fr::Context& ctx, const std::string& title) {
   fill(ctx, from, 1.1);
   const auto copy_often = [&] {
     for (int k = 0; k < 4; ++k)
-      copy_prefix(ctx, fr::detail::storage_of(from), fr::detail::storage_of(to),
-                  size * sizeof(double));
+      fr::detail::copy_prefix(ctx, fr::detail::storage_of(from), fr::detail::storage_of(to),
+                              size * sizeof(double));
     ctx.synchronize();
   };
   copy_bytes_per_second = 4.0 * 2 * size * sizeof(double) / time_each({copy_often})[0];
@@ -92,6 +92,15 @@ void require_agreement(fr::Context& ctx, const std::string& what, const Vector& 
   Vector difference(ours.size());
   waxpby(ctx, 1, ours, -1, theirs, difference);
   require_agreement(what, 1 + norm2(ctx, difference) / norm2(ctx, theirs), 1, tolerance);
+}
+
+std::string output_of(const std::string& command) {
+  std::FILE* pipe =
+      popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor): our own text
+  if (pipe == nullptr) return "";
+  std::string output(200, ' ');
+  output.resize(std::fread(output.data(), 1, output.size(), pipe));
+  return pclose(pipe) == 0 ? output : "";
 }
 
 Vector random_vector(Index size, unsigned seed) {

@@ -35,6 +35,9 @@ void require_agreement(const std::string& what, double ours, double theirs, doub
 void require_agreement(fr::Context& ctx, const std::string& what, const Vector& ours,
                        const Vector& theirs, double tolerance);
 
+// What a shell command prints, or nothing if it fails. Pass it any path through the environment.
+std::string output_of(const std::string& command);
+
 // From 0.5 to 1.5.
 Vector random_vector(Index size, unsigned seed);
 
@@ -51,6 +54,7 @@ void compare_multigrid_on_host();
 void compare_one_core();
 void compare_all_cores();
 void compare_crowded_cores();
+void compare_ranks();
 void compare_reading();
 
 }  // namespace bench

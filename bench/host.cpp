@@ -64,8 +64,8 @@ void compare_solve(fr::Context& ctx, const std::string& name, int threads) {
   };
   std::vector<Action> actions{with_ferrule, with_eigen};
   Index by_petsc = 0;
-  if (const PetscSolve petsc = threads == 1 ? petsc_peer(a, b) : nullptr) {
-    actions.emplace_back([&by_petsc, petsc] { by_petsc = petsc("-pc_type jacobi"); });
+  if (const PetscSolve petsc = threads == 1 ? petsc_peer(ctx, a, b) : nullptr) {
+    actions.emplace_back([&by_petsc, petsc] { by_petsc = petsc("-pc_type jacobi", 0); });
   }
   const auto times = time_each(actions);
   for (std::size_t k = 1; k < times.size(); ++k) {

@@ -29,6 +29,9 @@ constexpr Group groups[] = {
     {"cores", bench::compare_all_cores, false},
     {"crowded", bench::compare_crowded_cores, false},
     {"core-amg", bench::compare_multigrid_on_host, false},
+#ifdef FERRULE_BENCHMARK_MPI
+    {"ranks", bench::compare_ranks, false},
+#endif
     {"reading", bench::compare_reading, false}};
 
 }  // namespace

@@ -96,7 +96,7 @@ void compare_multigrid_on_host() {
   for (const char* name : {"poisson3d:100", "diffusion3d:100"}) {
     const Matrix a = *make_matrix(ctx, name);
     const Vector b = times_ones(ctx, a);
-    const PetscSolve petsc = petsc_peer(a, b);
+    const PetscSolve petsc = petsc_peer(ctx, a, b);
     if (!petsc) return (void)std::puts("skipped, as this build has no PETSc");
     std::vector<Index> iterations(1 + peers.size());
     std::vector<Action> actions{[&] {
@@ -104,7 +104,7 @@ void compare_multigrid_on_host() {
       iterations[0] = solve_from_zero(ctx, solver, b).iterations;
     }};
     for (std::size_t k = 0; k < peers.size(); ++k) {
-      actions.emplace_back([&, k] { iterations[k + 1] = petsc(peers[k].second); });
+      actions.emplace_back([&, k] { iterations[k + 1] = petsc(peers[k].second, 0); });
     }
     const std::vector<double> times = time_each(actions);
     for (std::size_t k = 0; k < peers.size(); ++k) {

@@ -15,25 +15,33 @@ void check(PetscErrorCode status) {
 
 void start_petsc() {
   if (PetscInitializeCalled == PETSC_TRUE) return;
+  int mpi_is_the_callers = 0;
+  MPI_Initialized(&mpi_is_the_callers);
   check(PetscInitializeNoArguments());
-  (void)std::atexit([] { PetscFinalize(); });
+  if (mpi_is_the_callers == 0) (void)std::atexit([] { PetscFinalize(); });
 }
 
 class PetscSystem {
  public:
-  PetscSystem(const Matrix& a, const Vector& b)
-      : offsets_(narrow_offsets(a)),
-        columns_(a.columns().to_host()),
-        values_(a.values().to_host()),
-        right_side_(b.to_host()) {
+  PetscSystem(fr::Context& ctx, const Matrix& a, const Vector& b) : right_side_(b.to_host()) {
     start_petsc();
-    const auto rows = static_cast<PetscInt>(a.rows());
-    check(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, rows, rows, offsets_.data(), columns_.data(),
-                                    values_.data(), &a_));
+    comm_ = a.row_layout().communicator().size() > 1 ? PETSC_COMM_WORLD : PETSC_COMM_SELF;
+    const std::vector<PetscInt> offsets = narrow_offsets(a);
+    const std::vector<Index> wide = a.global_columns(ctx).to_host();
+    const std::vector<PetscInt> columns(wide.begin(), wide.end());
+    const auto values = read(a.values()).on_host();
+    const auto rows = static_cast<PetscInt>(b.size());
+    check(MatCreate(comm_, &a_));
+    check(MatSetSizes(a_, rows, rows, PETSC_DETERMINE, PETSC_DETERMINE));
+    check(MatSetType(a_, MATAIJ));
+    // Only the one that suits the matrix's type acts.
+    check(MatSeqAIJSetPreallocationCSR(a_, offsets.data(), columns.data(), values.data()));
+    check(MatMPIAIJSetPreallocationCSR(a_, offsets.data(), columns.data(), values.data()));
     check(MatSetOption(a_, MAT_SPD, PETSC_TRUE));
-    check(VecCreateSeqWithArray(PETSC_COMM_SELF, 1, rows, right_side_.data(), &b_));
+    check(MatCreateVecs(a_, nullptr, &b_));
     check(VecDuplicate(b_, &x_));
     check(VecDuplicate(b_, &r_));
+    check(VecPlaceArray(b_, right_side_.data()));
   }
   PetscSystem(const PetscSystem&) = delete;
   PetscSystem& operator=(const PetscSystem&) = delete;
@@ -42,21 +50,21 @@ class PetscSystem {
     MatDestroy(&a_);
   }
 
-  Index solve(const std::string& options) {
+  Index solve(const std::string& options, double residual) {
     const std::string all =
         "-ksp_type cg -ksp_norm_type unpreconditioned -ksp_rtol 1e-8 " + options;
     check(PetscOptionsClear(nullptr));
     check(PetscOptionsInsertString(nullptr, all.c_str()));
     KSP solver = nullptr;
     PetscInt iterations = 0;
-    check(KSPCreate(PETSC_COMM_SELF, &solver));
+    check(KSPCreate(comm_, &solver));
     check(KSPSetOperators(solver, a_, a_));
     check(KSPSetFromOptions(solver));
     check(KSPSolve(solver, b_, x_));
     check(KSPGetIterationNumber(solver, &iterations));
     check(KSPDestroy(&solver));
     check(MatResidual(a_, b_, x_, r_));
-    require_agreement("PETSc's residual", 1 + norm(r_) / norm(b_), 1, 2e-8);
+    require_agreement("PETSc's residual", 1 + norm(r_) / norm(b_), 1 + residual, 2e-8);
     return iterations;
   }
 
@@ -67,9 +75,7 @@ class PetscSystem {
     return result;
   }
 
-  std::vector<PetscInt> offsets_;
-  std::vector<PetscInt> columns_;
-  std::vector<double> values_;
+  MPI_Comm comm_ = MPI_COMM_NULL;
   std::vector<double> right_side_;
   Mat a_ = nullptr;
   Vec b_ = nullptr;
@@ -79,10 +85,10 @@ class PetscSystem {
 
 }  // namespace
 
-PetscSolve petsc_peer(const Matrix& a, const Vector& b) {
-  return [system = std::make_shared<PetscSystem>(a, b)](const std::string& options) {
-    return system->solve(options);
-  };
+PetscSolve petsc_peer(fr::Context& ctx, const Matrix& a, const Vector& b) {
+  return
+      [system = std::make_shared<PetscSystem>(ctx, a, b)](
+          const std::string& options, double residual) { return system->solve(options, residual); };
 }
 
 }  // namespace bench

@@ -67,13 +67,10 @@ std::optional<PeerResult> read_with_scipy(const std::string& path) {
       R"(read = lambda: scipy.io.mmread(os.environ['FERRULE_FILE']).tocsr(); a = read();)"
       R"(print(min(timeit.repeat(read, number=1, repeat=2)), a.nnz, numpy.linalg.norm(a.data), end='') ")";
   setenv("FERRULE_FILE", path.c_str(), 1);
-  std::FILE* pipe = popen(command, "r");  // NOLINT(bugprone-command-processor): a fixed command
-  if (pipe == nullptr) return std::nullopt;
-  std::string output(200, ' ');
-  output.resize(std::fread(output.data(), 1, output.size(), pipe));
+  const std::string output = output_of(command);
   PeerResult result;
   std::istringstream(output) >> result.seconds >> result.nnz >> result.norm;
-  return pclose(pipe) == 0 ? std::optional(result) : std::nullopt;
+  return !output.empty() ? std::optional(result) : std::nullopt;
 }
 
 }  // namespace

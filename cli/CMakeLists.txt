@@ -8,12 +8,10 @@ set_source_files_properties(program.cpp report.cpp PROPERTIES COMPILE_OPTIONS -O
 add_executable(ferrule_cli main.cpp)
 set_target_properties(ferrule_cli PROPERTIES OUTPUT_NAME ferrule)
 target_link_libraries(ferrule_cli PRIVATE ferrule_commands)
-install(TARGETS ferrule_cli)
 
 if(FERRULE_MPI)
   add_executable(ferrule_mpi_cli mpi_main.cpp)
   set_target_properties(ferrule_mpi_cli PROPERTIES OUTPUT_NAME ferrule-mpi)
   target_link_libraries(ferrule_mpi_cli PRIVATE ferrule_commands ferrule::mpi)
   add_dependencies(ferrule_cli ferrule_mpi_cli)
-  install(TARGETS ferrule_mpi_cli)
 endif()

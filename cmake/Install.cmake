@@ -9,8 +9,29 @@ install(DIRECTORY include/ferrule TYPE INCLUDE)
 install(EXPORT ferrule_targets NAMESPACE ferrule:: FILE ferruleTargets.cmake DESTINATION ${package_dir})
 install(FILES LICENSE TYPE DOC)
 
+# Apart, so that only a project which asks for it needs MPI.
+if(FERRULE_MPI)
+  install(TARGETS ferrule_mpi EXPORT ferrule_mpi_targets)
+  install(EXPORT ferrule_mpi_targets NAMESPACE ferrule:: FILE ferruleMpiTargets.cmake DESTINATION ${package_dir})
+endif()
+
+if(SKBUILD)
+  install(TARGETS ferrule_cli DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+elseif(FERRULE_BUILD_CLI)
+  install(TARGETS ferrule_cli)
+  if(FERRULE_MPI)
+    install(TARGETS ferrule_mpi_cli)
+  endif()
+endif()
+
 configure_package_config_file(cmake/ferruleConfig.cmake.in ferruleConfig.cmake
                               INSTALL_DESTINATION ${package_dir})
 write_basic_package_version_file(ferruleConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/ferruleConfig.cmake ${PROJECT_BINARY_DIR}/ferruleConfigVersion.cmake
               cmake/FerruleKernels.cmake DESTINATION ${package_dir})
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_PACKAGE_FILE_NAME ferrule-${PROJECT_VERSION}-${FERRULE_ACCELERATOR}-${CMAKE_SYSTEM_PROCESSOR})
+  include(CPack)
+endif()

@@ -19,11 +19,12 @@ function(ferrule_add_vendor_program name)
   target_link_libraries(${name} PRIVATE ferrule::vendor ferrule_warnings)
 endfunction()
 
-# The settings let Open MPI 4 and 5 run as root, and with more ranks than cores.
+# These let Open MPI 4 and 5 run as root, and with more ranks than cores.
+set(ferrule_mpi_test_settings OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMP_WAIT_POLICY=passive
+                              OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
+
 function(ferrule_add_mpi_test name ranks program)
   add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
                                 $<TARGET_FILE:${program}> ${ARGN})
-  set(settings OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMP_WAIT_POLICY=passive
-               OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${settings}" TIMEOUT 900)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${ferrule_mpi_test_settings}" TIMEOUT 900)
 endfunction()

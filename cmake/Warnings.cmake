@@ -4,7 +4,9 @@ set(warnings -Wall -Wextra -Wshadow -Wnon-virtual-dtor)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
   list(APPEND warnings -Wno-array-bounds) # a false alarm inside fmt 9
 endif()
-if(FERRULE_WARNINGS_AS_ERRORS)
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set(warnings -w) # the enclosing project's warnings are meant for its own code
+elseif(FERRULE_WARNINGS_AS_ERRORS)
   list(APPEND warnings -Werror)
   target_compile_options(ferrule_warnings INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
 endif()

@@ -1,21 +1,28 @@
 # shellcheck shell=bash
 
 sources() {
-  find include src cli tests examples bench -name "$1" | sort
+  find include src cli python tests examples bench -name "$1" | sort
 }
 
 format() {
   install_packages clang-format-22
   sources '*.?pp' | xargs clang-format-22 -i
+  use_python
+  # shellcheck disable=SC2154 # from toolchains.sh
+  "$python_tools/ruff" format -q
 }
 
 # clang-tidy cannot read nvcc's commands, so it gets flags of its own.
 tidy_file() {
   local flags=(-std=c++20 -Iinclude -Isrc -isystem /usr/include/eigen3 -Wall -Wextra
-    -DFERRULE_VERSION='""' -DFERRULE_TEST_DATA='""' -DFERRULE_TEST_ACCELERATOR='""')
+    -DFERRULE_VERSION='""' -DFERRULE_TEST_DATA='""' -DFERRULE_TEST_ACCELERATOR='""'
+    -DFERRULE_MPIEXEC='""' -DOMPI_SKIP_MPICXX)
   local folder
   for folder in $(pkg-config --cflags-only-I PETSc mpi-c); do flags+=(-isystem "${folder#-I}"); done
-  case $1 in bench/*) flags+=(-DFERRULE_BENCHMARK_PETSC) ;; esac
+  case $1 in
+    bench/*) flags+=(-DFERRULE_BENCHMARK_PETSC -DFERRULE_BENCHMARK_MPI) ;;
+    python/*) flags+=(-isystem "$python_headers" -isystem "$nanobind_headers") ;;
+  esac
   local needs_cuda='ferrule/(gpu|vendor/|backend/gpu/)|"backend/gpu/|vendor_solvers'
   if ! grep -qE "$needs_cuda" "$1"; then
     flags+=(-fopenmp -idirafter "$omp_headers")
@@ -33,14 +40,20 @@ tidy_file() {
 lint() {
   install_packages clang-format-22 clang-tidy-22 shellcheck g++ zlib1g-dev libfmt-dev libcli11-dev \
     nlohmann-json3-dev libgtest-dev libeigen3-dev libpetsc-real-dev pkg-config
-  shellcheck dev .ci/run scripts/*.sh tests/package/run.sh
+  shellcheck dev .ci/run scripts/*.sh tests/package/*.sh
+  use_python
+  "$python_tools/ruff" format --check
+  "$python_tools/ruff" check
+  "$python_tools/mypy"
+  python_headers=$("$python_tools/python" -c 'import sysconfig; print(sysconfig.get_path("include"))')
+  nanobind_headers=$("$python_tools/python" -m nanobind --include_dir)
   sources '*.?pp' | xargs clang-format-22 --dry-run --Werror
   # shellcheck disable=SC2154 # from toolchains.sh
   once omp unpack_packages "$toolchains/omp" system libomp-19-dev libomp5-19
   omp_headers=$toolchains/omp/usr/lib/llvm-19/lib/clang/19/include
   cuda=$(command -v nvcc || true)
   cuda=${cuda:+$(dirname "$(dirname "$(readlink -f "$cuda")")")}
-  export omp_headers cuda
+  export omp_headers cuda python_headers nanobind_headers
   export -f tidy_file
   # shellcheck disable=SC2016 # the inner shell expands it
   sources '*.cpp' | xargs -P "$(nproc)" -n 1 bash -o pipefail -c 'tidy_file "$1"' tidy

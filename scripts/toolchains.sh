@@ -72,8 +72,31 @@ fetch_cuda_12() {
     ln -s "$cuda/nvvm/libdevice" "$root/nvvm"
 }
 
-fetch_scipy() {
-  python3 -m venv "$1" && "$1/bin/pip" install -q scipy >&2
+fetch_python_tools() {
+  python3 -m venv --clear "$1" && "$1/bin/pip" install -q -r scripts/requirements.txt >&2
+}
+
+# Sets `python_tools` to a folder of programs, and `python_options` to what builds the package.
+# shellcheck disable=SC2034 # for the caller
+use_python() {
+  local name
+  name=python-$(cksum <scripts/requirements.txt | cut -d' ' -f1)
+  install_packages python3-dev python3-venv
+  once "$name" fetch_python_tools "$toolchains/$name"
+  python_tools=$toolchains/$name/bin
+  python_options=(-DFERRULE_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$python_tools/python")
+}
+
+# Debian 12 has no g++ 13. That of conda-forge does not see the system's libraries.
+use_gcc_13() {
+  local root=$toolchains/gcc-13
+  if command -v g++-13 >/dev/null; then
+    options+=(-DCMAKE_CXX_COMPILER=g++-13)
+    return
+  fi
+  once gcc-13 conda_packages "$root" gxx=13 fmt nlohmann_json zlib
+  options+=("-DCMAKE_CXX_COMPILER=$root/bin/g++" "-DCMAKE_PREFIX_PATH=$root" "-DCMAKE_BUILD_RPATH=$root/lib"
+    -DFERRULE_MPI=OFF)
 }
 
 set_up_toolchain() {
@@ -90,7 +113,7 @@ set_up_toolchain() {
       use_openmp_target "--offload-arch=$card --libomptarget-nvptx-bc-path=$runtime --cuda-path=$toolchains/cuda-12 -Wno-unknown-cuda-version"
       ;;
     sanitize)
-      options+=(-DFERRULE_ACCELERATOR=none -DCMAKE_BUILD_TYPE=None
+      options+=(-DFERRULE_ACCELERATOR=none -DFERRULE_MPI=OFF -DCMAKE_BUILD_TYPE=None
         "-DCMAKE_CXX_FLAGS=-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS")
       ;;
     *)

@@ -14,7 +14,7 @@ set_source_files_properties(${plain_tests} PROPERTIES COMPILE_OPTIONS -O0)
 add_executable(ferrule_tests ${plain_tests})
 ferrule_add_kernels(ferrule_tests for_each_test.cpp kernel_error_test.cpp portable_test.cpp reduce_test.cpp)
 target_link_libraries(ferrule_tests PRIVATE test_support nlohmann_json::nlohmann_json)
-add_test(NAME suite COMMAND ferrule_tests )
+add_test(NAME suite COMMAND ferrule_tests)
 
 ferrule_add_program(whole_process whole_process.cpp)
 add_dependencies(ferrule_tests whole_process ferrule_cli)
@@ -42,9 +42,16 @@ endif()
 add_executable(fuzz_readers fuzz_readers.cpp)
 target_link_libraries(fuzz_readers PRIVATE ferrule::ferrule ferrule_warnings)
 
+if(FERRULE_BUILD_PYTHON)
+  add_subdirectory(manual)
+endif()
+
 if(NOT ferrule_language STREQUAL "HIP")
-  add_test(NAME package
-           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/run.sh ${PROJECT_BINARY_DIR} -G ${CMAKE_GENERATOR}
-                   -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}
-                   -DCMAKE_EXE_LINKER_FLAGS=${CMAKE_EXE_LINKER_FLAGS})
+  foreach(way installed archive)
+    add_test(NAME package_${way}
+             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/run.sh ${way} ${PROJECT_BINARY_DIR} -G ${CMAKE_GENERATOR}
+                     -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}
+                     -DCMAKE_EXE_LINKER_FLAGS=${CMAKE_EXE_LINKER_FLAGS})
+    set_tests_properties(package_${way} PROPERTIES ENVIRONMENT "${ferrule_mpi_test_settings}")
+  endforeach()
 endif()

@@ -247,6 +247,33 @@ DEVICE_TEST(Solve, AMonitorStopsItAndTheHistoryFollowsIt) {
   }
 }
 
+DEVICE_TEST(Solve, AMonitorSeesTheCurrentSolutionAndAnInterruptAbandonsIt) {
+  const auto a = fr::model_problem<double>(ctx, "poisson2d:20");
+  const Vector b = times_ones(ctx, a);
+  for (const Method method : methods) {
+    std::optional<fr::Solver<double>> solver;
+    std::vector<Values> seen;
+    const auto monitor = [&](Index, double) {
+      seen.push_back(solver->current_solution(ctx).to_host());
+      return true;
+    };
+    solver.emplace(a, fr::SolveOptions{
+                          .method = method, .max_iterations = 7, .restart = 4, .monitor = monitor});
+    Vector x(400);
+    (void)solver->solve(ctx, b, x);
+    EXPECT_THROW(solver->current_solution(ctx), fr::UsageError);
+    for (const Index count : {2, 7}) {
+      Vector limited(400);
+      (void)solve(ctx, a, b, limited, {.method = method, .max_iterations = count, .restart = 4});
+      EXPECT_TRUE(same_bits(seen.at(count - 1), limited.to_host())) << to_string(method) << count;
+    }
+    const auto interrupt = [] { throw std::range_error("enough"); };
+    EXPECT_THROW((void)solve(ctx, a, b, x,
+                             {.method = method, .rtol = 0, .restart = 4, .interrupt = interrupt}),
+                 std::range_error);
+  }
+}
+
 DEVICE_TEST(Solve, ASolverFollowsNewValuesAndStartsFromTheGuess) {
   auto a = chain<double>(100, 0.05).matrix(ctx);
   fr::Solver<double> solver(a);

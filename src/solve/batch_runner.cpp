@@ -65,6 +65,10 @@ Progress BatchRunner::run(Context& ctx, const Scalar<Progress>& progress, const 
         !(now.has_stopped != 0 && now.reason == Reason::converged)) {
       now.stop(Reason::stopped);
     }
+    if (plan_.interrupt) {
+      const Gate ungated(ctx, nullptr);
+      plan_.interrupt();
+    }
     if (now.has_stopped != 0) return now;
     if (!runs_ahead) queue_more();
   }

@@ -16,6 +16,7 @@ class BatchRunner {
     bool recordable;    // otherwise the same launches go out one by one
     bool whole_run;     // one batch is the longest run, and iteration k differs from the others
     Index watch_every;  // iterations between calls of `watch`, or zero for none
+    std::function<void()> interrupt;
   };
 
   // Sees the state after a batch. Returning false stops the run.

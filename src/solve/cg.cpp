@@ -178,7 +178,7 @@ class Cg final : public KrylovMethod<T> {
 
   void iterate(Context& ctx, int /*k*/) override {
     if (z_.empty()) {
-      update_direction(ctx);
+      update_direction(ctx, work_.e, p_);
       work_.a->apply_dot(ctx, p_, &q_, p_, {.projection = &step_});
     } else {
       multiply_folded_direction(ctx);
@@ -186,7 +186,12 @@ class Cg final : public KrylovMethod<T> {
     update_residual(ctx);
   }
 
-  void complete(Context& ctx) override { update_direction(ctx); }
+  void complete(Context& ctx) override { update_direction(ctx, work_.e, p_); }
+
+  void preview(Context& ctx, Vector<T>& e) override {
+    Vector<T> p = p_.clone(ctx);
+    update_direction(ctx, e, p);
+  }
 
  private:
   bool should_fold(Context& ctx) const {
@@ -206,9 +211,9 @@ class Cg final : public KrylovMethod<T> {
   }
 
   // A general preconditioner leaves z in q, which is free by then.
-  void update_direction(Context& ctx) {
+  void update_direction(Context& ctx, Vector<T>& e, Vector<T>& p) {
     for_each(ctx, work_.pass("cg: direction", 5), read(state_), read(work_.m.weights),
-             read(work_.m.map ? q_ : work_.r), update(work_.e), update(p_), NextDirection<T>{});
+             read(work_.m.map ? q_ : work_.r), update(e), update(p), NextDirection<T>{});
   }
 
   void update_residual(Context& ctx) {

@@ -259,7 +259,7 @@ class Gmres final : public KrylovMethod<T> {
 
   void start(Context& ctx) override {
     sum(ctx, work_.pass("gmres: start", 3).bytes(4 * work_.size() * sizeof(T)),
-        finish(EndFirstVector<T>{}, problem()), read(work_.m.weights), read(work_.r),
+        finish(EndFirstVector<T>{}, problem(steps_)), read(work_.m.weights), read(work_.r),
         columns(basis_), write(z_), FirstVector<T>{});
   }
 
@@ -283,26 +283,32 @@ class Gmres final : public KrylovMethod<T> {
         finish(CorrectLastDot<T>{j}, read(steps_), read(raw_dots_), update(dots_)), read(steps_),
         read(raw_dots_), update(inverse_), update(dots_), CorrectDot<T>{j});
     sum(ctx, work_.pass("gmres: orthogonalise", 2 * j + 6).bytes((j + 5) * vector_bytes),
-        finish(EndIteration<T>{j}, work_.referee(), read(dots_), problem()), read(steps_),
+        finish(EndIteration<T>{j}, work_.referee(), read(dots_), problem(steps_)), read(steps_),
         read(dots_), read(work_.m.weights), read(w), columns(basis_), update(z_), NextVector<T>{j});
   }
 
-  void complete(Context& ctx) override {
-    for_each(ctx, {1, "gmres: substitute"}, problem(), SubstituteBack<T>{});
-    for_each(ctx, work_.pass("gmres: combine", 2 * restart_), read(size_), read(steps_),
-             read(work_.m.weights), known(work_.m.map ? preconditioned_ : basis_), write(work_.e),
-             CombineBasis<T>{});
+  void complete(Context& ctx) override { combine(ctx, steps_, work_.e); }
+
+  void preview(Context& ctx, Vector<T>& e) override {
+    Array<Step<T>> steps = steps_.clone(ctx);
+    combine(ctx, steps, e);
   }
 
   int longest_run() const override { return restart_; }
 
  private:
+  void combine(Context& ctx, Array<Step<T>>& steps, Vector<T>& e) {
+    for_each(ctx, {1, "gmres: substitute"}, problem(steps), SubstituteBack<T>{});
+    for_each(ctx, work_.pass("gmres: combine", 2 * restart_), read(size_), read(steps),
+             read(work_.m.weights), known(work_.m.map ? preconditioned_ : basis_), write(e),
+             CombineBasis<T>{});
+  }
   auto columns(Array<T>& vectors) { return bundle<Columns<T>>(update(vectors), by_value(stride_)); }
   auto known(const Array<T>& vectors) const {
     return bundle<Columns<const T>>(read(vectors), by_value(stride_));
   }
-  auto problem() {
-    return bundle<LeastSquares<T>>(update(steps_), update(triangle_), update(size_));
+  auto problem(Array<Step<T>>& steps) {
+    return bundle<LeastSquares<T>>(update(steps), update(triangle_), update(size_));
   }
 
   Workspace<T>& work_;

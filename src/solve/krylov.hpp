@@ -55,6 +55,9 @@ class KrylovMethod {
   virtual void iterate(Context& ctx, int k) = 0;
   // Completes e, after the last iteration.
   virtual void complete(Context& /*ctx*/) {}
+  // Completes a copy of e between two iterations, and leaves the run as it is.
+  virtual void preview(Context& /*ctx*/, Vector<T>& /*e*/) {}
+
   // The iterations after which the method must restart, or zero.
   virtual int longest_run() const { return 0; }
 };

@@ -73,7 +73,22 @@ class SolverState {
     forget_set_up();
   }
 
+  Vector<T> current_solution(Context& ctx) const {
+    if (monitored_.x == nullptr)
+      throw UsageError("only a monitor can ask for the current solution");
+    Vector<T> x = work_.e.clone(ctx);
+    method_->preview(ctx, x);
+    scale_by_power_of_two(ctx, -monitored_.exponent, x, monitored_.x);
+    return x;
+  }
+
  private:
+  // Set while the monitor runs.
+  struct Monitored {
+    const Vector<T>* x = nullptr;
+    int exponent = 0;
+  };
+
   // One call of `solve`.
   struct Job {
     Context& ctx;
@@ -87,6 +102,7 @@ class SolverState {
   Team* team() const { return team_of(a_.row_layout()); }
 
   void forget_set_up() {
+    monitored_ = {};
     runner_.reset();
     method_.reset();
     set_up_.reset();
@@ -243,8 +259,10 @@ class SolverState {
     if (!is_new || now.iterations % monitor_interval_ != 0) return true;
     const Gate ungated(job.ctx, nullptr);
     const double residual = std::ldexp(now.residual, -exponent) / job.judge.ordinary_b_norm();
-    return !is_true_anywhere(team(),
-                             options_.monitor && !options_.monitor(now.iterations, residual));
+    monitored_ = {&job.x, exponent};
+    const bool stops = options_.monitor && !options_.monitor(now.iterations, residual);
+    monitored_ = {};
+    return !is_true_anywhere(team(), stops);
   }
 
   void select(Context& ctx, Method method) {
@@ -269,7 +287,8 @@ class SolverState {
                       (!work_.m.map || work_.m.map->recordable()),
         .whole_run = longest > 0,
         .watch_every =
-            monitor_interval_ != no_index || options_.keep_history ? monitor_interval_ : 0};
+            monitor_interval_ != no_index || options_.keep_history ? monitor_interval_ : 0,
+        .interrupt = options_.interrupt};
     runner_.emplace(plan, [this](Context& target, int k) { method_->iterate(target, k); });
   }
 
@@ -294,6 +313,7 @@ class SolverState {
   std::optional<SetUp<T>> set_up_;
   std::uint64_t version_ = 0;          // of the values that the set-up is for
   Index monitor_interval_ = no_index;  // the shortest of any rank that has a monitor
+  Monitored monitored_;
   std::pair<Method, bool> selected_;
   std::unique_ptr<KrylovMethod<T>> method_;
   std::optional<BatchRunner> runner_;
@@ -318,16 +338,25 @@ template <Number T>
 Solver<T>::~Solver() = default;
 
 template <Number T>
-void Solver<T>::set_near_null_space(std::vector<Vector<T>> vectors) {
+detail::SolverState<T>& Solver<T>::state() const {
   if (!state_) throw UsageError("a solver was used after it had been moved from");
-  state_->set_near_null_space(std::move(vectors));
+  return *state_;
+}
+
+template <Number T>
+void Solver<T>::set_near_null_space(std::vector<Vector<T>> vectors) {
+  state().set_near_null_space(std::move(vectors));
 }
 
 template <Number T>
 SolveResult Solver<T>::solve(Context& ctx, const Vector<T>& b, Vector<T>& x) {
-  if (!state_) throw UsageError("a solver was used after it had been moved from");
   if (detail::is_recording(ctx)) throw UsageError("cannot solve while a graph is recording");
-  return state_->solve(ctx, b, x);
+  return state().solve(ctx, b, x);
+}
+
+template <Number T>
+Vector<T> Solver<T>::current_solution(Context& ctx) const {
+  return state().current_solution(ctx);
 }
 
 #define INSTANTIATE(T) template class Solver<T>;

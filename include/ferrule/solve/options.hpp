@@ -70,6 +70,9 @@ struct SolveOptions {
   std::function<bool(Index iteration, double relative_residual)> monitor{};
   /// The iterations between the monitor's calls. Each call waits for the device.
   int monitor_interval = 1;
+  /// Called every few iterations, with no further wait for the device. Throw from it to abandon the
+  /// solve.
+  std::function<void()> interrupt{};
 };
 
 /// One method's part in a solve.

@@ -15,6 +15,7 @@ class SolverState;
 template <Number T>
 class Solver {
  public:
+  /// The set-up waits for the first solve.
   explicit Solver(const Operator<T>& a, const SolveOptions& options = {});
   /// `preconditioner` applies an approximation of A⁻¹.
   Solver(const Operator<T>& a, const Operator<T>& preconditioner, const SolveOptions& options = {});
@@ -30,7 +31,12 @@ class Solver {
   /// Starts from the x that it is given. Not converging is a result, not an exception.
   [[nodiscard]] SolveResult solve(Context& ctx, const Vector<T>& b, Vector<T>& x);
 
+  /// The x that the solve has reached. Only its monitor may ask.
+  Vector<T> current_solution(Context& ctx) const;
+
  private:
+  detail::SolverState<T>& state() const;
+
   std::unique_ptr<detail::SolverState<T>> state_;
 };
 

@@ -172,13 +172,12 @@ std::optional<Vector<T>> SparseMap<T>::diagonal(Context& ctx) {
 template <Number T>
 bool SparseMap<T>::is_hermitian(Context& ctx) {
   if (this->row_layout().global_size() != this->column_layout().global_size()) return false;
-  if (!pattern_->spread) {
-    return (prepared_ && banded_ && banded_->is_exactly_hermitian()) ||
-           mirrors_itself(ctx, *pattern_, values_);
-  }
+  if (!pattern_->spread) return is_known_hermitian() || mirrors_itself(ctx, *pattern_, values_);
+  prepare(ctx);
   require_layout("is_hermitian", this->row_layout(), this->column_layout());
   const bool holds_here =
-      ghost_entries_are_mirrored(ctx, *pattern_, values_) && own_block(ctx).is_hermitian(ctx);
+      ghost_entries_are_mirrored(ctx, *pattern_, values_) &&
+      (spread_->own_block_is_known_hermitian() || own_block(ctx).is_hermitian(ctx));
   return !is_true_anywhere(team_of(this->row_layout()), !holds_here);
 }
 

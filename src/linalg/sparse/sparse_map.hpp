@@ -92,7 +92,12 @@ class SparseMap final : public LinearMap<T> {
   // This rank's rows and own columns, as a matrix in one process.
   SparseMap& own_block(Context& ctx) {
     prepare(ctx);
-    return spread_ ? spread_->own_block() : *this;
+    return spread_ ? spread_->own_block(ctx, *pattern_, values_) : *this;
+  }
+
+  // True if the storage for products has found it so, which saves a search.
+  bool is_known_hermitian() const {
+    return prepared_ && banded_ && banded_->is_exactly_hermitian();
   }
 
   // The rest is only for a matrix in one process.

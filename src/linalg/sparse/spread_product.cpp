@@ -75,17 +75,17 @@ std::unique_ptr<SparseMap<T>> make_excerpt(Context& ctx, const Argument& excerpt
   pattern->columns = Array<Column>(lengths_to_offsets(ctx, pattern->offsets));
   for_each(ctx, {rows, "spread: copy columns"}, excerpt, read(pattern->offsets),
            write(pattern->columns), CopyExcerptColumns{});
-  return std::make_unique<SparseMap<T>>(pattern, Vector<T>(pattern->nnz()));
+  return std::make_unique<SparseMap<T>>(pattern, Vector<T>());
 }
 
 template <class T, class Argument>
 void load_excerpt(Context& ctx, const Argument& excerpt, const Vector<T>& all,
                   SparseMap<T>& matrix) {
   matrix.change_values(ctx, [&](Vector<T>& values) {
+    if (values.empty()) values = Vector<T>(matrix.pattern()->nnz());
     for_each(ctx, {matrix.rows(), "spread: copy values"}, excerpt, read(matrix.pattern()->offsets),
              read(all), write(values), CopyExcerptValues<T>{});
   });
-  matrix.prepare(ctx);
 }
 
 // The longest run of rows that are not in the ascending list.
@@ -137,9 +137,28 @@ SpreadProduct<T>::~SpreadProduct() = default;
 template <Number T>
 void SpreadProduct<T>::load(Context& ctx, const Pattern& pattern, const Vector<T>& values) {
   load_excerpt(ctx, own_columns(pattern), values, *own_);
+  if (!keeps_own_values_) own_->keep_only_products(ctx);
   for (Side& side : sides_) {
-    if (side.matrix) load_excerpt(ctx, whole_rows(pattern, side.ghost_rows), values, *side.matrix);
+    if (!side.matrix) continue;
+    load_excerpt(ctx, whole_rows(pattern, side.ghost_rows), values, *side.matrix);
+    side.matrix->keep_only_products(ctx);
   }
+}
+
+template <Number T>
+bool SpreadProduct<T>::own_block_is_known_hermitian() const {
+  return own_->is_known_hermitian();
+}
+
+template <Number T>
+SparseMap<T>& SpreadProduct<T>::own_block(Context& ctx, const Pattern& pattern,
+                                          const Vector<T>& values) {
+  if (!keeps_own_values_) {
+    load_excerpt(ctx, own_columns(pattern), values, *own_);
+    ctx.synchronize();
+    keeps_own_values_ = true;
+  }
+  return *own_;
 }
 
 template <Number T>

@@ -23,7 +23,9 @@ class SpreadProduct {
   T apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, const Vector<T>& w,
               const DotTarget<T>& target);
 
-  SparseMap<T>& own_block() const { return *own_; }
+  bool own_block_is_known_hermitian() const;
+  // From now on the block keeps its CSR values, which products do not need.
+  SparseMap<T>& own_block(Context& ctx, const Pattern& pattern, const Vector<T>& values);
 
  private:
   // The rows before the longest run that has no ghosts, or those after it. Apart, each side of a
@@ -38,6 +40,7 @@ class SpreadProduct {
 
   std::shared_ptr<const Spread> spread_;
   std::unique_ptr<SparseMap<T>> own_;
+  bool keeps_own_values_ = false;
   std::array<Side, 2> sides_;
   TypedExchange<T> exchange_;
   Vector<T> unwanted_product_;

@@ -1,0 +1,48 @@
+"""Sparse linear solvers for CPUs and GPUs, with the same bits on each."""
+
+from . import scipy
+from ._context import Context, devices
+from ._errors import (
+    DeviceError,
+    DeviceNotFound,
+    Error,
+    FileError,
+    KernelError,
+    OutOfMemory,
+    UsageError,
+)
+from ._files import model_problem, read_matrix, read_rhs, read_vector
+from ._native import version as _version
+from ._operators import Diagonal
+from ._reductions import adot, anorm, dot, norm2
+from ._solver import Attempt, MultigridLevel, SolveOptions, Solver, SolveResult, solve
+
+__version__ = _version
+
+__all__ = [
+    "Attempt",
+    "Context",
+    "DeviceError",
+    "DeviceNotFound",
+    "Diagonal",
+    "Error",
+    "FileError",
+    "KernelError",
+    "MultigridLevel",
+    "OutOfMemory",
+    "SolveOptions",
+    "SolveResult",
+    "Solver",
+    "UsageError",
+    "adot",
+    "anorm",
+    "devices",
+    "dot",
+    "model_problem",
+    "norm2",
+    "read_matrix",
+    "read_rhs",
+    "read_vector",
+    "scipy",
+    "solve",
+]

@@ -1,0 +1,58 @@
+"""Contexts, and the ones that each thread keeps for calls that name none."""
+
+import os
+import threading
+import weakref
+
+from . import _native
+
+
+def devices() -> list[str]:
+    """Return the names of the devices present, best first."""
+    return _native.devices()
+
+
+class Context:
+    """A stream of work on one device. Threads that share a context take turns.
+
+    `device` is "host", "sim", "cuda", "cuda:1" or the like. "auto" takes the one in FERRULE_DEVICE,
+    or else the best. `threads` is for "host", where zero takes OpenMP's default.
+    """
+
+    def __init__(self, device: str = "auto", *, threads: int = 0) -> None:
+        self._native = _native.Context(device, threads)
+        self._lock = threading.RLock()
+        _all_contexts.add(self)
+
+    @property
+    def device(self) -> str:
+        """The device's name."""
+        return self._native.device()
+
+    def __repr__(self) -> str:
+        return f"ferrule.Context({self.device!r})"
+
+
+class _KeptContexts(threading.local):
+    def __init__(self) -> None:
+        self.by_name: dict[str, Context] = {}
+
+
+_all_contexts: weakref.WeakSet[Context] = weakref.WeakSet()
+_kept = _KeptContexts()
+
+
+def kept_context(device: str) -> Context:
+    name = (os.environ.get("FERRULE_DEVICE") or device) if device == "auto" else device
+    if name not in _kept.by_name:
+        _kept.by_name[name] = Context(name)
+    return _kept.by_name[name]
+
+
+def _unlock_after_fork() -> None:
+    # A lock's thread may be gone, and the child must get as far as its error.
+    for ctx in _all_contexts:
+        ctx._lock = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_unlock_after_fork)

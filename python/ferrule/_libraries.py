@@ -1,0 +1,112 @@
+"""What differs between the array libraries. None is imported before one of its arrays is seen."""
+
+from typing import Any
+
+import numpy as np
+
+
+class Library:
+    """NumPy, which also takes lists and whatever else it can convert."""
+
+    def adopt(self, given: Any) -> Any:
+        return np.asarray(given.toarray() if hasattr(given, "toarray") else given)
+
+    def dtype(self, array: Any) -> np.dtype[Any]:
+        dtype: np.dtype[Any] = np.dtype(array.dtype)
+        return dtype
+
+    def gpu(self, array: Any) -> str | None:
+        """Return the name of the device that holds the array, or None for the host."""
+        return None
+
+    def flat(self, array: Any, dtype: str) -> Any:
+        """Return a contiguous array of that type, which is a copy only if it must be."""
+        flat = np.ascontiguousarray(array, dtype).reshape(-1)
+        return flat if flat.ctypes.data % flat.itemsize == 0 else flat.copy()
+
+    def zeros(self, size: int, dtype: str, like: Any) -> Any:
+        """Return a GPU array for Ferrule to fill, or None if arrays cannot be changed."""
+        return None
+
+    def from_numpy(self, array: Any, like: Any) -> Any:
+        return array
+
+
+class _DLPackLibrary(Library):
+    def adopt(self, given: Any) -> Any:
+        return given
+
+    def gpu(self, array: Any) -> str | None:
+        kind, number = array.__dlpack_device__()
+        name = {2: "cuda", 13: "cuda", 10: "hip"}.get(int(kind))  # 13 is managed memory
+        return f"{name}:{number}" if name and number > 0 else name
+
+
+class _CuPy(_DLPackLibrary):
+    def flat(self, array: Any, dtype: str) -> Any:
+        import cupy
+
+        with array.device:
+            return cupy.ascontiguousarray(array, dtype).reshape(-1)
+
+    def zeros(self, size: int, dtype: str, like: Any) -> Any:
+        import cupy
+
+        with like.device:
+            return cupy.zeros(size, dtype)
+
+
+class _Torch(_DLPackLibrary):
+    def adopt(self, given: Any) -> Any:
+        return given.detach().resolve_conj().resolve_neg()
+
+    def dtype(self, array: Any) -> np.dtype[Any]:
+        name = str(array.dtype).removeprefix("torch.")
+        return np.dtype("float16" if name == "bfloat16" else name)
+
+    def flat(self, array: Any, dtype: str) -> Any:
+        import torch
+
+        flat = array.to(getattr(torch, dtype)).reshape(-1).contiguous()
+        return flat if self.gpu(flat) else super().flat(flat.numpy(), dtype)
+
+    def zeros(self, size: int, dtype: str, like: Any) -> Any:
+        import torch
+
+        return torch.zeros(size, dtype=getattr(torch, dtype), device=like.device)
+
+    def from_numpy(self, array: Any, like: Any) -> Any:
+        import torch
+
+        return torch.from_numpy(array)
+
+
+class _Jax(_DLPackLibrary):
+    def dtype(self, array: Any) -> np.dtype[Any]:
+        return np.dtype("float16" if array.dtype.name == "bfloat16" else array.dtype)
+
+    def flat(self, array: Any, dtype: str) -> Any:
+        import jax
+
+        if not self.gpu(array):
+            return super().flat(array, dtype)
+        if jax.dtypes.canonicalize_dtype(dtype).name != dtype:
+            raise TypeError(f"this call needs {dtype}, which JAX has only with jax_enable_x64")
+        return array.astype(dtype).reshape(-1)
+
+    def from_numpy(self, array: Any, like: Any) -> Any:
+        import jax
+
+        return jax.device_put(array, like.device)
+
+
+NUMPY = Library()
+_BY_PACKAGE = {"cupy": _CuPy(), "torch": _Torch(), "jax": _Jax(), "jaxlib": _Jax()}
+
+
+def library_of(given: object) -> Library:
+    for kind in type(given).__mro__:
+        library = _BY_PACKAGE.get(kind.__module__.partition(".")[0])
+        if library is not None:
+            return library
+    return NUMPY

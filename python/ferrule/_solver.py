@@ -1,0 +1,207 @@
+"""Linear solves."""
+
+import weakref
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypedDict, Unpack
+
+from numpy.typing import DTypeLike
+
+from . import _native
+from ._context import Context
+from ._errors import UsageError
+from ._operators import UserOperator, user_operator
+from ._vectors import Output, UserVector, choose_context, copy_out, number_type
+
+
+class SolveOptions(TypedDict, total=False):
+    """The keywords of `solve` and `Solver`, which mean what they do in C++."""
+
+    method: Literal["auto", "cg", "minres", "bicgstab", "gmres"]
+    precond: Any
+    """"auto", "none", "jacobi", "block-jacobi", "chebyshev", "amg", or a matrix or operator that
+    applies an approximation of the inverse."""
+    rtol: float
+    """1e-8, or 1e-5 in single precision."""
+    atol: float
+    max_iterations: int
+    restart: int
+    block_size: int
+    constant_null_space: bool
+    keep_history: bool
+    monitor: Callable[[int, float], bool | None]
+    """Receives the iteration count and the relative residual. Returning False stops the solve."""
+    monitor_interval: int
+    near_null_space: Sequence[Any]
+    """For multigrid: a sequence of vectors."""
+
+
+class Attempt(NamedTuple):
+    """One method's part in a solve."""
+
+    method: str
+    reason: str
+    iterations: int
+
+
+class MultigridLevel(NamedTuple):
+    """The size of one matrix of a multigrid hierarchy."""
+
+    rows: int
+    nnz: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class SolveResult:
+    """How a solve went. The residuals are recomputed from the x that is returned."""
+
+    converged: bool
+    reason: str
+    iterations: int
+    residual: float
+    relative_residual: float
+    method: str
+    precond: str
+    device: str
+    setup_seconds: float
+    solve_seconds: float
+    attempts: list[Attempt]
+    history: list[float]
+    levels: list[MultigridLevel]
+
+
+def _native_options(dtype: str, given: dict[str, Any]) -> _native.Options:
+    precond = given.pop("precond", "auto")
+    precond = precond.replace("_", "-") if isinstance(precond, str) else "auto"
+    options = _native.Options(given.pop("method", "auto"), precond)
+    if dtype in ("float32", "complex64"):
+        options.rtol = 1e-5
+    for name, value in given.items():
+        if name not in SolveOptions.__annotations__:
+            raise TypeError(f"there is no option named {name!r}")
+        try:
+            setattr(options, name, value)
+        except TypeError:
+            raise TypeError(f"{name} cannot be {value!r}") from None
+    return options
+
+
+def _operators_of(A: Any, options: SolveOptions) -> list[UserOperator]:
+    precond = options.get("precond", "auto")
+    if precond is None:
+        raise UsageError("precond cannot be None: say 'none' or 'auto'")
+    return [user_operator(each) for each in ([A] if isinstance(precond, str) else [A, precond])]
+
+
+class Solver:
+    """Solves A x = b for one b after another, and keeps its set-up.
+
+    It copies the matrix, and works in `dtype`, which is the matrix's unless given.
+    """
+
+    def __init__(
+        self,
+        A: Any,
+        *,
+        context: Context | str | None = None,
+        dtype: DTypeLike | None = None,
+        **options: Unpack[SolveOptions],
+    ) -> None:
+        operators = _operators_of(A, options)
+        self._dtype = number_type(
+            *([each.dtype for each in operators] if dtype is None else [dtype])
+        )
+        self._ctx = ctx = choose_context(
+            context, *(each.gpu for each in operators), usual=operators[0].usual_device
+        )
+        self._functions = [each for each in operators if each.calls_back]
+        self._solving: UserVector | None = None
+        plain: dict[str, Any] = dict(options)
+        modes = [UserVector(mode, "a null vector") for mode in plain.pop("near_null_space", ())]
+        self._monitor = plain.pop("monitor", None)
+        native_options = _native_options(self._dtype, plain)
+        if self._monitor is not None:
+            # The collector cannot follow a cycle through native code.
+            weak = weakref.proxy(self)
+            native_options.set_monitor(
+                lambda iteration, residual: weak._goes_on(iteration, residual)
+            )
+        with ctx._lock:
+            a, *precond = (each.to_native(ctx, self._dtype) for each in operators)
+            native_modes = [mode.snapshot(ctx, self._dtype) for mode in modes]
+            self._native = _native.Solver.make(
+                a, precond[0] if precond else None, native_options, native_modes
+            )
+
+    def _goes_on(self, iteration: int, residual: float) -> bool:
+        answer = self._monitor(iteration, residual)
+        return answer is None or bool(answer)
+
+    def solve(self, b: Any, x0: Any = None) -> tuple[Any, SolveResult]:
+        """Return x and how the solve went, starting from x0 or zero.
+
+        x is flat, and in the library and on the device of b. Not converging raises nothing.
+        """
+        ctx, dtype, right_side = self._ctx, self._dtype, UserVector(b, "b")
+        with ctx._lock:
+            if self._solving is not None:
+                raise UsageError("a solver cannot be used from within its own solve")
+            for function in self._functions:
+                function.expect(right_side)
+            output = Output(ctx, right_side, right_side.size, dtype)
+            is_in_place = right_side.is_on(ctx)
+            x = output.vector if is_in_place else _native.Vector.zeros(right_side.size, dtype)
+            if x0 is not None:
+                guess = UserVector(x0, "x0")
+                if guess.size != right_side.size:
+                    raise UsageError(f"x0 has {guess.size} elements, but b has {right_side.size}")
+                x.assign(ctx._native, guess.borrow(ctx, dtype))
+            self._solving = right_side
+            try:
+                fields = self._native.solve(ctx._native, right_side.resident(ctx, dtype), x)
+            finally:
+                self._solving = None
+            if not is_in_place:
+                output.vector.assign(ctx._native, x)
+            fields["attempts"] = [Attempt(*each) for each in fields["attempts"]]
+            fields["levels"] = [MultigridLevel(*each) for each in fields["levels"]]
+            return output.release(), SolveResult(device=ctx.device, **fields)
+
+    def current_solution(self) -> Any:
+        """Return a copy of the x that the solve has reached. Only its monitor may ask."""
+        with self._ctx._lock:
+            if self._solving is None:
+                raise UsageError("only a monitor can ask for the current solution")
+            x = self._native.current_solution(self._ctx._native)
+            return copy_out(self._ctx, x, self._solving, self._dtype)
+
+
+def solver_for(
+    A: Any, b: Any, x0: Any, context: Context | str | None, options: SolveOptions
+) -> Solver:
+    """Make a solver whose type and device suit the vectors too."""
+    operators = _operators_of(A, options)
+    vectors = [UserVector(b, "b")] + ([] if x0 is None else [UserVector(x0, "x0")])
+    inputs: list[UserOperator | UserVector] = [*operators, *vectors]
+    if len(operators) > 1:
+        options = {**options, "precond": operators[1]}
+    ctx = choose_context(context, *(each.gpu for each in inputs), usual=operators[0].usual_device)
+    dtype = number_type(*(each.dtype for each in inputs))
+    return Solver(operators[0], context=ctx, dtype=dtype, **options)
+
+
+def solve(
+    A: Any,
+    b: Any,
+    x0: Any = None,
+    *,
+    context: Context | str | None = None,
+    **options: Unpack[SolveOptions],
+) -> tuple[Any, SolveResult]:
+    """Solve A x = b once, with a `Solver` of its own, and return x and how the solve went.
+
+    A is a sparse or dense matrix, a `Diagonal`, or an object with `shape` and `matvec`. `context`
+    is a `Context` or a device's name. Without it, the solve runs on the GPU that holds an input, or
+    else on the best device.
+    """
+    return solver_for(A, b, x0, context, options).solve(b, x0)

@@ -1,0 +1,100 @@
+"""Passes users' vectors to the native module and back."""
+
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from ._context import Context, kept_context
+from ._errors import UsageError
+from ._libraries import library_of
+
+
+def number_type(*dtypes: Any) -> str:
+    """Return the type to work in, by NumPy's promotion. Integers count as doubles."""
+    common = np.result_type(*dtypes)
+    if common.kind not in "biufc":
+        raise TypeError(f"ferrule needs numbers, not {common}")
+    if common.kind == "c":
+        return "complex64" if common.itemsize == 8 else "complex128"
+    return "float32" if common.kind == "f" and common.itemsize <= 4 else "float64"
+
+
+class UserVector:
+    """An array of any library, with one dimension or one column."""
+
+    def __init__(self, given: Any, name: str) -> None:
+        self.name = name
+        self.library = library_of(given)
+        self.array = self.library.adopt(given)
+        shape = tuple(self.array.shape)
+        if len(shape) == 0 or shape[1:] not in [(), (1,)]:
+            raise UsageError(f"{name} must be a vector or one column, but has the shape {shape}")
+        self.size: int = shape[0]
+        self.dtype = self.library.dtype(self.array)
+        self.gpu = self.library.gpu(self.array)
+
+    def is_on(self, ctx: Context) -> bool:
+        return ctx.device == (self.gpu or "host")
+
+    def home(self, ctx: Context) -> _native.Context | None:
+        """Return a context on its GPU, or None for the host."""
+        if self.gpu is None:
+            return None
+        return (ctx if self.is_on(ctx) else kept_context(self.gpu))._native
+
+    def export(self, ctx: Context, dtype: str) -> object:
+        """Return its memory, with its home's stream ordered behind the work that fills it."""
+        if self.dtype.kind == "c" and not dtype.startswith("complex"):
+            raise TypeError(f"{self.name} is complex, but the work is in {dtype}")
+        flat = self.library.flat(self.array, dtype)
+        home = self.home(ctx)
+        return flat if home is None else flat.__dlpack__(stream=home.stream())
+
+    def borrow(self, ctx: Context, dtype: str) -> _native.Vector:
+        """For one use. On another device than its own, each use would copy it."""
+        return _native.Vector.borrow(self.home(ctx), self.export(ctx, dtype), dtype)
+
+    def snapshot(self, ctx: Context, dtype: str) -> _native.Vector:
+        return self.borrow(ctx, dtype).clone(ctx._native)
+
+    def resident(self, ctx: Context, dtype: str) -> _native.Vector:
+        """For many uses."""
+        return self.borrow(ctx, dtype) if self.is_on(ctx) else self.snapshot(ctx, dtype)
+
+
+class Output:
+    """A new vector of zeros, in the library and on the device of another.
+
+    That library allocates it, and so knows when its own streams are done with the memory.
+    """
+
+    def __init__(self, ctx: Context, like: UserVector, size: int, dtype: str) -> None:
+        self._like = like
+        self._home = like.home(ctx)
+        if self._home is None:
+            self._array: Any = np.zeros(size, dtype)
+        else:
+            self._array = like.library.zeros(size, dtype, like.array)
+        if self._array is None:
+            self.vector = _native.Vector.zeros(size, dtype)
+        else:
+            self.vector = UserVector(self._array, "the result").borrow(ctx, dtype)
+
+    def release(self) -> Any:
+        if self._home is None:
+            return self._like.library.from_numpy(self._array, self._like.array)
+        return self.vector.give_to_jax(self._home) if self._array is None else self._array
+
+
+def copy_out(ctx: Context, vector: _native.Vector, like: UserVector, dtype: str) -> Any:
+    output = Output(ctx, like, vector.size(), dtype)
+    output.vector.assign(ctx._native, vector)
+    return output.release()
+
+
+def choose_context(given: Context | str | None, *gpus: str | None, usual: str = "auto") -> Context:
+    """Take the context given, or else the GPU that holds an input, or else the usual device."""
+    if isinstance(given, Context):
+        return given
+    return kept_context(given or next(filter(None, gpus), usual))

@@ -1,0 +1,115 @@
+#include <nanobind/stl/complex.h>
+
+#include "native.hpp"
+
+namespace native {
+namespace {
+
+template <class T>
+Operator erase(const fr::Operator<T>& a, std::shared_ptr<void> owner = nullptr) {
+  return {share(a, std::move(owner))};
+}
+
+template <class T>
+nb::object to_python(T value) {
+  if constexpr (fr::is_complex<T>) {
+    return nb::cast(std::complex<double>(value.re, value.im));
+  } else {
+    return nb::cast(value);
+  }
+}
+
+// Holds the array of whichever width the indices have.
+class BorrowedIndices {
+ public:
+  BorrowedIndices(const Context* home, const Foreign& array) : is_wide_(array.itemsize() == 8) {
+    if (is_wide_) {
+      wide_ = borrow<std::int64_t>(home, array);
+    } else {
+      narrow_ = borrow<std::int32_t>(home, array);
+    }
+  }
+
+  fr::IndexArray get() const { return is_wide_ ? fr::IndexArray(wide_) : fr::IndexArray(narrow_); }
+
+ private:
+  bool is_wide_;
+  fr::Array<std::int32_t> narrow_;
+  fr::Array<std::int64_t> wide_;
+};
+
+Operator from_csr(const Context& ctx, Index rows, Index cols, const Context* home,
+                  const Foreign& offsets, const Foreign& columns, const Vector& values) {
+  return run([&] {
+    const BorrowedIndices own_offsets(home, offsets);
+    const BorrowedIndices own_columns(home, columns);
+    return with_held(values.any, [&]<class T>(const fr::Vector<T>& entries) {
+      const auto a = fr::SparseMatrix<T>::from_csr(*ctx.shared, rows, cols, own_offsets.get(),
+                                                   own_columns.get(), entries);
+      ctx.shared->synchronize();
+      return erase<T>(a);
+    });
+  });
+}
+
+// It empties the vector.
+Operator from_diagonal(const Vector& entries) {
+  return std::visit(
+      [&]<class T>(const std::shared_ptr<fr::Vector<T>>& given) {
+        return erase<T>(fr::Diagonal<T>(std::move(*given)), given);
+      },
+      entries.any);
+}
+
+// The function gets x and y, which it must not keep.
+Operator from_function(Index rows, Index cols, const std::string& dtype, nb::object function) {
+  return with_number(dtype, [&]<class T>(T) {
+    const auto apply = [held = hold(std::move(function))](
+                           fr::Context& /*ctx*/, const fr::Vector<T>& x, fr::Vector<T>& y) {
+      const auto lend = [](const fr::Vector<T>& vector) {
+        return Vector{std::shared_ptr<fr::Vector<T>>(std::shared_ptr<void>(),
+                                                     const_cast<fr::Vector<T>*>(&vector))};
+      };
+      const nb::gil_scoped_acquire gil;
+      (*held)(lend(x), lend(y));
+    };
+    return erase<T>(fr::Operator<T>(rows, cols, apply));
+  });
+}
+
+// Returns reduction(x), for x in its own number type.
+template <class Reduce>
+nb::object reduce(const Vector& vector, const Reduce& reduction) {
+  return with_held(vector.any,
+                   [&](const auto& x) { return to_python(run([&] { return reduction(x); })); });
+}
+
+}  // namespace
+
+void bind_linalg(nb::module_& module) {
+  nb::class_<Operator>(module, "Operator")
+      .def_static("from_csr", from_csr, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+                  nb::arg().noconvert(), nb::arg().noconvert(), nb::arg())
+      .def_static("from_diagonal", from_diagonal)
+      .def_static("from_function", from_function);
+
+  module.def("dot", [](const Context& ctx, const Vector& left, const Vector& right) {
+    return reduce(
+        left, [&]<class T>(const fr::Vector<T>& x) { return dot(*ctx.shared, x, right.as<T>()); });
+  });
+  module.def("norm2", [](const Context& ctx, const Vector& vector) {
+    return reduce(vector, [&](const auto& x) { return norm2(*ctx.shared, x); });
+  });
+  module.def("adot",
+             [](const Context& ctx, const Operator& a, const Vector& left, const Vector& right) {
+               return reduce(left, [&]<class T>(const fr::Vector<T>& x) {
+                 return adot(*ctx.shared, a.as<T>(), x, right.as<T>());
+               });
+             });
+  module.def("anorm", [](const Context& ctx, const Operator& a, const Vector& vector) {
+    return reduce(
+        vector, [&]<class T>(const fr::Vector<T>& x) { return anorm(*ctx.shared, a.as<T>(), x); });
+  });
+}
+
+}  // namespace native

@@ -1,0 +1,125 @@
+#pragma once
+
+// The native module takes arrays that are already flat, contiguous and of the right type. The
+// package around it converts, and lets one thread at a time use a context.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/string.h>
+
+#include <ferrule/ferrule.hpp>
+#include <memory>
+#include <variant>
+
+namespace native {
+
+namespace fr = ferrule;
+namespace nb = nanobind;
+using fr::Index;
+
+// Threads and GPU contexts do not survive a fork. The first call of the process that asks is noted.
+bool is_forked();
+
+// Shares an object, whose memory `owner` may hold. A forked process never destroys it.
+template <class T>
+std::shared_ptr<T> share(T object, std::shared_ptr<void> owner = nullptr) {
+  return {new T(std::move(object)), [owner = std::move(owner)](T* unused) {
+            if (!is_forked()) delete unused;
+          }};
+}
+
+// Runs Ferrule's work, with the GIL released.
+template <class Work>
+auto run(const Work& work) {
+  if (is_forked()) {
+    throw fr::UsageError(
+        "ferrule cannot be used in a process that was forked after its first use; start processes "
+        "with multiprocessing's 'spawn' or 'forkserver' method");
+  }
+  const nb::gil_scoped_release released;
+  return work();
+}
+
+// A Python object that C++ may copy and drop without the GIL.
+std::shared_ptr<nb::object> hold(nb::object object);
+
+// Throws what a signal's handler raises, such as KeyboardInterrupt. It needs no GIL, and takes it
+// only a few times a second.
+void check_signals();
+
+template <template <class> class Of>
+using ForAnyNumber =
+    std::variant<std::shared_ptr<Of<double>>, std::shared_ptr<Of<float>>,
+                 std::shared_ptr<Of<fr::Complex<double>>>, std::shared_ptr<Of<fr::Complex<float>>>>;
+
+template <class T>
+using VectorOf = fr::Vector<T>;
+template <class T>
+using OperatorOf = fr::Operator<T>;
+
+struct Context {
+  std::shared_ptr<fr::Context> shared;
+};
+
+struct Vector {
+  ForAnyNumber<VectorOf> any;
+
+  template <class T>
+  fr::Vector<T>& as() const {
+    return *std::get<std::shared_ptr<fr::Vector<T>>>(any);
+  }
+};
+
+struct Operator {
+  ForAnyNumber<OperatorOf> any;
+
+  template <class T>
+  fr::Operator<T>& as() const {
+    return *std::get<std::shared_ptr<fr::Operator<T>>>(any);
+  }
+};
+
+// Returns use(T{}) for the number type that NumPy names so.
+template <class Use>
+auto with_number(const std::string& dtype, const Use& use) {
+  if (dtype == "float32") return use(float{});
+  if (dtype == "complex64") return use(fr::Complex<float>{});
+  if (dtype == "complex128") return use(fr::Complex<double>{});
+  return use(double{});
+}
+
+// Returns use(object) for what the variant holds.
+template <class Any, class Use>
+auto with_held(const Any& any, const Use& use) {
+  return std::visit([&](const auto& shared) { return use(*shared); }, any);
+}
+
+template <class T>
+nb::dlpack::dtype dtype_of() {
+  using Code = nb::dlpack::dtype_code;
+  const Code code = std::is_integral_v<T> ? Code::Int
+                    : fr::is_complex<T>   ? Code::Complex
+                                          : Code::Float;
+  return {static_cast<std::uint8_t>(code), 8 * sizeof(T), 1};
+}
+
+// From a NumPy array or a DLPack capsule.
+using Foreign = nb::ndarray<nb::ro, nb::ndim<1>, nb::c_contig>;
+
+// `home` is a context on the array's GPU, or null for the host's memory.
+template <class T>
+fr::Array<T> borrow(const Context* home, const Foreign& array) {
+  if (array.dtype() != dtype_of<T>())
+    throw fr::UsageError("an array has another number type than expected");
+  T* data = static_cast<T*>(const_cast<void*>(array.data()));
+  const auto size = static_cast<Index>(array.size());
+  return home != nullptr ? fr::Array<T>::wrap(*home->shared, data, size)
+                         : fr::Array<T>::wrap(data, size);
+}
+
+void bind_vectors(nb::module_& module);
+void bind_linalg(nb::module_& module);
+void bind_solver(nb::module_& module);
+void bind_files(nb::module_& module);
+
+}  // namespace native

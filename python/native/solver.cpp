@@ -1,0 +1,119 @@
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "native.hpp"
+
+namespace native {
+namespace {
+
+template <class T>
+using SolverOf = fr::Solver<T>;
+
+struct Solver {
+  ForAnyNumber<SolverOf> any;
+};
+
+// The enumerators run from `automatic` to `last`.
+template <class Enum>
+Enum named(const char* option, const std::string& name, Enum last) {
+  std::string known;
+  for (int k = 0; k <= static_cast<int>(last); ++k) {
+    if (name == to_string(static_cast<Enum>(k))) return static_cast<Enum>(k);
+    known.append(k > 0 ? ", " : "").append(to_string(static_cast<Enum>(k)));
+  }
+  throw fr::UsageError(option + (" is '" + name + "', but must be one of " + known));
+}
+
+void bind_options(nb::module_& module) {
+  using Options = fr::SolveOptions;
+  nb::class_<Options>(module, "Options")
+      .def("__init__",
+           [](Options* self, const std::string& method, const std::string& precond) {
+             new (self) Options{.method = named("method", method, fr::Method::gmres),
+                                .precond = named("precond", precond, fr::Precond::amg),
+                                .interrupt = check_signals};
+           })
+      .def_rw("rtol", &Options::rtol)
+      .def_rw("atol", &Options::atol)
+      .def_rw("max_iterations", &Options::max_iterations)
+      .def_rw("restart", &Options::restart)
+      .def_rw("block_size", &Options::block_size)
+      .def_rw("constant_null_space", &Options::constant_null_space)
+      .def_rw("keep_history", &Options::keep_history)
+      .def_rw("monitor_interval", &Options::monitor_interval)
+      .def("set_monitor", [](Options& self, nb::object monitor) {
+        self.monitor = [held = hold(std::move(monitor))](Index iteration, double residual) {
+          const nb::gil_scoped_acquire gil;
+          return nb::cast<bool>((*held)(iteration, residual));
+        };
+      });
+}
+
+nb::dict as_fields(const fr::SolveResult& result) {
+  nb::list attempts;
+  for (const fr::Attempt& attempt : result.attempts) {
+    attempts.append(
+        nb::make_tuple(to_string(attempt.method), to_string(attempt.reason), attempt.iterations));
+  }
+  nb::list levels;
+  for (const fr::MultigridLevel& level : result.levels)
+    levels.append(nb::make_tuple(level.rows, level.nnz));
+  nb::dict fields;
+  fields["converged"] = result.converged();
+  fields["reason"] = to_string(result.reason);
+  fields["iterations"] = result.iterations;
+  fields["residual"] = result.residual;
+  fields["relative_residual"] = result.relative_residual;
+  fields["method"] = to_string(result.method);
+  fields["precond"] = to_string(result.precond);
+  fields["setup_seconds"] = result.setup_seconds;
+  fields["solve_seconds"] = result.solve_seconds;
+  fields["attempts"] = attempts;
+  fields["history"] = result.history;
+  fields["levels"] = levels;
+  return fields;
+}
+
+// It empties the vectors of the near null space.
+Solver make_solver(const Operator& a, const Operator* preconditioner,
+                   const fr::SolveOptions& options, const std::vector<Vector>& near_null_space) {
+  return with_held(a.any, [&]<class T>(const fr::Operator<T>& typed) {
+    auto solver = preconditioner != nullptr ? fr::Solver<T>(typed, preconditioner->as<T>(), options)
+                                            : fr::Solver<T>(typed, options);
+    std::vector<fr::Vector<T>> modes;
+    modes.reserve(near_null_space.size());
+    for (const Vector& mode : near_null_space) modes.push_back(std::move(mode.as<T>()));
+    solver.set_near_null_space(std::move(modes));
+    return Solver{share(std::move(solver))};
+  });
+}
+
+nb::dict solve(const Solver& self, const Context& ctx, const Vector& b, const Vector& x) {
+  return as_fields(run([&] {
+    return with_held(self.any, [&]<class T>(fr::Solver<T>& solver) {
+      fr::SolveResult result = solver.solve(*ctx.shared, b.as<T>(), x.as<T>());
+      ctx.shared->synchronize();
+      return result;
+    });
+  }));
+}
+
+Vector current_solution(const Solver& self, const Context& ctx) {
+  return run([&] {
+    return with_held(self.any, [&](const auto& solver) {
+      return Vector{share(solver.current_solution(*ctx.shared))};
+    });
+  });
+}
+
+}  // namespace
+
+void bind_solver(nb::module_& module) {
+  bind_options(module);
+  nb::class_<Solver>(module, "Solver")
+      .def_static("make", make_solver, nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
+      .def("solve", solve)
+      .def("current_solution", current_solution);
+}
+
+}  // namespace native

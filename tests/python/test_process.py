@@ -1,0 +1,79 @@
+import subprocess
+import sys
+import textwrap
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+import ferrule
+
+
+def output_of(program, *arguments):
+    command = [sys.executable, "-W", "ignore", "-c", textwrap.dedent(program), *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.strip()
+
+
+def test_importing_touches_no_gpu():
+    maps = output_of("import ferrule; print(open('/proc/self/maps').read())")
+    assert "_native" in maps and "libcuda" not in maps and "/dev/nvidia" not in maps
+
+
+def test_a_fork_works_before_the_first_use_and_is_an_error_after(device):
+    program = """
+        import os, sys, ferrule
+
+        def in_child():
+            if os.fork() == 0:
+                try:
+                    print(ferrule.norm2([3, 4], context=sys.argv[1]))
+                except ferrule.UsageError as error:
+                    print(error)
+                sys.exit()
+            assert os.wait()[1] == 0
+
+        in_child()
+        solver = ferrule.Solver([[2]], context=sys.argv[1])
+        in_child()
+        assert solver.solve([2])[1].converged
+    """
+    before, after = output_of(program, device).splitlines()
+    assert before == "5.0" and "forked" in after and "spawn" in after
+
+
+def test_ctrl_c_from_another_thread_stops_a_long_solve(device):
+    # The thread can run only if the solve has released the GIL. Left alone, this takes hours.
+    program = """
+        import os, signal, sys, threading, numpy, scipy.sparse, ferrule
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        n = 3_000_000
+        matrix = scipy.sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (n, n))
+        options = {"method": "cg", "precond": "none", "max_iterations": 10**9, "rtol": 0}
+        solver = ferrule.Solver(matrix, context=sys.argv[1], **options)
+        b = numpy.random.default_rng(1).random(n)
+        try:
+            threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT]).start()
+            solver.solve(b)
+        except KeyboardInterrupt:
+            print("interrupted", solver.solve(0 * b)[1].reason)
+    """
+    assert output_of(program, device) == "interrupted converged"
+
+
+def test_threads_solve_at_once_with_or_without_one_context(device):
+    matrix = ferrule.model_problem("poisson2d:20")
+    b = np.ones(400)
+    expected, _ = ferrule.solve(matrix, b, context="host")
+    start = threading.Barrier(4)
+
+    def solve(context):
+        start.wait()
+        return ferrule.solve(matrix, b, context=context)[0]
+
+    shared = ferrule.Context(device)
+    with ThreadPoolExecutor(4) as pool:
+        for x in pool.map(solve, [device, device, shared, shared] * 3):
+            np.testing.assert_array_equal(x, expected)
