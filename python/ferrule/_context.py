@@ -42,8 +42,12 @@ _all_contexts: weakref.WeakSet[Context] = weakref.WeakSet()
 _kept = _KeptContexts()
 
 
+def usual_device(otherwise: str) -> str:
+    return os.environ.get("FERRULE_DEVICE") or otherwise
+
+
 def kept_context(device: str) -> Context:
-    name = (os.environ.get("FERRULE_DEVICE") or device) if device == "auto" else device
+    name = usual_device("auto") if device == "auto" else device
     if name not in _kept.by_name:
         _kept.by_name[name] = Context(name)
     return _kept.by_name[name]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._context import Context, kept_context
+from ._context import Context, kept_context, usual_device
 from ._errors import UsageError
 from ._libraries import library_of
 
@@ -97,4 +97,4 @@ def choose_context(given: Context | str | None, *gpus: str | None, usual: str = 
     """Take the context given, or else the GPU that holds an input, or else the usual device."""
     if isinstance(given, Context):
         return given
-    return kept_context(given or next(filter(None, gpus), usual))
+    return kept_context(given or next(filter(None, gpus), usual_device(usual)))

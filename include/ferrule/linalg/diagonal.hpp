@@ -13,6 +13,7 @@ class Diagonal : public Operator<T> {
   Diagonal& operator=(Diagonal&&) noexcept = default;
   ~Diagonal() = default;
 
+  /// The diagonal, whose layout is the operator's.
   const Vector<T>& entries() const;
   /// For kernels that change the entries.
   Access<T> update_entries();

@@ -10,7 +10,7 @@ namespace ferrule {
 template <class T>
 class [[nodiscard]] Guard {
  public:
-  // A pointer taken from a temporary guard would dangle, so these need a named one.
+  /// The elements. A pointer taken from a temporary guard would dangle, so these need a named one.
   T* data() const& { return static_cast<T*>(pin_.data()); }
   T* begin() const& { return data(); }
   T* end() const& { return data() + size_; }
@@ -20,6 +20,7 @@ class [[nodiscard]] Guard {
   T* end() const&& = delete;
   Span<T> span() const&& = delete;
 
+  /// Element i, for memory that the host can read, and the number of elements.
   T& operator[](Index i) const { return data()[i]; }
   Index size() const { return size_; }
 
@@ -43,7 +44,7 @@ struct BoundSpan {
   T* data;
   Index size;
 
-  FERRULE_INLINE Parameter open(bool checked) const { return {data, size, checked}; }
+  FERRULE_INLINE Parameter open(bool checked) const { return {data, size, BoundsCheck{checked}}; }
 
   template <class Fetch>
   FERRULE_INLINE void fetch_early(const Fetch& fetch) const {
@@ -65,6 +66,7 @@ class [[nodiscard]] Access {
   /// that work while the guard lives.
   Guard<T> on(Context& ctx) const { return {detail::Pin(storage_, intent_, &ctx), size_}; }
 
+  /// The number of elements.
   Index size() const { return size_; }
 
   Access(detail::Storage* storage, Index size, detail::Intent intent)

@@ -53,6 +53,7 @@ class Array {
   }
   ~Array() = default;
 
+  /// The number of elements, and whether that is zero.
   Index size() const { return size_; }
   bool empty() const { return size_ == 0; }
 

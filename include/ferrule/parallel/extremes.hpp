@@ -10,6 +10,7 @@ namespace ferrule {
 /// With no terms the index is -1.
 template <class T>
 struct Located {
+  /// The term, and its item.
   T value;
   Index index;
 };

@@ -8,6 +8,7 @@ namespace ferrule {
 
 /// The indices from `begin` up to, but not including, `end`. A count converts to one from zero.
 struct Interval {
+  /// The first index, and the one past the last.
   Index begin;
   Index end;
 

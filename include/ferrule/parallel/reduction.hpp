@@ -9,6 +9,7 @@ namespace ferrule {
 /// then the rest, where h is the largest power of two below their number.
 template <class Value, class Combine>
 struct Reduction {
+  /// The result for no items, and the operator, which is a functor like a kernel.
   Value identity;
   Combine combine;
 };
@@ -18,6 +19,7 @@ Reduction(Value, Combine) -> Reduction<Value, Combine>;
 
 /// The operator of a sum. A value type's `+` must commute.
 struct Plus {
+  /// Any operator may say so, which saves a GPU some work.
   static constexpr bool commutes = true;
 
   template <class T>

@@ -30,30 +30,35 @@ FERRULE_INLINE AtomicWord<T>* word_at(T& target) {
 
 }  // namespace detail
 
+/// Reads the value afresh.
 template <detail::AtomicInteger T>
 FERRULE_INLINE T atomic_load(const T& source) {
   return FERRULE_ATOMIC(*static_cast<const volatile T*>(&source),
                         __atomic_load_n(&source, __ATOMIC_RELAXED));
 }
 
+/// target += value
 template <detail::AtomicInteger T>
 FERRULE_INLINE T atomic_add(T& target, std::type_identity_t<T> value) {
   return FERRULE_ATOMIC(atomicAdd(detail::word_at(target), detail::AtomicWord<T>(value)),
                         __atomic_fetch_add(&target, value, __ATOMIC_RELAXED));
 }
 
+/// target &= value
 template <detail::AtomicInteger T>
 FERRULE_INLINE T atomic_and(T& target, std::type_identity_t<T> value) {
   return FERRULE_ATOMIC(atomicAnd(detail::word_at(target), detail::AtomicWord<T>(value)),
                         __atomic_fetch_and(&target, value, __ATOMIC_RELAXED));
 }
 
+/// Sets the value's bits in the target.
 template <detail::AtomicInteger T>
 FERRULE_INLINE T atomic_or(T& target, std::type_identity_t<T> value) {
   return FERRULE_ATOMIC(atomicOr(detail::word_at(target), detail::AtomicWord<T>(value)),
                         __atomic_fetch_or(&target, value, __ATOMIC_RELAXED));
 }
 
+/// target = value
 template <detail::AtomicInteger T>
 FERRULE_INLINE T atomic_exchange(T& target, std::type_identity_t<T> value) {
   return FERRULE_ATOMIC(atomicExch(detail::word_at(target), detail::AtomicWord<T>(value)),
@@ -87,11 +92,13 @@ FERRULE_INLINE T atomic_extreme(T& target, T value) {
 
 }  // namespace detail
 
+/// Lowers the target to the value.
 template <detail::AtomicInteger T>
 FERRULE_INLINE T atomic_min(T& target, std::type_identity_t<T> value) {
   return detail::atomic_extreme<false>(target, value);
 }
 
+/// Raises the target to the value.
 template <detail::AtomicInteger T>
 FERRULE_INLINE T atomic_max(T& target, std::type_identity_t<T> value) {
   return detail::atomic_extreme<true>(target, value);

@@ -46,9 +46,11 @@ template <class R>
 struct alignas(2 * sizeof(R)) Complex {
   static_assert(std::is_floating_point_v<R>);
 
+  /// The real and the imaginary part.
   R re;
   R im;
 
+  /// A real number converts to it, and so does `std::complex`.
   Complex() = default;
   FERRULE_INLINE constexpr Complex(R real, R imaginary = 0) : re(real), im(imaginary) {}
 

@@ -35,6 +35,7 @@ inline constexpr double ln2_low = 0x1.a39ef35793c76p-33;
 /// device. Each is within one unit in the last place.
 namespace math {
 
+/// The natural logarithm.
 FERRULE_HOST_DEVICE inline double log(double x) {
   constexpr double infinity = detail::Limits<double>::infinity;
   if (x == 0) return -infinity;
@@ -57,6 +58,7 @@ FERRULE_HOST_DEVICE inline double log(double x) {
          (f - (half_square - (s * (half_square + tail) + k * detail::ln2_low)));
 }
 
+/// e to the power x.
 FERRULE_HOST_DEVICE inline double exp(double x) {
   if (x < -746) return 0;
   if (!(x < 710)) return x * detail::Limits<double>::largest;

@@ -25,6 +25,7 @@ struct RealOf<Complex<R>> {
 template <class T>
 using Real = typename detail::RealOf<T>::Type;
 
+/// Whether `T` is a `Complex`.
 template <class T>
 inline constexpr bool is_complex = !std::is_same_v<T, Real<T>>;
 
@@ -32,6 +33,7 @@ inline constexpr bool is_complex = !std::is_same_v<T, Real<T>>;
 template <class T>
 concept Number = std::is_same_v<Real<T>, float> || std::is_same_v<Real<T>, double>;
 
+/// The real part.
 template <Number T>
 FERRULE_INLINE constexpr Real<T> real(T x) {
   if constexpr (is_complex<T>) {
@@ -41,6 +43,7 @@ FERRULE_INLINE constexpr Real<T> real(T x) {
   }
 }
 
+/// The imaginary part, which is zero for a real number.
 template <Number T>
 FERRULE_INLINE constexpr Real<T> imag([[maybe_unused]] T x) {
   if constexpr (is_complex<T>) {
@@ -50,6 +53,7 @@ FERRULE_INLINE constexpr Real<T> imag([[maybe_unused]] T x) {
   }
 }
 
+/// The complex conjugate, in the same type.
 template <Number T>
 FERRULE_INLINE constexpr T conj(T x) {
   if constexpr (is_complex<T>) {
@@ -91,6 +95,7 @@ FERRULE_INLINE R square_root(R x) {
 
 }  // namespace detail
 
+/// Whether no part is infinite or NaN.
 template <Number T>
 FERRULE_INLINE constexpr bool is_finite(T x) {
   constexpr Real<T> largest = detail::Limits<Real<T>>::largest;

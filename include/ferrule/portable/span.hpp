@@ -5,13 +5,19 @@
 
 namespace ferrule {
 
+namespace detail {
+struct BoundsCheck {
+  bool is_on;
+};
+}  // namespace detail
+
 /// A kernel's view of an array. On `sim`, an index out of bounds fails the kernel.
 template <class T>
 class Span {
  public:
   Span() = default;
-  FERRULE_INLINE Span(T* data, Index size, bool checked = false)
-      : data_(data), size_(size), checked_(checked) {}
+  FERRULE_INLINE Span(T* data, Index size, detail::BoundsCheck check = {})
+      : data_(data), size_(size), checked_(check.is_on) {}
 
   /// A writable span converts to a read-only one.
   template <class U>
@@ -19,6 +25,7 @@ class Span {
   FERRULE_INLINE Span(const Span<U>& other)
       : data_(other.data_), size_(other.size_), checked_(other.checked_) {}
 
+  /// Element i.
   FERRULE_INLINE T& operator[](Index i) const {
 #if !FERRULE_DEVICE_PASS
     // The launch sets the flag to a constant, so `host` pays nothing for it.
@@ -27,6 +34,7 @@ class Span {
     return data_[i];
   }
 
+  /// As in `std::span`, with a signed size.
   FERRULE_INLINE T* data() const { return data_; }
   FERRULE_INLINE Index size() const { return size_; }
   FERRULE_INLINE bool empty() const { return size_ == 0; }

@@ -10,6 +10,7 @@ namespace ferrule {
 /// is an empty tally, so a new `Array<Tally>` is ready to use.
 class Tally {
  public:
+  /// Adds x, with no rounding.
   FERRULE_HOST_DEVICE void add(double x) {
     const auto bits = detail::same_bits<Word>(x);
     const int exponent = static_cast<int>(bits >> 52 & 0x7ff);

@@ -23,6 +23,7 @@ class ItemFailure : public std::exception {
     detail::copy_text(message_, message);
   }
 
+  /// The message, and where it was thrown.
   const char* what() const noexcept override { return message_; }
   const char* file() const noexcept { return file_; }
   int line() const noexcept { return line_; }

@@ -11,11 +11,13 @@ class View {
  public:
   View() = default;
 
+  /// The extents' product must be the span's size.
   template <class... Extents>
     requires(sizeof...(Extents) == Rank)
   FERRULE_INLINE View(Span<T> elements, Extents... extents)
       : elements_(elements), extents_{static_cast<Index>(extents)...} {}
 
+  /// The element, with an index for each dimension.
   template <class... Indices>
     requires(sizeof...(Indices) == Rank)
   FERRULE_INLINE T& operator()(Indices... indices) const {
@@ -27,7 +29,9 @@ class View {
     return elements_[position];
   }
 
+  /// The length of one dimension, counted from the slowest.
   FERRULE_INLINE Index extent(int dimension) const { return extents_[dimension]; }
+  /// All elements in one line.
   FERRULE_INLINE Span<T> span() const { return elements_; }
 
  private:

@@ -8,9 +8,11 @@ namespace ferrule {
 
 /// A line of source code. As a default argument, `Place::here()` is the caller's.
 struct Place {
+  /// As the compiler names it.
   const char* file = "";
   int line = 0;
 
+  /// The place of the call.
   static constexpr Place here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
     return {file, line};
   }

@@ -14,6 +14,7 @@ class Profiler;
 /// The total of one kernel, copy or scope, at one place among the scopes. A scope's flops, bytes
 /// and copies are those of everything inside it.
 struct ProfileEntry {
+  /// The launch's label or the scope's name.
   std::string name;
   int depth = 0;  ///< The scopes around it.
   Index calls = 0;

@@ -49,6 +49,7 @@ inline constexpr int max_block_size = 32;
 
 /// New fields are only ever appended.
 struct SolveOptions {
+  /// Which method and preconditioner to use.
   Method method = Method::automatic;
   Precond precond = Precond::automatic;
   /// Converged means ‖b − Ax‖₂ ≤ max(rtol·‖b‖₂, atol).
@@ -77,6 +78,7 @@ struct SolveOptions {
 
 /// One method's part in a solve.
 struct Attempt {
+  /// What ran, how it ended, and how long it took.
   Method method;
   Reason reason;
   Index iterations;
@@ -84,12 +86,14 @@ struct Attempt {
 
 /// The size of one matrix of a multigrid hierarchy.
 struct MultigridLevel {
+  /// Its rows and stored entries.
   Index rows;
   Index nnz;
 };
 
 /// How a solve went. It is the same on every rank, but for the times.
 struct SolveResult {
+  /// Why it ended, and after how many iterations of all methods.
   Reason reason = Reason::converged;
   Index iterations = 0;
   /// ‖b − Ax‖₂, recomputed from the x that is returned.

@@ -48,6 +48,7 @@ template <class T>
   return Solver<T>(a, options).solve(ctx, b, x);
 }
 
+/// The same with an operator as the preconditioner.
 template <class T>
 [[nodiscard]] SolveResult solve(Context& ctx, const detail::Given<Operator<T>>& a,
                                 const detail::Given<Operator<T>>& preconditioner,

@@ -30,8 +30,7 @@
 
 namespace ferrule::gpu {
 
-// Status.
-
+/// The runtime's status, and its common values.
 using Status = FERRULE_GPU_NAME(Error_t);
 inline constexpr Status success = FERRULE_GPU_NAME(Success);
 inline constexpr Status error_not_ready = FERRULE_GPU_NAME(ErrorNotReady);
@@ -50,13 +49,13 @@ inline constexpr Status error_already_active = FERRULE_GPU_NAME(ErrorSetOnActive
 inline constexpr Status error_shut_down =
     FERRULE_GPU_PICK(cudaErrorCudartUnloading, hipErrorDeinitialized);
 
+/// A status's name and description, and the thread's last status, cleared or not.
 FERRULE_GPU_FUNCTION(get_error_name, GetErrorName)
 FERRULE_GPU_FUNCTION(get_error_string, GetErrorString)
 FERRULE_GPU_FUNCTION(get_last_error, GetLastError)
 FERRULE_GPU_FUNCTION(peek_at_last_error, PeekAtLastError)
 
-// Devices.
-
+/// What `get_device_properties` fills.
 using DeviceProperties = FERRULE_GPU_PICK(cudaDeviceProp, hipDeviceProp_t);
 // On NVIDIA these are always CUDA's own, since HIP's wrapper would link the driver, and a program
 // could then not start without one.
@@ -74,6 +73,7 @@ using Attribute = hipDeviceAttribute_t;
   inline constexpr Attribute alias = hipDeviceAttribute##hip_name;
 FERRULE_GPU_FUNCTION(device_get_attribute, DeviceGetAttribute)
 #endif
+/// What `device_get_attribute` can tell.
 FERRULE_GPU_ATTRIBUTE(attribute_multiprocessors, MultiProcessorCount, MultiprocessorCount)
 FERRULE_GPU_ATTRIBUTE(attribute_lanes, WarpSize, WarpSize)
 FERRULE_GPU_ATTRIBUTE(attribute_clock_khz, ClockRate, ClockRate)
@@ -92,12 +92,14 @@ FERRULE_GPU_ATTRIBUTE(attribute_can_map_host_memory, CanMapHostMemory, CanMapHos
 FERRULE_GPU_ATTRIBUTE(attribute_memory_pools, MemoryPoolsSupported, MemoryPoolsSupported)
 #undef FERRULE_GPU_ATTRIBUTE
 
+/// The thread's current device.
 FERRULE_GPU_FUNCTION(get_device, GetDevice)
 FERRULE_GPU_FUNCTION(set_device, SetDevice)
 FERRULE_GPU_FUNCTION(get_device_properties, GetDeviceProperties)
 FERRULE_GPU_FUNCTION(device_synchronize, DeviceSynchronize)
 FERRULE_GPU_FUNCTION(mem_get_info, MemGetInfo)
 
+/// A device's limits; see also `set_limit`.
 using Limit = FERRULE_GPU_PICK(cudaLimit, hipLimit_t);
 inline constexpr Limit limit_stack_bytes = FERRULE_GPU_NAME(LimitStackSize);
 inline constexpr Limit limit_heap_bytes = FERRULE_GPU_NAME(LimitMallocHeapSize);
@@ -113,17 +115,18 @@ FERRULE_GPU_FUNCTION(device_set_limit, DeviceSetLimit)
   return status;
 }
 
-// Streams and events.
-
+/// The runtime's handles.
 using Stream = FERRULE_GPU_NAME(Stream_t);
 using Event = FERRULE_GPU_NAME(Event_t);
 // NOLINTNEXTLINE(misc-misplaced-const): the handle itself is the constant
 inline constexpr Stream default_stream = nullptr;
+/// Flags for `stream_create` and `event_create`.
 inline constexpr unsigned stream_blocking = FERRULE_GPU_NAME(StreamDefault);
 inline constexpr unsigned stream_non_blocking = FERRULE_GPU_NAME(StreamNonBlocking);
 inline constexpr unsigned event_with_timing = FERRULE_GPU_NAME(EventDefault);
 inline constexpr unsigned event_without_timing = FERRULE_GPU_NAME(EventDisableTiming);
 
+/// The runtime's calls on streams and events.
 FERRULE_GPU_FUNCTION(stream_create, StreamCreateWithFlags)
 FERRULE_GPU_FUNCTION(stream_destroy, StreamDestroy)
 FERRULE_GPU_FUNCTION(stream_get_flags, StreamGetFlags)
@@ -136,12 +139,12 @@ FERRULE_GPU_FUNCTION(event_query, EventQuery)
 FERRULE_GPU_FUNCTION(event_synchronize, EventSynchronize)
 FERRULE_GPU_FUNCTION(event_elapsed_milliseconds, EventElapsedTime)
 
+/// Orders the stream's later work after the event.
 [[nodiscard]] inline Status stream_wait_event(Stream stream, Event event) {
   return FERRULE_GPU_NAME(StreamWaitEvent)(stream, event, 0);
 }
 
-// Memory.
-
+/// The direction of a copy.
 using CopyDirection = FERRULE_GPU_NAME(MemcpyKind);
 inline constexpr CopyDirection host_to_host = FERRULE_GPU_NAME(MemcpyHostToHost);
 inline constexpr CopyDirection host_to_device = FERRULE_GPU_NAME(MemcpyHostToDevice);
@@ -149,6 +152,7 @@ inline constexpr CopyDirection device_to_host = FERRULE_GPU_NAME(MemcpyDeviceToH
 inline constexpr CopyDirection device_to_device = FERRULE_GPU_NAME(MemcpyDeviceToDevice);
 inline constexpr CopyDirection any_direction = FERRULE_GPU_NAME(MemcpyDefault);
 
+/// Flags for `malloc_host`.
 inline constexpr unsigned host_pinned =
     FERRULE_GPU_PICK(cudaHostAllocDefault, hipHostMallocDefault);
 inline constexpr unsigned host_portable =
@@ -159,6 +163,7 @@ inline constexpr unsigned host_mapped =
 inline constexpr unsigned host_write_combined =
     FERRULE_GPU_PICK(cudaHostAllocWriteCombined, hipHostMallocWriteCombined);
 
+/// The runtime's calls that free, copy and set memory.
 FERRULE_GPU_FUNCTION(free, Free)
 FERRULE_GPU_FUNCTION(free_async, FreeAsync)
 FERRULE_GPU_FUNCTION_OF(free_host, cudaFreeHost, hipHostFree)
@@ -167,35 +172,42 @@ FERRULE_GPU_FUNCTION(memcpy_async, MemcpyAsync)
 FERRULE_GPU_FUNCTION(memset, Memset)
 FERRULE_GPU_FUNCTION(memset_async, MemsetAsync)
 
+/// Device memory.
 template <class T>
 [[nodiscard]] Status malloc(T** data, std::size_t bytes) {
   return FERRULE_GPU_NAME(Malloc)(reinterpret_cast<void**>(data), bytes);
 }
 
+/// Device memory, in the stream's order.
 template <class T>
 [[nodiscard]] Status malloc_async(T** data, std::size_t bytes, Stream stream) {
   return FERRULE_GPU_NAME(MallocAsync)(reinterpret_cast<void**>(data), bytes, stream);
 }
 
+/// Memory that moves between host and device by itself.
 template <class T>
 [[nodiscard]] Status malloc_managed(T** data, std::size_t bytes) {
   return FERRULE_GPU_NAME(MallocManaged)(reinterpret_cast<void**>(data), bytes,
                                          FERRULE_GPU_NAME(MemAttachGlobal));
 }
 
+/// Pinned host memory.
 template <class T>
 [[nodiscard]] Status malloc_host(T** data, std::size_t bytes, unsigned flags = host_pinned) {
   return FERRULE_GPU_PICK(cudaHostAlloc, hipHostMalloc)(reinterpret_cast<void**>(data), bytes,
                                                         flags);
 }
 
+/// The device's address of mapped host memory.
 template <class T>
 [[nodiscard]] Status host_get_device_pointer(T** on_device, T* on_host) {
   return FERRULE_GPU_NAME(HostGetDevicePointer)(reinterpret_cast<void**>(on_device), on_host, 0);
 }
 
+/// What a pointer can point to.
 enum class MemoryType : std::uint8_t { pageable, pinned, device, managed };
 
+/// What `pointer_facts` finds.
 struct PointerFacts {
   MemoryType type;
   int device;  ///< The ordinal of the device that it was allocated on.
@@ -218,8 +230,7 @@ inline PointerFacts pointer_facts(const void* pointer) {
   return {type, found.device};
 }
 
-// Pools.
-
+/// Stream-ordered pools of memory.
 using MemoryPool = FERRULE_GPU_NAME(MemPool_t);
 
 FERRULE_GPU_FUNCTION(device_get_default_pool, DeviceGetDefaultMemPool)
@@ -227,6 +238,7 @@ FERRULE_GPU_FUNCTION(malloc_from_pool_async, MallocFromPoolAsync)
 FERRULE_GPU_FUNCTION(pool_destroy, MemPoolDestroy)
 FERRULE_GPU_FUNCTION(pool_trim_to, MemPoolTrimTo)
 
+/// A pool of that device's memory.
 [[nodiscard]] inline Status pool_create(MemoryPool* pool, int device) {
   FERRULE_GPU_NAME(MemPoolProps) properties{};
   properties.allocType = FERRULE_GPU_NAME(MemAllocationTypePinned);
@@ -241,17 +253,18 @@ FERRULE_GPU_FUNCTION(pool_trim_to, MemPoolTrimTo)
                                                &bytes);
 }
 
+/// Reads that threshold.
 [[nodiscard]] inline Status pool_get_release_threshold(MemoryPool pool, unsigned long long* bytes) {
   return FERRULE_GPU_NAME(MemPoolGetAttribute)(pool, FERRULE_GPU_NAME(MemPoolAttrReleaseThreshold),
                                                bytes);
 }
 
-// Kernels and graphs.
-
+/// A captured graph, and one that is ready to launch.
 using Graph = FERRULE_GPU_NAME(Graph_t);
 using GraphExec = FERRULE_GPU_NAME(GraphExec_t);
 inline constexpr auto capture_relaxed = FERRULE_GPU_NAME(StreamCaptureModeRelaxed);
 
+/// The runtime's calls that launch kernels, and that capture and launch graphs.
 FERRULE_GPU_FUNCTION(launch_kernel, LaunchKernel)
 FERRULE_GPU_FUNCTION(resident_blocks, OccupancyMaxActiveBlocksPerMultiprocessor)
 FERRULE_GPU_FUNCTION(stream_begin_capture, StreamBeginCapture)
