@@ -23,13 +23,21 @@ Callback = Callable[[Any], object]
 _LONGEST_RESTART = 1000
 
 
+def _multiplier(A: Any) -> Any:
+    if hasattr(A, "matvec"):
+        return A.matvec
+    return (np.asarray(A) if isinstance(A, np.matrix) else A).__matmul__
+
+
 def _run(
     A: Any, b: Any, x0: Any, M: Any, callback: Callback | None, options: SolveOptions
 ) -> tuple[Any, SolveResult]:
     if isinstance(x0, str):
         if x0 != "Mb":
             raise UsageError(f"x0 is {x0!r}, but the only name it can have is 'Mb'")
-        x0 = b if M is None else M.matvec(b) if hasattr(M, "matvec") else M @ b
+        x0 = UserVector(b, "b").array.reshape(-1)
+        if M is not None:
+            x0 = UserVector(_multiplier(M)(x0), "M b").array
     options["precond"] = "none" if M is None else M
     if callback is not None:
 
@@ -90,7 +98,7 @@ def bicgstab(
 
 class _Shifted:
     def __init__(self, A: Any, shift: float, dtype: Any) -> None:
-        self._multiply = A.matvec if hasattr(A, "matvec") else A.__matmul__
+        self._multiply = _multiplier(A)
         self._shift = shift
         self.shape, self.dtype = A.shape, dtype
 
@@ -103,7 +111,7 @@ def _shifted(A: Any, shift: float) -> Any:
 
     if scipy.sparse.issparse(A):
         return A - shift * scipy.sparse.identity(A.shape[0], dtype=A.dtype, format="csr")
-    return _Shifted(np.asarray(A) if isinstance(A, np.matrix) else A, shift, user_operator(A).dtype)
+    return _Shifted(A, shift, user_operator(A).dtype)
 
 
 def _require_symmetry(A: UserOperator, b: Any, name: str) -> None:

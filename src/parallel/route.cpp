@@ -90,6 +90,7 @@ std::shared_ptr<const Route> route_to_send(const Communicator& communicator, Ind
     if (!leaves[position]) kept.push_back(position);
   }
   std::vector<Position> arrangement;
+  arrangement.reserve(kept.size() + route->received);
   for (Position k = 0; k < from_lower_ranks; ++k) arrangement.push_back(~k);
   for (Position k = 0; k < std::ssize(kept); ++k) arrangement.push_back(k);
   for (auto k = static_cast<Position>(from_lower_ranks); k < route->received; ++k)

@@ -16,7 +16,7 @@ int level_of(Index size) { return std::bit_width(static_cast<std::uint64_t>(size
 class Subtrees {
  public:
   static Bytes empty(Index origin, Index global_size, const Joiner& joiner) {
-    Bytes message(sizeof(Header) + 2 * (level_of(global_size) + 2) * joiner.value_bytes);
+    Bytes message(sizeof(Header) + joiner.value_bytes * 2 * (level_of(global_size) + 2));
     const Header header{global_size, origin, origin, 0, {}};
     std::memcpy(message.data(), &header, sizeof header);
     return message;

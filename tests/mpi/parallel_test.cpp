@@ -9,7 +9,6 @@ namespace {
 using fr::Span;
 using support::contains;
 using support::message_of;
-using support::own_part;
 using support::same_bits;
 using support::splits;
 using support::spread;
@@ -87,9 +86,8 @@ void check_halo(fr::Context& ctx, const fr::Layout& layout, const std::vector<In
   };
   fr::Halo<T> halo(layout, indices);
   for (int step = 0; step < 2; ++step) {
-    std::vector<T> own;
-    for (Index i = 0; i < layout.local_size(); ++i)
-      own.push_back(element(layout.first() + i, step));
+    std::vector<T> own(layout.local_size());
+    for (Index i = 0; i < layout.local_size(); ++i) own[i] = element(layout.first() + i, step);
     halo.start(ctx, fr::Array<T>(own));
     EXPECT_THROW((void)read(halo), fr::UsageError);
     halo.finish(ctx);

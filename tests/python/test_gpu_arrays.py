@@ -36,8 +36,10 @@ class CuPy:
         result = self.cupy.zeros_like(array)
         self._spin((1,), (1,), (np.int64(SLOW_CYCLES),))
         result += array
-        assert not self.cupy.cuda.get_current_stream().done
         return result
+
+    def is_pending(self, array):
+        return not self.cupy.cuda.get_current_stream().done
 
     def address(self, array):
         return array.data.ptr
@@ -64,8 +66,10 @@ class Torch:
         result = self.torch.zeros_like(array)
         self.torch.cuda._sleep(SLOW_CYCLES)
         result += array
-        assert not self.torch.cuda.current_stream().query()
         return result
+
+    def is_pending(self, array):
+        return not self.torch.cuda.current_stream().query()
 
     def address(self, array):
         return array.data_ptr()
@@ -87,9 +91,10 @@ class Jax:
         return self.jax.default_device(self.jax.devices()[0])
 
     def late(self, array):
-        result = self._after(array, self.jax.numpy.full((12_000, 12_000), 1e-4))
-        assert not result.is_ready()
-        return result
+        return self._after(array, self.jax.numpy.full((12_000, 12_000), 1e-4))
+
+    def is_pending(self, array):
+        return not array.is_ready()
 
     def address(self, array):
         return array.unsafe_buffer_pointer()
@@ -114,11 +119,18 @@ def test_solves_where_the_arrays_are(library):
 def test_waits_for_a_slow_producer_and_is_ready_for_any_consumer(library):
     expected, _ = ferrule.solve(A, B, context="host")
     solver = ferrule.Solver(library.matrix(A))
-    for _ in range(2):  # the second time, nothing is loaded or allocated that might wait
+    for turn in range(2):
+
+        def late(array, is_first=turn == 0):
+            result = library.late(array)
+            # The first time, loading a kernel may wait for the device.
+            assert is_first or library.is_pending(result)
+            return result
+
         with library.side_stream():
             b = library.array(B)
-            assert ferrule.dot(library.late(b), b) == ferrule.dot(B, B)
-            x, _ = solver.solve(library.late(b))
+            assert ferrule.dot(late(b), b) == ferrule.dot(B, B)
+            x, _ = solver.solve(late(b))
         with library.side_stream():
             np.testing.assert_array_equal(library.to_numpy(x + 0), expected)
 
@@ -162,7 +174,7 @@ def test_takes_columns_strides_integers_and_functions(library):
 
     x, info = ferrule.scipy.cg(library.array(A.toarray()), library.array(B), rtol=1e-10)
     assert info == 0
-    np.testing.assert_allclose(A @ library.to_numpy(x), B, rtol=1e-6)
+    np.testing.assert_allclose(A @ library.to_numpy(x), B, atol=1e-8)
     z = B + 1j * B[::-1]
     diagonal = ferrule.Diagonal(library.array(B))
     assert ferrule.anorm(diagonal, library.array(z)) == ferrule.anorm(ferrule.Diagonal(B), z)

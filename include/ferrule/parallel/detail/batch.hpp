@@ -8,8 +8,8 @@ namespace ferrule::detail {
 // An argument that tells a reduction's kernel and finish which of several batches they work on.
 struct Batch {
   using Parameter = int;
-  int number;
-  int count;  // in this launch
+  int number;  // of the first
+  int count;   // in this launch
 
   Batch bind(Launch& launch) const {
     launch.set_batches(count);
@@ -18,7 +18,7 @@ struct Batch {
 
   FERRULE_INLINE int open(bool /*checked*/) const {
 #if FERRULE_DEVICE_PASS && FERRULE_GPU_COMPILER
-    return static_cast<int>(blockIdx.x % count);
+    return number + static_cast<int>(blockIdx.x % count);
 #else
     return number;
 #endif
