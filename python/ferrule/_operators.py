@@ -117,8 +117,8 @@ def _recognise(given: Any) -> UserOperator:
         return _FunctionOperator(given, given.matvec)
     if hasattr(given, "tocsr") or hasattr(given, "indptr"):
         csr = given.tocsr() if hasattr(given, "tocsr") else given
-        # Its arrays may have room to spare.
-        count = int(csr.indptr[-1])
+        # SciPy's arrays may have room to spare.
+        count = int(csr.indptr[-1]) if library_of(csr.indptr) is NUMPY else None
         return _CsrOperator(csr.shape, csr.indptr, csr.indices[:count], csr.data[:count])
     if str(getattr(given, "layout", "")).startswith("torch.sparse"):
         csr = given.detach().to_sparse_csr()

@@ -75,6 +75,10 @@ void detail::throw_layout_mismatch(const char* operation, const Layout& expected
   __builtin_unreachable();
 }
 
+void detail::on_ranks_of(const Layout& layout, const std::function<void()>& body) {
+  collectively(team_of(layout), body);
+}
+
 void detail::require_local_size(const char* operation, const Layout& layout, Index size) {
   if (size == layout.local_size()) return;
   collectively(team_of(layout), [&] { throw_size_mismatch(operation, layout.local_size(), size); });

@@ -132,6 +132,20 @@ DEVICE_TEST(Ranks, AFailedKernelReachesEveryRank) {
   }
 }
 
+TEST(Ranks, NoRoomForAVectorOnOneRankReachesAll) {
+  fr::Context ctx("sim");
+  const auto layout = fr::Layout::even(world(), 100);
+  Vector x(layout);
+  fill(ctx, x, 1);
+  const std::vector<std::function<Vector()>> makers{[&] { return x.clone(ctx); },
+                                                    [&] { return Vector(layout); }};
+  for (const auto& make : makers) {
+    fr::sim::fail_allocation(ctx, world().rank() == 0 ? 1 : 0);
+    EXPECT_THROW(norm1(ctx, make()), fr::OutOfMemory);
+    EXPECT_EQ(norm1(ctx, x), 100);
+  }
+}
+
 TEST(Ranks, TogetherSharesAnyException) {
   const auto on_last_rank = [](const std::function<void()>& action) {
     return [action] {

@@ -40,7 +40,11 @@ class Vector : public Array<T> {
   }
 
   /// A copy, made on the context's device.
-  Vector clone(Context& ctx) const { return {layout(), Array<T>::clone(ctx)}; }
+  Vector clone(Context& ctx) const {
+    Array<T> elements;
+    detail::on_ranks_of(layout_, [&] { elements = Array<T>::clone(ctx); });
+    return {layout(), std::move(elements)};
+  }
 
  private:
   Layout layout_;

@@ -58,6 +58,9 @@ inline void require_layout(const char* operation, const Layout& expected, const 
   if (expected != actual) throw_layout_mismatch(operation, expected, actual);
 }
 
+// Runs this rank's part of a collective call, and tells the others if that throws.
+void on_ranks_of(const Layout& layout, const std::function<void()>& body);
+
 // Unlike a layout's, this fault may be on one rank alone, which then tells the others.
 void require_local_size(const char* operation, const Layout& layout, Index size);
 
