@@ -72,6 +72,11 @@ fetch_cuda_12() {
     ln -s "$cuda/nvvm/libdevice" "$root/nvvm"
 }
 
+has_recent_python() {
+  install_packages python3
+  python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))'
+}
+
 fetch_python_tools() {
   python3 -m venv --clear "$1" && "$1/bin/pip" install -q -r scripts/requirements.txt >&2
 }
