@@ -1,5 +1,6 @@
 #include <random>
 
+#include "../numbers.hpp"
 #include "ranks.hpp"
 
 namespace {

@@ -5,9 +5,13 @@
 #include <algorithm>
 #include <ferrule/ferrule.hpp>
 
-#include "../numbers.hpp"
+#include "../support.hpp"
 
 namespace support {
+
+// Its header needs <complex>, which clang 19 cannot compile for OpenMP on a GPU.
+template <class T>
+struct Triplets;
 
 const fr::Communicator& world();
 

@@ -1,3 +1,4 @@
+#include "../numbers.hpp"
 #include "ranks.hpp"
 
 namespace {
