@@ -233,6 +233,7 @@ inline PointerFacts pointer_facts(const void* pointer) {
 /// Stream-ordered pools of memory.
 using MemoryPool = FERRULE_GPU_NAME(MemPool_t);
 
+/// The runtime's calls on pools.
 FERRULE_GPU_FUNCTION(device_get_default_pool, DeviceGetDefaultMemPool)
 FERRULE_GPU_FUNCTION(malloc_from_pool_async, MallocFromPoolAsync)
 FERRULE_GPU_FUNCTION(pool_destroy, MemPoolDestroy)
