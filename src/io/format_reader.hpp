@@ -21,11 +21,11 @@ struct Selection {
 // The selected rows, numbered from zero, with the file's columns.
 template <class T>
 struct SelectedRows {
-  std::shared_ptr<const Pattern> pattern;
+  std::shared_ptr<Pattern> pattern;
   Vector<T> values;
 
   // The values come in the file's order. With no plan, that is the pattern's.
-  SelectedRows(Context& host, std::shared_ptr<const Pattern> sorted, const TripletPlan* plan,
+  SelectedRows(Context& host, std::shared_ptr<Pattern> sorted, const TripletPlan* plan,
                Vector<T> given)
       : pattern(std::move(sorted)), values(std::move(given)) {
     if (plan == nullptr || (plan->order.empty() && plan->starts.empty())) return;

@@ -3,6 +3,8 @@
 #include <ferrule/linalg/operator.hpp>
 #include <ferrule/parallel/range.hpp>
 
+#include "runtime/team.hpp"
+
 namespace ferrule::detail {
 
 // A step length of a Krylov method. Its quotient is formed once, where the dot product ends.
@@ -59,6 +61,12 @@ class LinearMap {
   Layout rows_;
   Layout cols_;
 };
+
+// Returns body(), which is this rank's part of a collective call on `a`.
+template <class T, class Body>
+auto on_ranks_of(const Operator<T>& a, const Body& body) {
+  return collectively(team_of(a.row_layout()), body);
+}
 
 template <class T>
 Range dot_range(const Vector<T>& x) {

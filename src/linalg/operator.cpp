@@ -5,7 +5,6 @@
 
 #include "linalg/linear_map.hpp"
 #include "linalg/number_types.hpp"
-#include "runtime/team.hpp"
 
 namespace ferrule {
 namespace {
@@ -58,9 +57,8 @@ T weighted_dot(Context& ctx, const char* name, const Operator<T>& a, const Vecto
                const Vector<T>& y, const DotTarget<T>& target) {
   detail::require_layout(name, a.column_layout(), x.layout());
   detail::require_layout(name, a.row_layout(), y.layout());
-  return detail::collectively(detail::team_of(a.row_layout()), [&] {
-    return detail::map_of(a).apply_dot(ctx, x, nullptr, y, target);
-  });
+  return detail::on_ranks_of(
+      a, [&] { return detail::map_of(a).apply_dot(ctx, x, nullptr, y, target); });
 }
 
 }  // namespace
@@ -107,7 +105,7 @@ const Layout& Operator<T>::column_layout() const {
 
 template <Number T>
 void Operator<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y) const {
-  detail::collectively(detail::team_of(row_layout()), [&] {
+  detail::on_ranks_of(*this, [&] {
     detail::require_layout("apply", column_layout(), x.layout());
     detail::require_layout("apply", row_layout(), y.layout());
     detail::require_distinct("apply", {detail::storage_of(x), detail::storage_of(y)});
@@ -117,7 +115,7 @@ void Operator<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y) const {
 
 template <Number T>
 std::optional<Vector<T>> Operator<T>::diagonal(Context& ctx) const {
-  return detail::collectively(detail::team_of(row_layout()), [&] { return map().diagonal(ctx); });
+  return detail::on_ranks_of(*this, [&] { return map().diagonal(ctx); });
 }
 
 template <class T>

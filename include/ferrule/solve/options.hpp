@@ -78,7 +78,7 @@ struct SolveOptions {
 
 /// One method's part in a solve.
 struct Attempt {
-  /// What ran, how it ended, and how long it took.
+  /// What ran, how it ended, and after how many iterations.
   Method method;
   Reason reason;
   Index iterations;

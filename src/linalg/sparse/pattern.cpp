@@ -115,9 +115,9 @@ Index lengths_to_offsets(Context& ctx, Array<Index>& lengths) {
   return sum(ctx, {1, "offsets: total"}, read(lengths), LastElement{});
 }
 
-std::shared_ptr<const Pattern> pattern_from_csr(Context& ctx, Index rows, Index cols,
-                                                IndexArray row_offsets, IndexArray columns,
-                                                std::shared_ptr<const TripletPlan>& plan) {
+std::shared_ptr<Pattern> pattern_from_csr(Context& ctx, Index rows, Index cols,
+                                          IndexArray row_offsets, IndexArray columns,
+                                          std::shared_ptr<const TripletPlan>& plan) {
   require_dimensions(rows, cols);
   require_size("from_csr: row offsets", rows + 1, row_offsets.size());
   auto pattern = std::make_shared<Pattern>(
@@ -136,9 +136,8 @@ std::shared_ptr<const Pattern> pattern_from_csr(Context& ctx, Index rows, Index 
   return plan->pattern;
 }
 
-std::shared_ptr<const TripletPlan> plan_triplets(Context& ctx, Index rows, Index cols,
-                                                 IndexArray row_indices,
-                                                 IndexArray column_indices) {
+std::shared_ptr<TripletPlan> plan_triplets(Context& ctx, Index rows, Index cols,
+                                           IndexArray row_indices, IndexArray column_indices) {
   require_dimensions(rows, cols);
   require_size("a matrix's column indices", row_indices.size(), column_indices.size());
   require_sortable(row_indices.size());

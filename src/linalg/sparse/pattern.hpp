@@ -70,12 +70,12 @@ Index lengths_to_offsets(Context& ctx, Array<Index>& lengths);
 
 // Sorts and checks a user's CSR form. If its rows are not already in order, `plan` says how to
 // gather the values.
-std::shared_ptr<const Pattern> pattern_from_csr(Context& ctx, Index rows, Index cols,
-                                                IndexArray row_offsets, IndexArray columns,
-                                                std::shared_ptr<const TripletPlan>& plan);
+std::shared_ptr<Pattern> pattern_from_csr(Context& ctx, Index rows, Index cols,
+                                          IndexArray row_offsets, IndexArray columns,
+                                          std::shared_ptr<const TripletPlan>& plan);
 
-std::shared_ptr<const TripletPlan> plan_triplets(Context& ctx, Index rows, Index cols,
-                                                 IndexArray row_indices, IndexArray column_indices);
+std::shared_ptr<TripletPlan> plan_triplets(Context& ctx, Index rows, Index cols,
+                                           IndexArray row_indices, IndexArray column_indices);
 
 // The plan whose contributions are the entries of `pattern`, and whose result is its transpose.
 std::shared_ptr<const TripletPlan> plan_transpose(Context& ctx, const Pattern& pattern);

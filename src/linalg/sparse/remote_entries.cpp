@@ -30,7 +30,7 @@ std::vector<T> fetch_entries(Context& ctx, const Pattern& pattern, const Array<T
   Mail<T> answers;
   for (auto& [rank, asked] : deliver(team, std::move(questions))) {
     for (RowAndColumn& place : asked)
-      place = {place.row - spread.rows.first(), spread.local_column(place.column)};
+      place = {place.row - spread.rows.first(), spread.numbering().local(place.column)};
     const Array<RowAndColumn> local(std::move(asked));
     Array<T> found(local.size());
     for_each(ctx, {found.size(), "spread: look up"}, pattern.view(), read(values), read(local),

@@ -9,6 +9,7 @@
 namespace ferrule {
 namespace {
 
+using detail::on_ranks_of;
 using detail::PatternView;
 using detail::require_size;
 
@@ -47,11 +48,6 @@ struct ImposeDirichlet {
     b[row] = right;
   }
 };
-
-template <class T, class Body>
-auto on_ranks_of(const Operator<T>& a, const Body& body) {
-  return detail::collectively(detail::team_of(a.row_layout()), body);
-}
 
 template <class T>
 void scale_entries(Context& ctx, SparseMatrix<T>& a, const Diagonal<T>& d, bool by_row) {
@@ -195,7 +191,7 @@ void SparseMatrix<T>::apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>&
 template <Number T>
 void SparseMatrix<T>::set_values(Context& ctx, const Array<T>& values) {
   detail::SparseMap<T>& matrix = detail::sparse_of(*this);
-  const detail::TripletPlan one_each{matrix.pattern(), matrix.values().size(), {}, {}};
+  const detail::TripletPlan one_each{nullptr, matrix.values().size(), {}, {}};
   on_ranks_of(*this, [&] {
     matrix.change_values(ctx, [&](Vector<T>& own) { gather_values(ctx, one_each, values, own); });
   });

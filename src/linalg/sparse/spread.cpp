@@ -75,36 +75,29 @@ Array<Index> widen(Context& ctx, IndexArray indices, Index shift = 0) {
   return wide;
 }
 
+// For a kernel, with the ghosts copied to an array.
+auto numbering_argument(const Spread& spread, const Array<Index>& ghosts) {
+  return bundle<ColumnNumbering>(read(ghosts), by_value(spread.cols.first()),
+                                 by_value(spread.cols.local_size()), by_value(spread.below));
+}
+
 // Counts from the first ghost, so that no column is negative while entries are sorted.
 struct NumberColumn {
   using IsScalarCode = void;
   Index base;
-  Index first_own;
-  Index own;
-  Index below;
 
-  FERRULE_INLINE void operator()(Index k, const Indices& given, Span<const Index> ghosts,
+  FERRULE_INLINE void operator()(Index k, const Indices& given, const ColumnNumbering& numbering,
                                  Span<Column> columns) const {
-    const Index global = base + given[k];
-    const Index distance = global - first_own;
-    columns[k] = static_cast<Column>(distance >= 0 && distance < own
-                                         ? below + distance
-                                         : lower_bound(ghosts, 0, ghosts.size(), global) +
-                                               (distance < 0 ? 0 : own));
+    columns[k] = static_cast<Column>(numbering.below + numbering.local(base + given[k]));
   }
 };
 
 struct GlobalColumn {
   using IsScalarCode = void;
-  Index first_own;
-  Index own;
-  Index below;
 
-  FERRULE_INLINE void operator()(Index k, Span<const Column> columns, Span<const Index> ghosts,
-                                 Span<Index> global) const {
-    const Index column = columns[k];
-    global[k] = column >= 0 && column < own ? first_own + column
-                                            : ghosts[below + column - (column < 0 ? 0 : own)];
+  FERRULE_INLINE void operator()(Index k, Span<const Column> columns,
+                                 const ColumnNumbering& numbering, Span<Index> global) const {
+    global[k] = numbering.global(columns[k]);
   }
 };
 
@@ -135,21 +128,16 @@ Spread number_columns(Context& ctx, const Layout& rows, const Layout& cols, Inde
   ghosts.erase(std::unique(ghosts.begin(), ghosts.end()), ghosts.end());
   ghosts.shrink_to_fit();
   spread.below = std::ranges::lower_bound(ghosts, cols.first()) - ghosts.begin();
-  require_routable(cols.local_size() + std::ssize(ghosts));
+  require_routable(spread.width());
   spread.route = route_to_fetch(cols, ghosts);
   const Array<Index> sorted(ghosts);
-  for_each(ctx, {columns.size(), "spread: columns"}, Indices::argument(columns), read(sorted),
-           write(numbered), NumberColumn{base, cols.first(), cols.local_size(), spread.below});
+  for_each(ctx, {columns.size(), "spread: columns"}, Indices::argument(columns),
+           numbering_argument(spread, sorted), write(numbered), NumberColumn{base});
   return spread;
 }
 
-Index width_of(const Spread& spread) {
-  return spread.cols.local_size() + std::ssize(spread.ghosts);
-}
-
 // The pattern is new, and its columns are as `number_columns` left them.
-void attach(Context& ctx, Spread spread, const Pattern& unshared) {
-  auto& pattern = const_cast<Pattern&>(unshared);
+void attach(Context& ctx, Spread spread, Pattern& pattern) {
   for_each(ctx, {pattern.nnz(), "spread: shift"}, Indices::argument(pattern.columns),
            no_output<Index>(), write(pattern.columns), ShiftIndex{-spread.below});
   pattern.cols = spread.cols.local_size();
@@ -162,8 +150,8 @@ std::shared_ptr<TripletPlan> plan_own_triplets(Context& ctx, const Layout& rows,
                                                IndexArray row_indices, IndexArray column_indices) {
   Array<Column> columns(column_indices.size());
   Spread spread = number_columns(ctx, rows, cols, column_indices, 0, columns);
-  const auto plan = std::const_pointer_cast<TripletPlan>(plan_triplets(
-      ctx, rows.local_size(), width_of(spread), widen(ctx, row_indices, -rows.first()), columns));
+  auto plan = plan_triplets(ctx, rows.local_size(), spread.width(),
+                            widen(ctx, row_indices, -rows.first()), columns);
   attach(ctx, std::move(spread), *plan->pattern);
   return plan;
 }
@@ -180,21 +168,6 @@ Array<Index> send_along(Context& ctx, const std::shared_ptr<const Route>& route,
 
 }  // namespace
 
-Index Spread::global_column(Index column) const {
-  if (column < 0) return ghosts[below + column];
-  return column < cols.local_size() ? cols.first() + column
-                                    : ghosts[below + column - cols.local_size()];
-}
-
-Column Spread::local_column(Index global) const {
-  const Index distance = global - cols.first();
-  if (distance >= 0 && distance < cols.local_size()) return static_cast<Column>(distance);
-  const auto ghost = std::ranges::lower_bound(ghosts, global);
-  if (ghost == ghosts.end() || *ghost != global) return INT32_MIN;
-  return static_cast<Column>(ghost - ghosts.begin() - below +
-                             (distance < 0 ? 0 : cols.local_size()));
-}
-
 std::shared_ptr<const Pattern> spread_csr(Context& ctx, const Layout& rows, const Layout& cols,
                                           IndexArray row_offsets, IndexArray columns,
                                           std::shared_ptr<const TripletPlan>& plan) {
@@ -205,7 +178,7 @@ std::shared_ptr<const Pattern> spread_csr(Context& ctx, const Layout& rows, cons
   Array<Column> numbered(columns.size());
   Spread spread = number_columns(ctx, rows, cols, columns, 0, numbered);
   auto pattern =
-      pattern_from_csr(ctx, rows.local_size(), width_of(spread), row_offsets, numbered, plan);
+      pattern_from_csr(ctx, rows.local_size(), spread.width(), row_offsets, numbered, plan);
   attach(ctx, std::move(spread), *pattern);
   return pattern;
 }
@@ -236,11 +209,10 @@ std::shared_ptr<const TripletPlan> spread_triplets(Context& ctx, const Layout& r
   return plan;
 }
 
-void spread_in_place(Context& ctx, const Layout& rows, const Layout& cols, const Pattern& pattern,
+void spread_in_place(Context& ctx, const Layout& rows, const Layout& cols, Pattern& pattern,
                      Index base) {
   if (!is_spread(rows)) return;
-  auto& columns = const_cast<Array<Column>&>(pattern.columns);
-  attach(ctx, number_columns(ctx, rows, cols, columns, base, columns), pattern);
+  attach(ctx, number_columns(ctx, rows, cols, pattern.columns, base, pattern.columns), pattern);
 }
 
 std::shared_ptr<const TripletPlan> spread_transpose(Context& ctx, const Pattern& pattern) {
@@ -257,8 +229,8 @@ Array<Index> global_columns(Context& ctx, const Pattern& pattern) {
   const Spread& spread = *pattern.spread;
   const Array<Index> ghosts(spread.ghosts);
   Array<Index> global(pattern.nnz());
-  for_each(ctx, {global.size(), "spread: global columns"}, read(pattern.columns), read(ghosts),
-           write(global), GlobalColumn{spread.cols.first(), pattern.cols, spread.below});
+  for_each(ctx, {global.size(), "spread: global columns"}, read(pattern.columns),
+           numbering_argument(spread, ghosts), write(global), GlobalColumn{});
   return global;
 }
 

@@ -14,6 +14,29 @@ namespace ferrule::detail {
 // A rank counts columns from its first own one. Its ghosts, which are the other columns that its
 // rows use, lie below zero and past its own in their global order. So each row sums as it would in
 // one process.
+struct ColumnNumbering {
+  static constexpr Column unused = INT32_MIN;
+
+  Span<const Index> ghosts;
+  Index first_own;
+  Index own;
+  Index below;
+
+  FERRULE_INLINE Index global(Index column) const {
+    if (column < 0) return ghosts[below + column];
+    return column < own ? first_own + column : ghosts[below + column - own];
+  }
+
+  // `unused` for a column that is neither own nor a ghost.
+  FERRULE_INLINE Column local(Index global) const {
+    const Index distance = global - first_own;
+    if (distance >= 0 && distance < own) return static_cast<Column>(distance);
+    const Index ghost = lower_bound(ghosts, 0, ghosts.size(), global);
+    if (ghost == ghosts.size() || ghosts[ghost] != global) return unused;
+    return static_cast<Column>(ghost - below + (distance < 0 ? 0 : own));
+  }
+};
+
 struct Spread {
   Layout rows;
   Layout cols;
@@ -22,9 +45,13 @@ struct Spread {
   Index below = 0;              // the ghosts from lower ranks
   std::shared_ptr<const Route> route{};
 
-  Index global_column(Index column) const;
-  // One that no entry has, if the rank's rows do not use it.
-  Column local_column(Index global) const;
+  // The own columns and the ghosts.
+  Index width() const { return cols.local_size() + std::ssize(ghosts); }
+
+  // For the host.
+  ColumnNumbering numbering() const {
+    return {{ghosts.data(), std::ssize(ghosts)}, cols.first(), cols.local_size(), below};
+  }
 };
 
 inline Layout row_layout(const Pattern& pattern) {
@@ -46,7 +73,7 @@ std::shared_ptr<const TripletPlan> spread_triplets(Context& ctx, const Layout& r
                                                    IndexArray column_indices);
 
 // Takes over a pattern that nobody shares yet: this rank's rows, with columns counted from `base`.
-void spread_in_place(Context& ctx, const Layout& rows, const Layout& cols, const Pattern& pattern,
+void spread_in_place(Context& ctx, const Layout& rows, const Layout& cols, Pattern& pattern,
                      Index base);
 
 // Like `plan_transpose`.

@@ -32,8 +32,7 @@ auto own_columns(const Pattern& pattern) { return excerpt_of(pattern, {}, 0, pat
 
 auto whole_rows(const Pattern& pattern, const Array<Column>& rows) {
   const Spread& spread = *pattern.spread;
-  return excerpt_of(pattern, rows, -spread.below,
-                    pattern.cols + std::ssize(spread.ghosts) - spread.below);
+  return excerpt_of(pattern, rows, -spread.below, spread.width() - spread.below);
 }
 
 struct MeasureExcerpt {
@@ -127,7 +126,7 @@ SpreadProduct<T>::SpreadProduct(Context& ctx, const Pattern& pattern)
                                           std::ranges::lower_bound(ghost_rows, side.span.end)));
     if (side.ghost_rows.empty()) continue;
     side.matrix = make_excerpt<T>(ctx, whole_rows(pattern, side.ghost_rows), side.ghost_rows.size(),
-                                  pattern.cols + std::ssize(spread_->ghosts));
+                                  spread_->width());
   }
 }
 

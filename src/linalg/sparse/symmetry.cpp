@@ -54,7 +54,7 @@ bool ghost_entries_are_mirrored(Context& ctx, const Pattern& pattern, const Arra
   std::vector<RowAndColumn> places;
   for (const RowAndColumn& local : places_of_ghost_entries(ctx, pattern)) {
     const Index row = pattern.spread->rows.first() + local.row;
-    const Index column = pattern.spread->global_column(local.column);
+    const Index column = pattern.spread->numbering().global(local.column);
     places.insert(places.end(), {{row, column}, {column, row}, {row, row}, {column, column}});
   }
   const std::vector<T> found = fetch_entries(ctx, pattern, values, places);

@@ -101,8 +101,8 @@ struct SumContributions {
 
 }  // namespace
 
-std::shared_ptr<const TripletPlan> plan_from_keys(Context& ctx, Index rows, Index cols,
-                                                  Array<SortKey> keys) {
+std::shared_ptr<TripletPlan> plan_from_keys(Context& ctx, Index rows, Index cols,
+                                            Array<SortKey> keys) {
   const Index count = keys.size();
   require_sortable(count);
   const PlaceCode code(cols);

@@ -27,7 +27,7 @@ struct PlaceCode {
 
 // Which contributions make up each entry of a pattern.
 struct TripletPlan {
-  std::shared_ptr<const Pattern> pattern;
+  std::shared_ptr<Pattern> pattern;  // which changes only until a matrix has it
   Index contributions = 0;
   // The contributions in the order of the entries. Empty if they came in that order.
   Array<SortPosition> order;
@@ -38,8 +38,8 @@ struct TripletPlan {
 };
 
 // The keys are valid places, one for each contribution.
-std::shared_ptr<const TripletPlan> plan_from_keys(Context& ctx, Index rows, Index cols,
-                                                  Array<SortKey> keys);
+std::shared_ptr<TripletPlan> plan_from_keys(Context& ctx, Index rows, Index cols,
+                                            Array<SortKey> keys);
 
 // Sums each entry's contributions, or their conjugates.
 template <class T>
