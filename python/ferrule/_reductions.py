@@ -42,6 +42,16 @@ def adot(A: Any, x: Any, y: Any, *, context: Context | str | None = None) -> flo
     return value
 
 
+def adots_of_pair(A: Any, x: Any, y: Any) -> list[float | complex]:
+    """Return adot of (x, x), (x, y), (y, x) and (y, y), with one conversion of A."""
+
+    def each_pair(ctx: _native.Context, a: _native.Operator, *pair: _native.Vector) -> Any:
+        return [_native.adot(ctx, a, left, right) for left in pair for right in pair]
+
+    values: list[float | complex] = _reduce(each_pair, None, A, x=x, y=y)
+    return values
+
+
 def anorm(A: Any, x: Any, *, context: Context | str | None = None) -> float:
     """Return the root of adot(A, x, x), or raise UsageError if that is negative."""
     return float(_reduce(_native.anorm, context, A, x=x))

@@ -12,7 +12,7 @@ import numpy as np
 
 from ._errors import UsageError
 from ._operators import UserOperator, user_operator
-from ._reductions import adot
+from ._reductions import adots_of_pair
 from ._solver import SolveOptions, SolveResult, solver_for
 from ._vectors import UserVector
 
@@ -117,10 +117,10 @@ def _shifted(A: Any, shift: float) -> Any:
 def _require_symmetry(A: UserOperator, b: Any, name: str) -> None:
     x = UserVector(b, "b").array.reshape(-1)
     y = x * abs(x) + 1
-    forward, backward = adot(A, x, y), adot(A, y, x).conjugate()
+    of_x, forward, backward, of_y = adots_of_pair(A, x, y)
     tolerance = 1e-2 if A.dtype.name in ("float32", "complex64") else 1e-5
-    scale = math.sqrt(abs(adot(A, x, x) * adot(A, y, y))) + abs(forward)
-    if abs(forward - backward) > tolerance * scale:
+    scale = math.sqrt(abs(of_x * of_y)) + abs(forward)
+    if abs(forward - backward.conjugate()) > tolerance * scale:
         raise UsageError(f"non-symmetric {name}")
 
 
