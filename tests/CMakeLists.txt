@@ -35,8 +35,10 @@ endif()
 if(FERRULE_MPI)
   add_subdirectory(mpi)
   target_sources(ferrule_tests PRIVATE mpi/command_test.cpp)
+  list(JOIN ferrule_mpi_test_settings [[","]] settings)
   set_source_files_properties(mpi/command_test.cpp PROPERTIES COMPILE_OPTIONS -O0
-                              COMPILE_DEFINITIONS FERRULE_MPIEXEC="${MPIEXEC_EXECUTABLE}")
+                              COMPILE_DEFINITIONS
+                              "FERRULE_MPIEXEC=\"${MPIEXEC_EXECUTABLE}\";FERRULE_MPI_SETTINGS=\"${settings}\"")
 endif()
 
 add_executable(fuzz_readers fuzz_readers.cpp)

@@ -1,4 +1,3 @@
-#include <ferrule/backend/sim.hpp>
 #include <ferrule/io/model_problems.hpp>
 #include <ferrule/solve/solver.hpp>
 
@@ -340,25 +339,13 @@ TEST(Solve, SurvivesEachFailedAllocationAndLaunchWithNoLeak) {
   };
   fr::Context ctx("sim");
   const Index before = bytes_in_use();
+  const auto expect_no_leak = [&] {
+    ctx.synchronize();
+    EXPECT_EQ(bytes_in_use(), before);
+  };
   for (const Method method : methods) {
-    for (const auto inject : {fr::sim::fail_allocation, fr::sim::fail_launch}) {
-      Index k = 1;
-      for (bool struck = true; struck; ++k) {
-        inject(ctx, k);
-        try {
-          EXPECT_TRUE(attempt(ctx, method));
-          struck = false;
-        } catch (const fr::OutOfMemory&) {
-          EXPECT_EQ(inject, fr::sim::fail_allocation);
-        } catch (const fr::DeviceError&) {
-          EXPECT_EQ(inject, fr::sim::fail_launch);
-        }
-        inject(ctx, 0);
-        ctx.synchronize();
-        ASSERT_EQ(bytes_in_use(), before) << k;
-      }
-      EXPECT_GT(k, 15);
-    }
+    const auto expect_solved = [&] { EXPECT_TRUE(attempt(ctx, method)); };
+    EXPECT_GT(support::fail_each_in_turn(ctx, expect_solved, expect_no_leak), 13);
   }
 }
 

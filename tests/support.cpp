@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ferrule/backend/sim.hpp>
 #include <fstream>
+#include <limits>
 #include <sstream>
 
 namespace support {
@@ -79,6 +81,30 @@ bool register_on(const std::vector<std::string>& devices, const char* suite, con
                           line, [=]() -> testing::Test* { return new DeviceTest(device, body); });
   }
   return true;
+}
+
+Index fail_each_in_turn(fr::Context& ctx, const std::function<void()>& attempt,
+                        const std::function<void()>& afterwards, bool is_faulty) {
+  Index fewest = std::numeric_limits<Index>::max();
+  for (const auto inject : {fr::sim::fail_allocation, fr::sim::fail_launch}) {
+    bool struck = true;
+    for (Index k = 1; struck; ++k) {
+      SCOPED_TRACE(k);
+      inject(ctx, is_faulty ? k : 0);
+      try {
+        attempt();
+        struck = false;
+        fewest = std::min(fewest, k - 1);
+      } catch (const fr::OutOfMemory&) {
+        EXPECT_EQ(inject, fr::sim::fail_allocation);
+      } catch (const fr::DeviceError&) {
+        EXPECT_EQ(inject, fr::sim::fail_launch);
+      }
+      inject(ctx, 0);
+      afterwards();
+    }
+  }
+  return fewest;
 }
 
 testing::AssertionResult contains(const std::string& text, const std::string& part) {

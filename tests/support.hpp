@@ -51,6 +51,12 @@ std::string message_of(const std::function<void()>& action) {
   return "";
 }
 
+// Runs `attempt` on `sim` with each of its allocations failing in turn, and then each launch, and
+// calls `afterwards` every time. Returns the number of faults of the rarer kind. A rank that is not
+// faulty only expects another's errors.
+Index fail_each_in_turn(fr::Context& ctx, const std::function<void()>& attempt,
+                        const std::function<void()>& afterwards, bool is_faulty = true);
+
 testing::AssertionResult contains(const std::string& text, const std::string& part);
 
 template <class T>

@@ -19,11 +19,8 @@ support::CommandResult launch(const std::vector<std::pair<int, Words>>& groups) 
     words.insert(words.end(), arguments.begin(), arguments.end());
   }
   const char* chosen = std::getenv("FERRULE_MPIEXEC");
-  return support::run(
-      chosen != nullptr ? chosen : FERRULE_MPIEXEC, words,
-      {"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
-       "OMPI_MCA_rmaps_base_oversubscribe=1", "OMPI_MCA_odls_base_sigkill_timeout=0",
-       "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe"});
+  return support::run(chosen != nullptr ? chosen : FERRULE_MPIEXEC, words,
+                      {FERRULE_MPI_SETTINGS, "OMPI_MCA_odls_base_sigkill_timeout=0"});
 }
 
 DEVICE_TEST(CliOnRanks, WritesTheSolutionFileOfOneProcess) {

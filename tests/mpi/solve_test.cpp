@@ -133,26 +133,14 @@ TEST(SpreadSolve, EachFailedAllocationAndLaunchOfOneRankReachesAll) {
   const auto layout = fr::Layout::even(world(), 24);
   const Triplets<double> triplets = ring<double>(24, true);
   const bool is_faulty = world().rank() == world().size() / 2;
-  for (const auto inject : {fr::sim::fail_allocation, fr::sim::fail_launch}) {
-    Index k = 1;
-    for (bool struck = true; struck; ++k) {
-      inject(ctx, is_faulty ? k : 0);
-      try {
-        const auto a = spread(ctx, triplets, layout, layout);
-        Vector x(layout);
-        EXPECT_TRUE(solve(ctx, a, spread(layout, support::random_values(24, 1)), x,
-                          {.precond = Precond::block_jacobi, .rtol = 0.1})
-                        .converged());
-        struck = false;
-      } catch (const fr::OutOfMemory&) {
-        EXPECT_EQ(inject, fr::sim::fail_allocation);
-      } catch (const fr::DeviceError&) {
-        EXPECT_EQ(inject, fr::sim::fail_launch);
-      }
-      inject(ctx, 0);
-    }
-    EXPECT_GT(k, 20);
-  }
+  const auto expect_solved = [&] {
+    const auto a = spread(ctx, triplets, layout, layout);
+    Vector x(layout);
+    EXPECT_TRUE(solve(ctx, a, spread(layout, support::random_values(24, 1)), x,
+                      {.precond = Precond::block_jacobi, .rtol = 0.1})
+                    .converged());
+  };
+  EXPECT_GT(support::fail_each_in_turn(ctx, expect_solved, [] {}, is_faulty), 18);
 }
 
 }  // namespace
