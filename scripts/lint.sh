@@ -16,7 +16,7 @@ format() {
 tidy_file() {
   local flags=(-std=c++20 -Iinclude -Isrc -isystem /usr/include/eigen3 -Wall -Wextra
     -DFERRULE_VERSION='""' -DFERRULE_TEST_DATA='""' -DFERRULE_TEST_ACCELERATOR='""'
-    -DFERRULE_MPIEXEC='""' -DOMPI_SKIP_MPICXX)
+    -DFERRULE_MPIEXEC='""' -DFERRULE_MPI_SETTINGS='""' -DOMPI_SKIP_MPICXX)
   local folder
   for folder in $(pkg-config --cflags-only-I PETSc mpi-c); do flags+=(-isystem "${folder#-I}"); done
   case $1 in
