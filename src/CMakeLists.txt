@@ -126,7 +126,7 @@ target_link_libraries(ferrule_vendor INTERFACE ferrule ${ferrule_vendor_librarie
 target_link_options(ferrule_vendor INTERFACE $<HOST_LINK:LINKER:--as-needed>)
 
 if(FERRULE_MPI)
-  add_library(ferrule_mpi STATIC mpi/communicator.cpp mpi/mpi_team.cpp mpi/notice.cpp)
+  add_library(ferrule_mpi STATIC mpi/communicator.cpp mpi/mpi_group.cpp mpi/notice.cpp)
   add_library(ferrule::mpi ALIAS ferrule_mpi)
   set_target_properties(ferrule_mpi PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_NAME mpi)
   target_include_directories(ferrule_mpi PRIVATE .)

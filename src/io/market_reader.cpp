@@ -7,7 +7,7 @@
 #include "io/market_entries.hpp"
 #include "io/text_fields.hpp"
 #include "linalg/number_types.hpp"
-#include "runtime/team.hpp"
+#include "runtime/process_group.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -146,7 +146,7 @@ void MarketReader::read_entries(MarketEntries<T>& all) {
     std::swap(current, previous);
     current.split(file.take(next_lines(file, lines).size(), text), header_);
     const std::exception_ptr fault =
-        share_out(threads_of(team_of(communicator)), 2 + current.count, [&](Index job) {
+        share_out(threads_of(group_of(communicator)), 2 + current.count, [&](Index job) {
           if (job == 0) return file.widen(market_block_size);
           if (job > 1) return parse(current.pieces[job - 2], header_, no_index);
           for (Index k = 0; k < previous.count; ++k) all.append(previous.pieces[k].entries);

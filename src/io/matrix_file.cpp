@@ -45,7 +45,7 @@ Interval own_part(const Layout& layout) {
 }
 
 Context host_for(const FormatReader& reader) {
-  return Context("host", {.threads = detail::threads_of(detail::team_of(reader.communicator))});
+  return Context("host", {.threads = detail::threads_of(detail::group_of(reader.communicator))});
 }
 
 template <class T>

@@ -4,12 +4,13 @@
 
 namespace ferrule::detail {
 
-SharedOutput::SharedOutput(Team* team, const std::string& path, bool compress) : team_(team) {
-  if (team == nullptr || team->seat().rank == 0) file_.emplace(path, compress);
-  if (team != nullptr) block_ = std::make_shared<Block>();
+SharedOutput::SharedOutput(ProcessGroup* group, const std::string& path, bool compress)
+    : group_(group) {
+  if (group == nullptr || group->placement().rank == 0) file_.emplace(path, compress);
+  if (group != nullptr) block_ = std::make_shared<Block>();
 }
 
-const Round& SharedOutput::round() { return round_ ? *round_ : round_.emplace(*team_, block_); }
+const Round& SharedOutput::round() { return round_ ? *round_ : round_.emplace(*group_, block_); }
 
 void SharedOutput::send(std::string_view bytes) {
   block_->length = bytes.copy(block_->bytes, block_size);
@@ -23,9 +24,9 @@ void SharedOutput::write(std::string_view bytes) {
 }
 
 void SharedOutput::end_section() {
-  if (team_ == nullptr) return;
+  if (group_ == nullptr) return;
   if (!file_) send("");
-  for (int rank = 1; file_ && rank < team_->seat().ranks;) {
+  for (int rank = 1; file_ && rank < group_->placement().ranks;) {
     round().receive(rank, block_.get(), sizeof(Block));
     round().wait();
     file_->write({block_->bytes, block_->length});

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "runtime/output_file.hpp"
-#include "runtime/team.hpp"
+#include "runtime/process_group.hpp"
 
 namespace ferrule::detail {
 
@@ -14,7 +14,7 @@ class SharedOutput {
  public:
   static constexpr std::size_t block_size = std::size_t{1} << 20;
 
-  SharedOutput(Team* team, const std::string& path, bool compress);
+  SharedOutput(ProcessGroup* group, const std::string& path, bool compress);
 
   bool is_writer() const { return file_.has_value(); }
 
@@ -31,7 +31,7 @@ class SharedOutput {
   const Round& round();
   void send(std::string_view bytes);
 
-  Team* team_;
+  ProcessGroup* group_;
   std::optional<OutputFile> file_;
   std::shared_ptr<Block> block_;
   std::optional<Round> round_;

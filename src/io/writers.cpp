@@ -24,7 +24,7 @@ class NumberWriter {
       : path_(path),
         is_petsc_(has_ending(path, ".petsc") || has_ending(path, ".petsc.gz")),
         wide_indices_(wide_indices),
-        file_(detail::team_of(layout), path, has_ending(path, ".gz")) {}
+        file_(detail::group_of(layout), path, has_ending(path, ".gz")) {}
 
   bool is_petsc() const { return is_petsc_; }
 

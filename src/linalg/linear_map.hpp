@@ -3,7 +3,7 @@
 #include <ferrule/linalg/operator.hpp>
 #include <ferrule/parallel/range.hpp>
 
-#include "runtime/team.hpp"
+#include "runtime/process_group.hpp"
 
 namespace ferrule::detail {
 
@@ -65,7 +65,7 @@ class LinearMap {
 // Returns body(), which is this rank's part of a collective call on `a`.
 template <class T, class Body>
 auto on_ranks_of(const Operator<T>& a, const Body& body) {
-  return collectively(team_of(a.row_layout()), body);
+  return collectively(group_of(a.row_layout()), body);
 }
 
 template <class T>

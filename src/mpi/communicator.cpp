@@ -1,62 +1,62 @@
-// A communicator has one team, so that a failure reaches every layout on it. The team ends when the
-// user frees the communicator or finalises MPI.
+// A communicator has one group, so that a failure reaches every layout on it. The group ends when
+// the user frees the communicator or finalises MPI.
 
 #include <algorithm>
 #include <ferrule/mpi.hpp>
 #include <mutex>
 
-#include "mpi/mpi_team.hpp"
+#include "mpi/mpi_group.hpp"
 
 namespace ferrule {
 namespace {
 
 using detail::check_mpi;
-using detail::MpiTeam;
+using detail::MpiGroup;
 
-class Teams {
+class Groups {
  public:
   // Never destroyed, since a static object's destructor may finalise MPI.
-  static Teams& get() {
-    static auto* const teams = new Teams;
-    return *teams;
+  static Groups& get() {
+    static auto* const groups = new Groups;
+    return *groups;
   }
 
-  std::shared_ptr<detail::Team> find_or_make(MPI_Comm comm) {
+  std::shared_ptr<detail::ProcessGroup> find_or_make(MPI_Comm comm) {
     void* known = nullptr;
     int is_known = 0;
-    check_mpi(MPI_Comm_get_attr(comm, team_key_, static_cast<void*>(&known), &is_known));
-    if (is_known != 0) return static_cast<MpiTeam*>(known)->shared_from_this();
-    const auto team = std::make_shared<MpiTeam>(comm);
-    check_mpi(MPI_Comm_set_attr(comm, team_key_, team.get()));
+    check_mpi(MPI_Comm_get_attr(comm, group_key_, static_cast<void*>(&known), &is_known));
+    if (is_known != 0) return static_cast<MpiGroup*>(known)->shared_from_this();
+    const auto group = std::make_shared<MpiGroup>(comm);
+    check_mpi(MPI_Comm_set_attr(comm, group_key_, group.get()));
     const std::scoped_lock lock(mutex_);
-    return live_.emplace_back(team);
+    return live_.emplace_back(group);
   }
 
  private:
-  Teams() {
-    check_mpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &team_key_, this));
+  Groups() {
+    check_mpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &group_key_, this));
     // MPI deletes this attribute first, while it still works.
-    check_mpi(MPI_Comm_set_attr(MPI_COMM_SELF, team_key_, nullptr));
+    check_mpi(MPI_Comm_set_attr(MPI_COMM_SELF, group_key_, nullptr));
   }
 
-  // Ends that team, or with none all of them, oldest first.
-  static int on_delete(MPI_Comm /*comm*/, int /*key*/, void* team, void* self) {
-    Teams& teams = *static_cast<Teams*>(self);
-    std::vector<std::shared_ptr<MpiTeam>> ending;
+  // Ends that group, or with none all of them, oldest first.
+  static int on_delete(MPI_Comm /*comm*/, int /*key*/, void* group, void* self) {
+    Groups& groups = *static_cast<Groups*>(self);
+    std::vector<std::shared_ptr<MpiGroup>> ending;
     {
-      const std::scoped_lock lock(teams.mutex_);
-      for (std::shared_ptr<MpiTeam>& live : teams.live_) {
-        if (team == nullptr || live.get() == team) ending.push_back(std::move(live));
+      const std::scoped_lock lock(groups.mutex_);
+      for (std::shared_ptr<MpiGroup>& live : groups.live_) {
+        if (group == nullptr || live.get() == group) ending.push_back(std::move(live));
       }
-      std::erase(teams.live_, nullptr);
+      std::erase(groups.live_, nullptr);
     }
-    for (const std::shared_ptr<MpiTeam>& each : ending) each->close();
+    for (const std::shared_ptr<MpiGroup>& each : ending) each->close();
     return MPI_SUCCESS;
   }
 
-  int team_key_ = MPI_KEYVAL_INVALID;
+  int group_key_ = MPI_KEYVAL_INVALID;
   std::mutex mutex_;
-  std::vector<std::shared_ptr<MpiTeam>> live_;
+  std::vector<std::shared_ptr<MpiGroup>> live_;
 };
 
 }  // namespace
@@ -76,7 +76,7 @@ Communicator mpi::communicator(MPI_Comm comm) {
   }
   int size = 0;
   check_mpi(MPI_Comm_size(comm, &size));
-  return size == 1 ? Communicator() : Communicator(Teams::get().find_or_make(comm));
+  return size == 1 ? Communicator() : Communicator(Groups::get().find_or_make(comm));
 }
 
 }  // namespace ferrule

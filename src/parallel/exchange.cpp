@@ -68,8 +68,8 @@ void Exchange::make_buffers(Context& ctx) {
   // A storage waits for its users as it ends, so it must end before its memory.
   outbox_.storage = {};
   inbox_.storage = {};
-  const Team* team = team_of(route_->communicator);
-  is_on_device_ = team != nullptr && team->takes_memory_of(ctx.device().kind());
+  const ProcessGroup* group = group_of(route_->communicator);
+  is_on_device_ = group != nullptr && group->takes_memory_of(ctx.device().kind());
   outbox_ = make_buffer(ctx, route_->sent.size());
   inbox_ = make_buffer(ctx, route_->received);
   kept_ = StorageHandle(route_->kept.size(), element_size_);
@@ -85,7 +85,7 @@ void Exchange::post_messages(Context& ctx) {
   if (is_on_device_) ctx.synchronize();
 
   using Memories = std::pair<std::shared_ptr<void>, std::shared_ptr<void>>;
-  round_.emplace(*team_of(route_->communicator),
+  round_.emplace(*group_of(route_->communicator),
                  std::make_shared<Memories>(outbox_.memory, inbox_.memory));
   auto* next = static_cast<std::byte*>(incoming.data());
   for (const Peer& sender : route_->senders) {
@@ -100,20 +100,20 @@ void Exchange::post_messages(Context& ctx) {
 }
 
 void Exchange::start(Context& ctx, Storage* from) {
-  Team* team = team_of(route_->communicator);
-  collectively(team, [&] {
+  ProcessGroup* group = group_of(route_->communicator);
+  collectively(group, [&] {
     phase_ = Phase::idle;
     if (round_ && round_->is_open()) round_->finish();
     if (queue_ != state_of(ctx).queue) make_buffers(ctx);
     gather(ctx, route_->sent, from, nullptr, outbox_.storage.get());
-    if (team != nullptr) post_messages(ctx);
+    if (group != nullptr) post_messages(ctx);
     gather(ctx, route_->kept, from, nullptr, kept_.get());
     phase_ = Phase::started;
   });
 }
 
 void Exchange::finish(Context& ctx) {
-  collectively(team_of(route_->communicator), [&] {
+  collectively(group_of(route_->communicator), [&] {
     if (phase_ != Phase::started || (round_ && !round_->is_open())) {
       throw UsageError("a halo must be started before it is finished");
     }

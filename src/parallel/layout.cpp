@@ -43,12 +43,12 @@ Layout Layout::even(const Communicator& communicator, Index global_size, Index b
 }
 
 Layout Layout::from_local_size(const Communicator& communicator, Index local_size) {
-  detail::Team* team = detail::team_of(communicator);
-  return detail::collectively(team, [&] {
+  detail::ProcessGroup* group = detail::group_of(communicator);
+  return detail::collectively(group, [&] {
     require_size_between(local_size, max_global_size / communicator.size());
     std::vector<Index> starts(communicator.size() + 1);
     starts[communicator.rank() + 1] = local_size;
-    starts = detail::sum_over(team, std::move(starts));
+    starts = detail::sum_over(group, std::move(starts));
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
     return Layout(communicator, std::move(starts));
   });
@@ -65,7 +65,7 @@ int Layout::owner(Index index) const {
 void detail::throw_layout_mismatch(const char* operation, const Layout& expected,
                                    const Layout& actual) {
   // A rank that leaves a call here may be the only one.
-  collectively(team_of(is_spread(expected) ? expected : actual), [&] {
+  collectively(group_of(is_spread(expected) ? expected : actual), [&] {
     require_size(operation, expected.global_size(), actual.global_size());
     throw UsageError(fmt::format("{}: layouts do not match: {}", operation,
                                  expected.communicator() == actual.communicator()
@@ -76,12 +76,13 @@ void detail::throw_layout_mismatch(const char* operation, const Layout& expected
 }
 
 void detail::on_ranks_of(const Layout& layout, const std::function<void()>& body) {
-  collectively(team_of(layout), body);
+  collectively(group_of(layout), body);
 }
 
 void detail::require_local_size(const char* operation, const Layout& layout, Index size) {
   if (size == layout.local_size()) return;
-  collectively(team_of(layout), [&] { throw_size_mismatch(operation, layout.local_size(), size); });
+  collectively(group_of(layout),
+               [&] { throw_size_mismatch(operation, layout.local_size(), size); });
 }
 
 }  // namespace ferrule

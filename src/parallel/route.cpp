@@ -9,7 +9,7 @@ namespace {
 
 using Position = Route::Position;
 
-void set_sent(Route& route, const Mail<Position>& lists) {
+void set_sent(Route& route, const ListsByRank<Position>& lists) {
   std::vector<Position> sent;
   for (const auto& [rank, list] : lists) {
     route.receivers.push_back({rank, std::ssize(list)});
@@ -33,7 +33,7 @@ std::shared_ptr<const Route> route_to_fetch(const Layout& layout,
   auto route = std::make_shared<Route>(Route{layout.communicator()});
   const int own_rank = layout.communicator().rank();
 
-  Mail<Index> requests;
+  ListsByRank<Index> requests;
   for (const Index index : indices) {
     if (const int owner = layout.owner(index); owner != own_rank) requests[owner].push_back(index);
   }
@@ -61,8 +61,8 @@ std::shared_ptr<const Route> route_to_fetch(const Layout& layout,
   }
   if (!is_spread(layout)) return route;
 
-  Mail<Position> wanted;
-  for (const auto& [rank, list] : deliver(*team_of(layout), std::move(requests))) {
+  ListsByRank<Position> wanted;
+  for (const auto& [rank, list] : all_to_all(*group_of(layout), std::move(requests))) {
     std::vector<Position>& positions = wanted[rank];
     for (const Index index : list)
       positions.push_back(static_cast<Position>(index - layout.first()));
@@ -72,10 +72,10 @@ std::shared_ptr<const Route> route_to_fetch(const Layout& layout,
 }
 
 std::shared_ptr<const Route> route_to_send(const Communicator& communicator, Index size,
-                                           const Mail<Position>& leaving) {
+                                           const ListsByRank<Position>& leaving) {
   auto route = std::make_shared<Route>(Route{communicator});
   set_sent(*route, leaving);
-  route->senders = find_senders(*team_of(communicator), route->receivers);
+  route->senders = find_senders(*group_of(communicator), route->receivers);
   Index from_lower_ranks = 0;
   for (const Peer& sender : route->senders) {
     route->received += sender.count;

@@ -33,7 +33,7 @@ std::shared_ptr<const Route> route_to_fetch(const Layout& layout,
 // The listed elements of an array of `size` go to those ranks, and the rest stay. The result is in
 // order of the rank that an element came from, and then of its position there.
 std::shared_ptr<const Route> route_to_send(const Communicator& communicator, Index size,
-                                           const Mail<Route::Position>& leaving);
+                                           const ListsByRank<Route::Position>& leaving);
 
 void require_routable(Index size);
 

@@ -8,11 +8,11 @@ namespace ferrule::detail {
 namespace {
 
 template <class Join>
-std::vector<Index> join_elements(Team* team, std::vector<Index> values, const Join& join) {
-  if (team == nullptr) return values;
+std::vector<Index> join_elements(ProcessGroup* group, std::vector<Index> values, const Join& join) {
+  if (group == nullptr) return values;
   const std::span<const std::byte> own = std::as_bytes(std::span(values));
   const Bytes all =
-      all_reduce(*team, {own.begin(), own.end()}, [&](Bytes& left, const Bytes& right) {
+      all_reduce(*group, {own.begin(), own.end()}, [&](Bytes& left, const Bytes& right) {
         for (std::size_t at = 0; at < left.size(); at += sizeof(Index)) {
           Index pair[2];
           std::memcpy(&pair[0], &left[at], sizeof(Index));
@@ -29,16 +29,17 @@ std::vector<Index> join_elements(Team* team, std::vector<Index> values, const Jo
 
 // Recursive doubling, among a power of two of the ranks. Each of the rest lets its left neighbour
 // stand in for it.
-Bytes all_reduce(Team& team, Bytes own,
+Bytes all_reduce(ProcessGroup& group, Bytes own,
                  const std::function<void(Bytes& left, const Bytes& right)>& join) {
   const std::size_t bytes = own.size();
   const auto buffers = std::make_shared<std::pair<Bytes, Bytes>>(std::move(own), Bytes(bytes));
   auto& [total, received] = *buffers;
-  const Round round(team, buffers);
+  const Round round(group, buffers);
 
-  const int rank = team.seat().rank;
-  const auto players = static_cast<int>(std::bit_floor(static_cast<unsigned>(team.seat().ranks)));
-  const int pairs = team.seat().ranks - players;
+  const int rank = group.placement().rank;
+  const auto participants =
+      static_cast<int>(std::bit_floor(static_cast<unsigned>(group.placement().ranks)));
+  const int pairs = group.placement().ranks - participants;
   const bool is_paired = rank < 2 * pairs;
   if (is_paired && rank % 2 == 1) {
     round.send(rank - 1, total.data(), bytes);
@@ -51,9 +52,9 @@ Bytes all_reduce(Team& team, Bytes own,
     round.wait();
     join(total, received);
   }
-  const int player = is_paired ? rank / 2 : rank - pairs;
-  for (int distance = 1; distance < players; distance *= 2) {
-    const int other = player ^ distance;
+  const int participant = is_paired ? rank / 2 : rank - pairs;
+  for (int distance = 1; distance < participants; distance *= 2) {
+    const int other = participant ^ distance;
     const int partner = other < pairs ? 2 * other : other + pairs;
     round.receive(partner, received.data(), bytes);
     round.send(partner, total.data(), bytes);
@@ -66,28 +67,31 @@ Bytes all_reduce(Team& team, Bytes own,
   return std::move(total);
 }
 
-void barrier(Team* team) { sum_over(team, {0}); }
+void barrier(ProcessGroup* group) { sum_over(group, {0}); }
 
-std::vector<Index> sum_over(Team* team, std::vector<Index> values) {
-  return join_elements(team, std::move(values), std::plus<>());
+std::vector<Index> sum_over(ProcessGroup* group, std::vector<Index> values) {
+  return join_elements(group, std::move(values), std::plus<>());
 }
 
-Index least_over(Team* team, Index value) {
-  return join_elements(team, {value}, smaller<Index>)[0];
+Index least_over(ProcessGroup* group, Index value) {
+  return join_elements(group, {value}, smaller<Index>)[0];
 }
 
-bool is_true_anywhere(Team* team, bool value) { return least_over(team, value ? 0 : 1) == 0; }
+bool is_true_anywhere(ProcessGroup* group, bool value) {
+  return least_over(group, value ? 0 : 1) == 0;
+}
 
-std::vector<Peer> find_senders(Team& team, const std::vector<Peer>& receivers) {
-  std::vector<Index> counts(team.seat().ranks);
+std::vector<Peer> find_senders(ProcessGroup& group, const std::vector<Peer>& receivers) {
+  std::vector<Index> counts(group.placement().ranks);
   for (const Peer& receiver : receivers) counts[receiver.rank] = 1;
-  const Index senders = sum_over(&team, std::move(counts))[team.seat().rank];
+  const Index senders = sum_over(&group, std::move(counts))[group.placement().rank];
 
   const auto notes = std::make_shared<std::vector<Peer>>(senders + receivers.size());
-  const Round round(team, notes);
-  for (Index k = 0; k < senders; ++k) round.receive(Team::any_rank, &(*notes)[k], sizeof(Peer));
+  const Round round(group, notes);
+  for (Index k = 0; k < senders; ++k)
+    round.receive(ProcessGroup::any_rank, &(*notes)[k], sizeof(Peer));
   for (std::size_t k = 0; k < receivers.size(); ++k) {
-    Peer& note = (*notes)[senders + k] = {team.seat().rank, receivers[k].count};
+    Peer& note = (*notes)[senders + k] = {group.placement().rank, receivers[k].count};
     round.send(receivers[k].rank, &note, sizeof note);
   }
   round.finish();

@@ -1,6 +1,6 @@
 #pragma once
 
-// Collective calls on the host's data. A null team is one process.
+// Collective calls on the host's data. A null group is one process.
 
 #include <functional>
 #include <map>
@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/team.hpp"
+#include "runtime/process_group.hpp"
 
 namespace ferrule::detail {
 
@@ -16,17 +16,17 @@ using Bytes = std::vector<std::byte>;
 
 // Joins each rank's bytes, of one size, with left = left ⊕ right. The order of the ranks is kept,
 // but not a grouping.
-Bytes all_reduce(Team& team, Bytes own,
+Bytes all_reduce(ProcessGroup& group, Bytes own,
                  const std::function<void(Bytes& left, const Bytes& right)>& join);
 
-void barrier(Team* team);
+void barrier(ProcessGroup* group);
 
 // Element by element.
-std::vector<Index> sum_over(Team* team, std::vector<Index> values);
+std::vector<Index> sum_over(ProcessGroup* group, std::vector<Index> values);
 
-bool is_true_anywhere(Team* team, bool value);
+bool is_true_anywhere(ProcessGroup* group, bool value);
 
-Index least_over(Team* team, Index value);
+Index least_over(ProcessGroup* group, Index value);
 
 // Returns make(), or throws on every rank.
 template <class Make>
@@ -42,28 +42,29 @@ struct Peer {
 };
 
 // Tells each rank who will send it how much. The result is in order of rank.
-std::vector<Peer> find_senders(Team& team, const std::vector<Peer>& receivers);
+std::vector<Peer> find_senders(ProcessGroup& group, const std::vector<Peer>& receivers);
 
 // Lists by rank, none of them empty.
 template <class T>
-using Mail = std::map<int, std::vector<T>>;
+using ListsByRank = std::map<int, std::vector<T>>;
 
 // Returns what was addressed to this rank, by sender.
 template <class T>
-Mail<T> deliver(Team& team, Mail<T> outgoing) {
-  const auto bags = std::make_shared<std::pair<Mail<T>, Mail<T>>>(std::move(outgoing), Mail<T>());
+ListsByRank<T> all_to_all(ProcessGroup& group, ListsByRank<T> outgoing) {
+  const auto lists = std::make_shared<std::pair<ListsByRank<T>, ListsByRank<T>>>(
+      std::move(outgoing), ListsByRank<T>());
   std::vector<Peer> receivers;
-  for (const auto& [rank, list] : bags->first) receivers.push_back({rank, std::ssize(list)});
-  const std::vector<Peer> senders = find_senders(team, receivers);
-  const Round round(team, bags);
+  for (const auto& [rank, list] : lists->first) receivers.push_back({rank, std::ssize(list)});
+  const std::vector<Peer> senders = find_senders(group, receivers);
+  const Round round(group, lists);
   for (const Peer& sender : senders) {
-    std::vector<T>& list = bags->second[sender.rank] = std::vector<T>(sender.count);
+    std::vector<T>& list = lists->second[sender.rank] = std::vector<T>(sender.count);
     round.receive(sender.rank, list.data(), list.size() * sizeof(T));
   }
-  for (const auto& [rank, list] : bags->first)
+  for (const auto& [rank, list] : lists->first)
     round.send(rank, list.data(), list.size() * sizeof(T));
   round.finish();
-  return std::move(bags->second);
+  return std::move(lists->second);
 }
 
 }  // namespace ferrule::detail

@@ -24,30 +24,30 @@ Device share_of_devices(std::string_view name, int rank_on_node) {
 
 }  // namespace
 
-int detail::threads_of(const Team* team) {
-  if (team == nullptr || !environment_value("OMP_NUM_THREADS").empty())
+int detail::threads_of(const ProcessGroup* group) {
+  if (group == nullptr || !environment_value("OMP_NUM_THREADS").empty())
     return omp_get_max_threads();
-  return smaller(omp_get_max_threads(), team->seat().cores);
+  return smaller(omp_get_max_threads(), group->placement().cores);
 }
 
-int Communicator::rank() const { return team_ ? team_->seat().rank : 0; }
+int Communicator::rank() const { return group_ ? group_->placement().rank : 0; }
 
-int Communicator::size() const { return team_ ? team_->seat().ranks : 1; }
+int Communicator::size() const { return group_ ? group_->placement().ranks : 1; }
 
 Context Communicator::make_context(std::string_view device, const ContextOptions& options) const {
   ContextOptions shared = options;
-  if (shared.threads == 0) shared.threads = detail::threads_of(team_.get());
+  if (shared.threads == 0) shared.threads = detail::threads_of(group_.get());
   std::optional<Context> ctx;
   together([&] {
-    ctx.emplace(share_of_devices(device, team_ ? team_->seat().rank_on_node : 0), shared);
+    ctx.emplace(share_of_devices(device, group_ ? group_->placement().rank_on_node : 0), shared);
   });
   return std::move(*ctx);
 }
 
 void Communicator::together(const std::function<void()>& body) const {
-  detail::collectively(team_.get(), [&] {
+  detail::collectively(group_.get(), [&] {
     body();
-    detail::barrier(team_.get());
+    detail::barrier(group_.get());
   });
 }
 

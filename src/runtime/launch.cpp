@@ -85,9 +85,9 @@ Launch::Launch(Context& ctx, const LaunchInfo& info, bool to_host)
     require_not_recording("use another context");
     state_.queue->recover_if_delivered();
   }
-  if (info.team != nullptr) {
-    info.team->recover();
-    state_.queue->epoch()->involve(*info.team);
+  if (info.group != nullptr) {
+    info.group->recover();
+    state_.queue->epoch()->involve(*info.group);
   }
   state_.requests.clear();
   state_.launching = true;
@@ -98,7 +98,7 @@ Launch::~Launch() { state_.launching = false; }
 void* Launch::acquire(Storage* storage, Intent intent) {
   if (storage == nullptr) return nullptr;
   Queue& queue = *state_.queue;
-  void* address = collectively(info_.team, [&] {
+  void* address = collectively(info_.group, [&] {
     return state_.recorded != nullptr ? storage->address(queue) : storage->acquire(&queue, intent);
   });
   const auto earlier = std::ranges::find(state_.requests, storage, &Request::storage);
@@ -117,8 +117,8 @@ bool runs_gpu_kernels(const Context& ctx) {
 
 template <class Task>
 void Launch::submit_task(Task& task, Index size) {
-  collectively(info_.team, [&] {
-    if (info_.team != nullptr && joiner_.value_bytes > 0) return reduce_over_ranks(task, size);
+  collectively(info_.group, [&] {
+    if (info_.group != nullptr && joiner_.value_bytes > 0) return reduce_over_ranks(task, size);
     if (to_host_) state_.joined_result.clear();
     run(task, nullptr);
   });

@@ -18,14 +18,14 @@ void Epoch::fail(Ticket ticket, const KernelError& error) {
 void Epoch::deliver() {
   if (!delivered_.exchange(true)) {
     const std::scoped_lock lock(mutex_);
-    if (const auto team = team_.lock()) team->announce(std::make_exception_ptr(error()));
+    if (const auto group = group_.lock()) group->announce(std::make_exception_ptr(error()));
   }
   throw error();
 }
 
-void Epoch::involve(Team& team) {
+void Epoch::involve(ProcessGroup& group) {
   const std::scoped_lock lock(mutex_);
-  team_ = team.weak_from_this();
+  group_ = group.weak_from_this();
 }
 
 std::shared_ptr<void> Queue::allocate_pinned(std::size_t bytes) {

@@ -35,7 +35,7 @@ class Epoch {
   bool delivered() const { return delivered_; }
 
   // The other ranks of a collective launch hear of a failure when the user does.
-  void involve(Team& team);
+  void involve(ProcessGroup& group);
 
  private:
   static constexpr Ticket never = ~Ticket{0};
@@ -44,7 +44,7 @@ class Epoch {
   std::atomic<Ticket> failed_at_{never};
   std::atomic<bool> delivered_{false};
   std::unique_ptr<const KernelError> error_;
-  std::weak_ptr<Team> team_;
+  std::weak_ptr<ProcessGroup> group_;
 };
 
 // A point in a queue that can be waited for and timed.

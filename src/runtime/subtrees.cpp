@@ -126,7 +126,7 @@ Bytes join_ranks(const LaunchInfo& info, std::span<const Pieces> parts, const Jo
       trees.merge();
     }
   }
-  Bytes all = all_reduce(*info.team, std::move(own), [&](Bytes& left, const Bytes& right) {
+  Bytes all = all_reduce(*info.group, std::move(own), [&](Bytes& left, const Bytes& right) {
     Subtrees(left, joiner).append(right);
   });
   return Subtrees(all, joiner).total();

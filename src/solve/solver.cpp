@@ -45,7 +45,7 @@ class SolverState {
         options_(options),
         work_(a.row_layout()),
         multigrid_(a.row_layout(), std::max(options.block_size, 1)) {
-    collectively(team(), [&] { validate(options, preconditioner_.has_value()); });
+    collectively(group(), [&] { validate(options, preconditioner_.has_value()); });
     require_layout("solve: the columns of a square operator", a.row_layout(), a.column_layout());
     if (!preconditioner_) return;
     require_layout("solve: the preconditioner", a.row_layout(), preconditioner_->row_layout());
@@ -55,7 +55,7 @@ class SolverState {
   SolveResult solve(Context& ctx, const Vector<T>& b, Vector<T>& x) {
     require_layout("solve: b", a_.row_layout(), b.layout());
     require_layout("solve: x", a_.row_layout(), x.layout());
-    collectively(team(), [&] { require_distinct("solve", {storage_of(b), storage_of(x)}); });
+    collectively(group(), [&] { require_distinct("solve", {storage_of(b), storage_of(x)}); });
     // A solve inside another's operator is not subject to that one's gate.
     const Gate ungated(ctx, nullptr);
     try {
@@ -99,7 +99,7 @@ class SolverState {
     bool r_is_current = true;
   };
 
-  Team* team() const { return team_of(a_.row_layout()); }
+  ProcessGroup* group() const { return group_of(a_.row_layout()); }
 
   void forget_set_up() {
     monitored_ = {};
@@ -131,7 +131,7 @@ class SolverState {
     result.precond = set_up_->precond();
     if (result.precond == Precond::amg) {
       result.levels = multigrid_.levels();
-      result.depends_on_split = team() != nullptr;
+      result.depends_on_split = group() != nullptr;
     }
     result.residual = job.residual.whole;
     result.relative_residual = result.residual / (job.judge.b_norm() == 0 ? 1 : job.judge.b_norm());
@@ -140,8 +140,9 @@ class SolverState {
   }
 
   void update_set_up(Context& ctx) {
-    if (!is_true_anywhere(team(), !set_up_ || version_ != map_of(a_).version())) return;
-    monitor_interval_ = least_over(team(), options_.monitor ? options_.monitor_interval : no_index);
+    if (!is_true_anywhere(group(), !set_up_ || version_ != map_of(a_).version())) return;
+    monitor_interval_ =
+        least_over(group(), options_.monitor ? options_.monitor_interval : no_index);
     const ProfileScope scope(ctx, "set-up");
     runner_.reset();
     set_up_.emplace(ctx, a_, preconditioner_, options_, work_, multigrid_);
@@ -262,7 +263,7 @@ class SolverState {
     monitored_ = {&job.x, exponent};
     const bool stops = options_.monitor && !options_.monitor(now.iterations, residual);
     monitored_ = {};
-    return !is_true_anywhere(team(), stops);
+    return !is_true_anywhere(group(), stops);
   }
 
   void select(Context& ctx, Method method) {
@@ -278,12 +279,12 @@ class SolverState {
     if (runner_) return;
     const int longest = method_->longest_run();
     // Long iterations need no long batch, and those after the stop are not quite free.
-    const int usual_batch = work_.m.map || team() != nullptr ? 4
-                            : a_.rows() > (Index{1} << 20)   ? 8
-                                                             : 24;
+    const int usual_batch = work_.m.map || group() != nullptr ? 4
+                            : a_.rows() > (Index{1} << 20)    ? 8
+                                                              : 24;
     const BatchRunner::Plan plan{
         .batch = longest > 0 ? longest : usual_batch,
-        .recordable = team() == nullptr && work_.a->recordable() &&
+        .recordable = group() == nullptr && work_.a->recordable() &&
                       (!work_.m.map || work_.m.map->recordable()),
         .whole_run = longest > 0,
         .watch_every =

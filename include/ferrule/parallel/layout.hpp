@@ -47,9 +47,9 @@ class Layout {
 
 namespace detail {
 
-inline Team* team_of(const Layout& layout) { return team_of(layout.communicator()); }
+inline ProcessGroup* group_of(const Layout& layout) { return group_of(layout.communicator()); }
 
-inline bool is_spread(const Layout& layout) { return team_of(layout) != nullptr; }
+inline bool is_spread(const Layout& layout) { return group_of(layout) != nullptr; }
 
 [[noreturn]] void throw_layout_mismatch(const char* operation, const Layout& expected,
                                         const Layout& actual);

@@ -62,7 +62,7 @@ class Range {
   Range(const Layout& layout, const char* label = "", Place place = Place::here())
       : Range(layout.local_size(), label, place) {
     communicator_ = layout.communicator();
-    info_.team = detail::team_of(layout);
+    info_.group = detail::group_of(layout);
     info_.origin = layout.first();
     info_.global_size = layout.global_size();
   }
@@ -95,7 +95,7 @@ class Range {
   int dimensions_ = 1;
   Interval sides_[3]{1, 1, 1};  // of a box
   detail::LaunchInfo info_;
-  Communicator communicator_;  // keeps the team alive
+  Communicator communicator_;  // keeps the group alive
 };
 
 namespace detail {

@@ -10,9 +10,9 @@ namespace ferrule {
 class Communicator;
 
 namespace detail {
-class Team;
+class ProcessGroup;
 // Null for one process.
-inline Team* team_of(const Communicator& communicator);
+inline ProcessGroup* group_of(const Communicator& communicator);
 }  // namespace detail
 
 /// The processes that work on one problem. It is a cheap handle, which `mpi::communicator` makes.
@@ -36,16 +36,16 @@ class Communicator {
 
   bool operator==(const Communicator&) const = default;
 
-  explicit Communicator(std::shared_ptr<detail::Team> team) : team_(std::move(team)) {}
+  explicit Communicator(std::shared_ptr<detail::ProcessGroup> group) : group_(std::move(group)) {}
 
  private:
-  friend detail::Team* detail::team_of(const Communicator& communicator);
+  friend detail::ProcessGroup* detail::group_of(const Communicator& communicator);
 
-  std::shared_ptr<detail::Team> team_;
+  std::shared_ptr<detail::ProcessGroup> group_;
 };
 
-inline detail::Team* detail::team_of(const Communicator& communicator) {
-  return communicator.team_.get();
+inline detail::ProcessGroup* detail::group_of(const Communicator& communicator) {
+  return communicator.group_.get();
 }
 
 }  // namespace ferrule

@@ -23,12 +23,12 @@ template <class T>
 std::vector<T> fetch_entries(Context& ctx, const Pattern& pattern, const Array<T>& values,
                              const std::vector<RowAndColumn>& places) {
   const Spread& spread = *pattern.spread;
-  Team& team = *team_of(spread.rows);
-  Mail<RowAndColumn> questions;
+  ProcessGroup& group = *group_of(spread.rows);
+  ListsByRank<RowAndColumn> questions;
   for (const RowAndColumn& place : places) questions[spread.rows.owner(place.row)].push_back(place);
 
-  Mail<T> answers;
-  for (auto& [rank, asked] : deliver(team, std::move(questions))) {
+  ListsByRank<T> answers;
+  for (auto& [rank, asked] : all_to_all(group, std::move(questions))) {
     for (RowAndColumn& place : asked)
       place = {place.row - spread.rows.first(), spread.numbering().local(place.column)};
     const Array<RowAndColumn> local(std::move(asked));
@@ -38,7 +38,7 @@ std::vector<T> fetch_entries(Context& ctx, const Pattern& pattern, const Array<T
     answers[rank] = found.to_host();
   }
 
-  answers = deliver(team, std::move(answers));
+  answers = all_to_all(group, std::move(answers));
   std::map<int, std::size_t> used;
   std::vector<T> entries;
   entries.reserve(places.size());

@@ -151,7 +151,7 @@ void SparseMap<T>::apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y)
       Vector<T> values(adjoint_plan_->pattern->nnz());
       gather_values(ctx, *adjoint_plan_, values_, values, true);
       ctx.synchronize();
-      barrier(team_of(this->row_layout()));  // so that all ranks have it, or none
+      barrier(group_of(this->row_layout()));  // so that all ranks have it, or none
       adjoint_ = std::make_unique<SparseMap>(adjoint_plan_->pattern, std::move(values));
       // Graphs that change the values must now refresh the adjoint too.
       outdate_graphs(storage_of(values_));
@@ -178,7 +178,7 @@ bool SparseMap<T>::is_hermitian(Context& ctx) {
   const bool holds_here =
       ghost_entries_are_mirrored(ctx, *pattern_, values_) &&
       (spread_->own_block_is_known_hermitian() || own_block(ctx).is_hermitian(ctx));
-  return !is_true_anywhere(team_of(this->row_layout()), !holds_here);
+  return !is_true_anywhere(group_of(this->row_layout()), !holds_here);
 }
 
 #define INSTANTIATE(T) template class SparseMap<T>;

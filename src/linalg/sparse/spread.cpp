@@ -141,7 +141,7 @@ void attach(Context& ctx, Spread spread, Pattern& pattern) {
   for_each(ctx, {pattern.nnz(), "spread: shift"}, Indices::argument(pattern.columns),
            no_output<Index>(), write(pattern.columns), ShiftIndex{-spread.below});
   pattern.cols = spread.cols.local_size();
-  spread.nnz = sum_over(team_of(spread.rows), {pattern.nnz()})[0];
+  spread.nnz = sum_over(group_of(spread.rows), {pattern.nnz()})[0];
   pattern.spread = std::make_shared<const Spread>(std::move(spread));
 }
 
@@ -193,11 +193,11 @@ std::shared_ptr<const TripletPlan> spread_triplets(Context& ctx, const Layout& r
   require_size("a matrix's column indices", row_indices.size(), column_indices.size());
   require_routable(row_indices.size());
   (void)find_foreign(ctx, column_indices, Layout(cols.global_size()), 0, "triplet");
-  Mail<Route::Position> leaving;
+  ListsByRank<Route::Position> leaving;
   for (const Outsider& outsider : find_foreign(ctx, row_indices, rows, 0, "triplet")) {
     leaving[rows.owner(outsider.index)].push_back(static_cast<Route::Position>(outsider.position));
   }
-  if (!is_true_anywhere(team_of(rows), !leaving.empty())) {
+  if (!is_true_anywhere(group_of(rows), !leaving.empty())) {
     return plan_own_triplets(ctx, rows, cols, row_indices, column_indices);
   }
   const auto route = route_to_send(rows.communicator(), row_indices.size(), leaving);

@@ -126,13 +126,13 @@ void Multigrid<T>::cycle(Context& ctx, std::size_t depth, const Vector<T>& r, Ve
 
 template <Number T>
 std::vector<MultigridLevel> Multigrid<T>::levels() const {
-  Team* team = team_of(this->row_layout());
-  std::vector<Index> sizes(2 * -least_over(team, -std::ssize(stages_)));
+  ProcessGroup* group = group_of(this->row_layout());
+  std::vector<Index> sizes(2 * -least_over(group, -std::ssize(stages_)));
   for (std::size_t depth = 0; depth < stages_.size(); ++depth) {
     sizes[2 * depth] = stages_[depth]->a->rows();
     sizes[2 * depth + 1] = stages_[depth]->a->pattern()->nnz();
   }
-  sizes = sum_over(team, std::move(sizes));
+  sizes = sum_over(group, std::move(sizes));
   std::vector<MultigridLevel> levels;
   for (std::size_t k = 0; k < sizes.size(); k += 2) levels.push_back({sizes[k], sizes[k + 1]});
   return levels;

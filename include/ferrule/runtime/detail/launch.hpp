@@ -8,7 +8,7 @@
 
 namespace ferrule::detail {
 
-class Team;
+class ProcessGroup;
 
 // A reduction over several ranks may be launched in this many parts, which wait only once.
 inline constexpr int max_parts = 3;
@@ -22,7 +22,7 @@ struct LaunchInfo {
   Index first = 0;   // item
 
   // Only for a range over several ranks:
-  Team* team = nullptr;
+  ProcessGroup* group = nullptr;
   Index origin = 0;  // the global index of item 0
   Index global_size = 0;
   int part = 0;

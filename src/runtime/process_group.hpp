@@ -12,26 +12,26 @@ namespace ferrule::detail {
 // Messages belong to rounds, which every rank begins in the same order. A rank that fails announces
 // its first unfinished round, and the others' waits for that round or a later one throw its error.
 // Collectives are built on rounds too, since those of MPI cannot be abandoned.
-class Team : public std::enable_shared_from_this<Team> {
+class ProcessGroup : public std::enable_shared_from_this<ProcessGroup> {
  public:
   using RoundId = std::int64_t;
   // Keeps a message's memory alive, even past a round that has been abandoned.
   using Owner = std::shared_ptr<const void>;
   static constexpr int any_rank = -1;
 
-  struct Seat {
+  struct Placement {
     int rank;
     int ranks;
     int rank_on_node;
     int cores;  // this rank's share
   };
 
-  explicit Team(const Seat& seat) : seat_(seat) {}
-  Team(const Team&) = delete;
-  Team& operator=(const Team&) = delete;
-  virtual ~Team() = default;
+  explicit ProcessGroup(const Placement& placement) : placement_(placement) {}
+  ProcessGroup(const ProcessGroup&) = delete;
+  ProcessGroup& operator=(const ProcessGroup&) = delete;
+  virtual ~ProcessGroup() = default;
 
-  const Seat& seat() const { return seat_; }
+  const Placement& placement() const { return placement_; }
 
   virtual RoundId begin_round() = 0;
   virtual void send(RoundId round, int rank, const void* data, std::size_t bytes, Owner owner) = 0;
@@ -52,48 +52,48 @@ class Team : public std::enable_shared_from_this<Team> {
   virtual bool takes_memory_of(DeviceKind kind) const = 0;
 
  private:
-  Seat seat_;
+  Placement placement_;
 };
 
 // The messages of one step, which share their memory's owner.
 class Round {
  public:
-  Round(Team& team, Team::Owner owner)
-      : team_(&team), id_(team.begin_round()), owner_(std::move(owner)) {}
+  Round(ProcessGroup& group, ProcessGroup::Owner owner)
+      : group_(&group), id_(group.begin_round()), owner_(std::move(owner)) {}
 
   void send(int rank, const void* data, std::size_t bytes) const {
-    team_->send(id_, rank, data, bytes, owner_);
+    group_->send(id_, rank, data, bytes, owner_);
   }
   void receive(int rank, void* data, std::size_t bytes) const {
-    team_->receive(id_, rank, data, bytes, owner_);
+    group_->receive(id_, rank, data, bytes, owner_);
   }
-  void wait() const { team_->wait(id_); }
+  void wait() const { group_->wait(id_); }
   void finish() const {
     wait();
-    team_->end_round(id_);
+    group_->end_round(id_);
   }
-  bool is_open() const { return team_->is_open(id_); }
+  bool is_open() const { return group_->is_open(id_); }
 
  private:
-  Team* team_;
-  Team::RoundId id_;
-  Team::Owner owner_;
+  ProcessGroup* group_;
+  ProcessGroup::RoundId id_;
+  ProcessGroup::Owner owner_;
 };
 
 // Runs this rank's part of a collective call. If that throws, the others will not wait for it in
-// vain. A null team is one process.
+// vain. A null group is one process.
 template <class Body>
-auto collectively(Team* team, const Body& body) {
-  if (team != nullptr) team->recover();
+auto collectively(ProcessGroup* group, const Body& body) {
+  if (group != nullptr) group->recover();
   try {
     return body();
   } catch (...) {
-    if (team != nullptr) team->announce(std::current_exception());
+    if (group != nullptr) group->announce(std::current_exception());
     throw;
   }
 }
 
 // The CPU threads that a rank may use without crowding its neighbours.
-int threads_of(const Team* team);
+int threads_of(const ProcessGroup* group);
 
 }  // namespace ferrule::detail

@@ -1,4 +1,4 @@
-#include "mpi/mpi_team.hpp"
+#include "mpi/mpi_group.hpp"
 
 #include <sched.h>
 
@@ -33,7 +33,7 @@ int size_of(MPI_Comm comm) {
 }
 
 // A rank shares its cores with those of its node that may run on any of them.
-Team::Seat find_seat(MPI_Comm comm) {
+ProcessGroup::Placement find_placement(MPI_Comm comm) {
   MPI_Comm node = MPI_COMM_NULL;
   check_mpi(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
   cpu_set_t own{};
@@ -45,10 +45,10 @@ Team::Seat find_seat(MPI_Comm comm) {
     CPU_AND(&other, &other, &own);
     sharers += CPU_COUNT(&other) > 0 ? 1 : 0;
   }
-  const Team::Seat seat{rank_in(comm), size_of(comm), rank_in(node),
-                        std::max(1, CPU_COUNT(&own) / std::max(1, sharers))};
+  const ProcessGroup::Placement placement{rank_in(comm), size_of(comm), rank_in(node),
+                                          std::max(1, CPU_COUNT(&own) / std::max(1, sharers))};
   check_mpi(MPI_Comm_free(&node));
-  return seat;
+  return placement;
 }
 
 }  // namespace
@@ -61,13 +61,14 @@ void check_mpi(int status) {
   throw Error(std::string("MPI failed: ") + text);
 }
 
-MpiTeam::MpiTeam(MPI_Comm comm) : Team(find_seat(comm)), sent_to_(seat().ranks) {
+MpiGroup::MpiGroup(MPI_Comm comm)
+    : ProcessGroup(find_placement(comm)), sent_to_(placement().ranks) {
   check_mpi(MPI_Comm_dup(comm, &comm_));
   check_mpi(MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN));
   listen_for_notice();
 }
 
-bool MpiTeam::takes_memory_of(DeviceKind kind) const {
+bool MpiGroup::takes_memory_of(DeviceKind kind) const {
   if (kind == DeviceKind::host || kind == DeviceKind::omp) return false;
   if (!environment_value("FERRULE_MPI_DIRECT").empty())
     return environment_switch("FERRULE_MPI_DIRECT");
@@ -80,21 +81,21 @@ bool MpiTeam::takes_memory_of(DeviceKind kind) const {
   return false;
 }
 
-Team::RoundId MpiTeam::begin_round() {
+ProcessGroup::RoundId MpiGroup::begin_round() {
   open_rounds_.insert(next_round_);
   return next_round_++;
 }
 
-int MpiTeam::tag_of(RoundId round) const {
+int MpiGroup::tag_of(RoundId round) const {
   return round == notices ? 0 : 1 + static_cast<int>((round - first_round_) % largest_tag);
 }
 
-MPI_Request* MpiTeam::add_request(Pending pending) {
+MPI_Request* MpiGroup::add_request(Pending pending) {
   pending_.push_back(std::move(pending));
   return &requests_.emplace_back(MPI_REQUEST_NULL);
 }
 
-void MpiTeam::send(RoundId round, int rank, const void* data, std::size_t bytes, Owner owner) {
+void MpiGroup::send(RoundId round, int rank, const void* data, std::size_t bytes, Owner owner) {
   for (std::size_t done = 0; done < bytes; done += longest_message) {
     check_mpi(MPI_Isend(static_cast<const char*>(data) + done,
                         static_cast<int>(std::min(bytes - done, longest_message)), MPI_BYTE, rank,
@@ -103,7 +104,7 @@ void MpiTeam::send(RoundId round, int rank, const void* data, std::size_t bytes,
   }
 }
 
-void MpiTeam::receive(RoundId round, int rank, void* data, std::size_t bytes, Owner owner) {
+void MpiGroup::receive(RoundId round, int rank, void* data, std::size_t bytes, Owner owner) {
   for (std::size_t done = 0; done < bytes; done += longest_message) {
     check_mpi(MPI_Irecv(static_cast<char*>(data) + done,
                         static_cast<int>(std::min(bytes - done, longest_message)), MPI_BYTE,
@@ -112,11 +113,11 @@ void MpiTeam::receive(RoundId round, int rank, void* data, std::size_t bytes, Ow
   }
 }
 
-void MpiTeam::listen_for_notice() {
+void MpiGroup::listen_for_notice() {
   receive(notices, any_rank, &incoming_, sizeof incoming_, nullptr);
 }
 
-void MpiTeam::complete(std::size_t request) {
+void MpiGroup::complete(std::size_t request) {
   const Pending done = std::move(pending_[request]);
   pending_.erase(pending_.begin() + static_cast<std::ptrdiff_t>(request));
   requests_.erase(requests_.begin() + static_cast<std::ptrdiff_t>(request));
@@ -126,7 +127,7 @@ void MpiTeam::complete(std::size_t request) {
   listen_for_notice();
 }
 
-void MpiTeam::wait(RoundId round) {
+void MpiGroup::wait(RoundId round) {
   for (;;) {
     // A rank that is merely behind finishes its call, so that all throw from the same one.
     if (earliest_notice_ && earliest_notice_->round <= round - first_round_) {
@@ -142,15 +143,15 @@ void MpiTeam::wait(RoundId round) {
   }
 }
 
-void MpiTeam::announce(const std::exception_ptr& error) noexcept {
+void MpiGroup::announce(const std::exception_ptr& error) noexcept {
   if (has_failed_ || comm_ == MPI_COMM_NULL) return;
   has_failed_ = true;
   try {
     const RoundId unfinished = open_rounds_.empty() ? next_round_ : *open_rounds_.begin();
     const auto notice =
-        std::make_shared<Notice>(Notice::from(error, seat().rank, unfinished - first_round_));
-    for (int rank = 0; rank < seat().ranks; ++rank) {
-      if (rank != seat().rank) send(notices, rank, notice.get(), sizeof(Notice), notice);
+        std::make_shared<Notice>(Notice::from(error, placement().rank, unfinished - first_round_));
+    for (int rank = 0; rank < placement().ranks; ++rank) {
+      if (rank != placement().rank) send(notices, rank, notice.get(), sizeof(Notice), notice);
     }
   } catch (const std::exception&) {
     report_unseen_error();
@@ -158,7 +159,7 @@ void MpiTeam::announce(const std::exception_ptr& error) noexcept {
 }
 
 // Returns whether any rank leaves.
-bool MpiTeam::agree_to_settle(bool leaves) {
+bool MpiGroup::agree_to_settle(bool leaves) {
   int any_leaves = leaves ? 1 : 0;
   MPI_Request request = MPI_REQUEST_NULL;
   check_mpi(MPI_Iallreduce(MPI_IN_PLACE, &any_leaves, 1, MPI_INT, MPI_MAX, comm_, &request));
@@ -172,7 +173,7 @@ bool MpiTeam::agree_to_settle(bool leaves) {
   return any_leaves != 0;
 }
 
-void MpiTeam::drop_stray_messages() {
+void MpiGroup::drop_stray_messages() {
   for (std::size_t k = 0; k < requests_.size(); ++k) {
     if (!pending_[k].is_receive) continue;
     MPI_Status status;
@@ -200,7 +201,7 @@ void MpiTeam::drop_stray_messages() {
   check_mpi(MPI_Barrier(comm_));
 }
 
-void MpiTeam::settle(bool leaves) {
+void MpiGroup::settle(bool leaves) {
   const bool any_leaves = agree_to_settle(leaves);
   drop_stray_messages();
   open_rounds_.clear();
@@ -214,13 +215,13 @@ void MpiTeam::settle(bool leaves) {
   }
 }
 
-void MpiTeam::recover() {
+void MpiGroup::recover() {
   if (has_failed_) settle(false);
   if (comm_ != MPI_COMM_NULL) return;
   throw UsageError("the communicator has ended: a rank has freed it or finalised MPI");
 }
 
-void MpiTeam::close() noexcept {
+void MpiGroup::close() noexcept {
   try {
     if (comm_ != MPI_COMM_NULL) settle(true);
   } catch (const std::exception&) {

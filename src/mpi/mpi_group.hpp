@@ -7,18 +7,18 @@
 #include <vector>
 
 #include "mpi/notice.hpp"
-#include "runtime/team.hpp"
+#include "runtime/process_group.hpp"
 
 namespace ferrule::detail {
 
 // Throws `Error` with MPI's own words, unless the status is success.
 void check_mpi(int status);
 
-class MpiTeam final : public Team {
+class MpiGroup final : public ProcessGroup {
  public:
   // Collective, as is `close`.
-  explicit MpiTeam(MPI_Comm comm);
-  // Ends the team while MPI still works. A rank that waits for this one gets an error.
+  explicit MpiGroup(MPI_Comm comm);
+  // Ends the group while MPI still works. A rank that waits for this one gets an error.
   void close() noexcept;
 
   RoundId begin_round() override;
