@@ -12,12 +12,12 @@
 namespace ferrule::detail {
 namespace {
 
-constexpr std::size_t piece_size = std::size_t{64} << 10;
+constexpr std::size_t chunk_size = std::size_t{64} << 10;
 
 // Some whole lines, which one thread parses.
 template <class T>
-struct alignas(64) Piece {
-  explicit Piece(const MarketHeader& header) : entries(header, {header.rows, header.cols}) {}
+struct alignas(64) Chunk {
+  explicit Chunk(const MarketHeader& header) : entries(header, {header.rows, header.cols}) {}
 
   std::string_view text;
   MarketEntries<T> entries;
@@ -63,10 +63,10 @@ FERRULE_FORCE_INLINE void read_entry(LineCursor& cursor, const MarketHeader& hea
 }
 
 template <class T>
-void parse(Piece<T>& piece, const MarketHeader& header, Index most_entries) {
-  piece.entries.clear();
-  piece.fault.clear();
-  LineCursor cursor(piece.text);
+void parse(Chunk<T>& chunk, const MarketHeader& header, Index most_entries) {
+  chunk.entries.clear();
+  chunk.fault.clear();
+  LineCursor cursor(chunk.text);
   Index count = 0;
   try {
     for (; cursor.find_content(); cursor.next_line(), ++count) {
@@ -74,26 +74,26 @@ void parse(Piece<T>& piece, const MarketHeader& header, Index most_entries) {
         throw BadLine(fmt::format("there are more entries than the {} that line {} declares",
                                   header.entries, header.size_line));
       }
-      read_entry(cursor, header, piece.entries);
+      read_entry(cursor, header, chunk.entries);
     }
   } catch (const BadLine& fault) {
-    piece.fault = fault.what();
+    chunk.fault = fault.what();
   }
-  piece.entry_lines = count;
-  piece.lines = cursor.lines_passed();
+  chunk.entry_lines = count;
+  chunk.lines = cursor.lines_passed();
 }
 
-// The pieces of one block of the file. Their memory serves block after block.
+// The chunks of one block of the file. Their memory serves block after block.
 template <class T>
 struct Block {
-  std::vector<Piece<T>> pieces;
+  std::vector<Chunk<T>> chunks;
   Index count = 0;
 
   void split(std::string_view text, const MarketHeader& header) {
     for (count = 0; !text.empty(); ++count) {
-      const std::size_t length = std::min(text.find('\n', piece_size), text.size() - 1) + 1;
-      if (count == std::ssize(pieces)) pieces.emplace_back(header);
-      pieces[count].text = text.substr(0, length);
+      const std::size_t length = std::min(text.find('\n', chunk_size), text.size() - 1) + 1;
+      if (count == std::ssize(chunks)) chunks.emplace_back(header);
+      chunks[count].text = text.substr(0, length);
       text.remove_prefix(length);
     }
   }
@@ -148,17 +148,17 @@ void MarketReader::read_entries(MarketEntries<T>& all) {
     const std::exception_ptr fault =
         share_out(threads_of(group_of(communicator)), 2 + current.count, [&](Index job) {
           if (job == 0) return file.widen(market_block_size);
-          if (job > 1) return parse(current.pieces[job - 2], header_, no_index);
-          for (Index k = 0; k < previous.count; ++k) all.append(previous.pieces[k].entries);
+          if (job > 1) return parse(current.chunks[job - 2], header_, no_index);
+          for (Index k = 0; k < previous.count; ++k) all.append(previous.chunks[k].entries);
         });
     for (Index k = 0; k < current.count; ++k) {
-      Piece<T>& piece = current.pieces[k];
-      if (header_.entries >= 0 && entries + piece.entry_lines > header_.entries) {
-        parse(piece, header_, header_.entries - entries);  // to find the line
+      Chunk<T>& chunk = current.chunks[k];
+      if (header_.entries >= 0 && entries + chunk.entry_lines > header_.entries) {
+        parse(chunk, header_, header_.entries - entries);  // to find the line
       }
-      lines += piece.lines;
-      if (!piece.fault.empty()) file.fail(lines + 1, piece.fault);
-      entries += piece.entry_lines;
+      lines += chunk.lines;
+      if (!chunk.fault.empty()) file.fail(lines + 1, chunk.fault);
+      entries += chunk.entry_lines;
     }
     if (fault) std::rethrow_exception(fault);
     if (progress_ && current.count > 0) progress_(file.share_read());

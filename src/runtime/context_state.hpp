@@ -34,7 +34,7 @@ struct ContextState {
   std::map<std::string, std::shared_ptr<void>, std::less<>> attachments;  // vendors' handles
   Storage* gate = nullptr;
   Ticket result_ticket = 0;
-  Pieces parts[max_parts];
+  SubtreeValues parts[max_parts];
   Bytes joined_result;  // empty unless the latest reduction to the host was over several ranks
   std::vector<RecordedRequest>* recorded = nullptr;  // set while a graph records
 

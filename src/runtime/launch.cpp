@@ -129,10 +129,10 @@ template <class Task>
 void Launch::reduce_over_ranks(Task& task, Index size) {
   require_not_recording("reduce over several ranks");
   Queue& queue = *state_.queue;
-  Pieces& pieces = state_.parts[info_.part];
-  pieces.reset(queue, info_, size, joiner_.value_bytes);
+  SubtreeValues& subtrees = state_.parts[info_.part];
+  subtrees.reset(queue, info_, size, joiner_.value_bytes);
   if (size > 0) {
-    run(task, &pieces);
+    run(task, &subtrees);
   } else {
     commit();
   }
@@ -155,7 +155,7 @@ void Launch::reduce_over_ranks(Task& task, Index size) {
 }
 
 template <class Task>
-void Launch::run(Task& task, Pieces* pieces) {
+void Launch::run(Task& task, SubtreeValues* subtrees) {
   Queue& queue = *state_.queue;
   const void* gate = to_host_ ? nullptr : acquire(state_.gate, Intent::read);
   state_.dropped.clear();
@@ -165,8 +165,8 @@ void Launch::run(Task& task, Pieces* pieces) {
   }
   const bool record = state_.recorded != nullptr;
   const auto start = [&] {
-    queue.run(task, {info_, static_cast<const int*>(gate), to_host_ && pieces == nullptr, record,
-                     state_.dropped, pieces});
+    queue.run(task, {info_, static_cast<const int*>(gate), to_host_ && subtrees == nullptr, record,
+                     state_.dropped, subtrees});
   };
   if (!record && queue.profiler()) {
     run_profiled(queue, info_, state_.requests, start);

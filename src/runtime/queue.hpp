@@ -75,9 +75,9 @@ struct Submission {
   const LaunchInfo& info;
   const int* gate;  // in device memory, or null
   bool to_host;
-  bool record;                      // into the open recording, in place of running
-  std::span<const Region> dropped;  // arrays whose old contents the kernel gave up
-  Pieces* pieces = nullptr;         // for a reduction over several ranks
+  bool record;                        // into the open recording, in place of running
+  std::span<const Region> dropped;    // arrays whose old contents the kernel gave up
+  SubtreeValues* subtrees = nullptr;  // for a reduction over several ranks
 };
 
 // The interface that a back end implements: an ordered stream of work. Its context's thread

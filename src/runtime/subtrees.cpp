@@ -89,14 +89,15 @@ class Subtrees {
 
 }  // namespace
 
-void Pieces::reset(Queue& queue, const LaunchInfo& info, Index size, std::size_t value_bytes) {
+void SubtreeValues::reset(Queue& queue, const LaunchInfo& info, Index size,
+                          std::size_t value_bytes) {
   queue_ = &queue;
   cover_ = {info.origin, info.first, info.first + size, level_of(size) + 1};
   value_bytes_ = value_bytes;
   is_cut_ = false;
 }
 
-std::byte* Pieces::cut(int level) {
+std::byte* SubtreeValues::cut(int level) {
   cover_.level = level;
   if (const std::size_t bytes = cover_.count() * value_bytes_; bytes > capacity_) {
     constexpr std::size_t least_bytes = std::size_t{64} << 10;
@@ -108,17 +109,18 @@ std::byte* Pieces::cut(int level) {
   return static_cast<std::byte*>(memory_.get());
 }
 
-Bytes join_ranks(const LaunchInfo& info, std::span<const Pieces> parts, const Joiner& joiner) {
-  std::vector<const Pieces*> ordered;
-  for (const Pieces& part : parts) ordered.push_back(&part);
-  std::ranges::sort(ordered, {}, [](const Pieces* part) { return part->cover().first; });
+Bytes join_ranks(const LaunchInfo& info, std::span<const SubtreeValues> parts,
+                 const Joiner& joiner) {
+  std::vector<const SubtreeValues*> ordered;
+  for (const SubtreeValues& part : parts) ordered.push_back(&part);
+  std::ranges::sort(ordered, {}, [](const SubtreeValues* part) { return part->cover().first; });
 
   Bytes own = Subtrees::empty(info.origin, info.global_size, joiner);
-  for (const Pieces* part : ordered) {
+  for (const SubtreeValues* part : ordered) {
     Subtrees trees(own, joiner);
     const std::byte* values = part->values();
     for (Index k = 0; k < part->cover().count(); ++k) {
-      const Index size = part->cover().piece(k).size;
+      const Index size = part->cover().subtree(k).size;
       if (size == 0) continue;
       std::byte* value =
           trees.push(level_of(size), values != nullptr ? values + k * joiner.value_bytes : nullptr);

@@ -12,13 +12,14 @@ namespace ferrule::detail {
 
 class Queue;
 
-// Where a back end leaves the trees of a launch's pieces, in place of joining and finishing them.
-class Pieces {
+// Where a back end leaves the values of a launch's subtrees, in place of joining and finishing
+// them.
+class SubtreeValues {
  public:
   void reset(Queue& queue, const LaunchInfo& info, Index size, std::size_t value_bytes);
 
   // For the back end. It returns host memory that the device can write, with a value for each
-  // piece.
+  // subtree.
   std::byte* cut(int level);
 
   const Cover& cover() const { return cover_; }
@@ -37,6 +38,7 @@ class Pieces {
 };
 
 // The value of a whole reduction, from parts that together hold this rank's items. Collective.
-Bytes join_ranks(const LaunchInfo& info, std::span<const Pieces> parts, const Joiner& joiner);
+Bytes join_ranks(const LaunchInfo& info, std::span<const SubtreeValues> parts,
+                 const Joiner& joiner);
 
 }  // namespace ferrule::detail

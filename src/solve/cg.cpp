@@ -74,13 +74,13 @@ struct FoldedDirection {
 template <class Rows, class T = typename Rows::Value>
 struct MultiplyFoldedDirection {
   using IsScalarCode = void;
-  static constexpr int resident_blocks = Rows::hurried_resident_blocks;
+  static constexpr int resident_blocks = Rows::small_matrix_resident_blocks;
 
   FERRULE_INLINE T operator()(Index i, const Rows& rows, const State<Real<T>>& state,
                               Span<const T> z, Span<const T> p, Span<T> q) const {
     const FoldedDirection<T> direction{state.beta, {z}, {p}};
     const T weight = conj(direction(i));
-    return weight * (q[i] = rows.template times<Rows::hurried_depth>(i, direction));
+    return weight * (q[i] = rows.template times<Rows::small_matrix_depth>(i, direction));
   }
 };
 

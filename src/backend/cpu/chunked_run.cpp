@@ -46,17 +46,18 @@ ChunkedRun::ChunkedRun(const CpuTask& task, const Submission& submission, Index 
       chunk_size_(chunk_size_for(task.size(), chunks_wanted)),
       chunks_(divide_up(task.size(), chunk_size_)),
       values_(scratch),
-      pieces_(submission.pieces) {
+      subtrees_(submission.subtrees) {
   const auto slots = static_cast<std::size_t>(2 * chunks_wanted);
   if (values_.size() < slots) values_.resize(slots);
-  if (pieces_ == nullptr) return;
-  piece_values_ = submission.pieces->cut(std::countr_zero(static_cast<std::uint64_t>(chunk_size_)));
-  chunks_ = pieces_->cover().blocks() + 2;
+  if (subtrees_ == nullptr) return;
+  subtree_values_ =
+      submission.subtrees->cut(std::countr_zero(static_cast<std::uint64_t>(chunk_size_)));
+  chunks_ = subtrees_->cover().blocks() + 2;
 }
 
 void ChunkedRun::run(Index chunk) noexcept {
   try {
-    if (pieces_ != nullptr) return run_pieces(chunk);
+    if (subtrees_ != nullptr) return run_subtrees(chunk);
     const Index begin = info_.first + chunk * chunk_size_;
     if (begin > failed_index_.load(std::memory_order_relaxed)) return;
     task_.run(begin, std::min(begin + chunk_size_, info_.first + task_.size()), &values_[chunk],
@@ -66,13 +67,14 @@ void ChunkedRun::run(Index chunk) noexcept {
   }
 }
 
-// The first and the last chunk take the small pieces on their side.
-void ChunkedRun::run_pieces(Index chunk) {
-  const Cover& cover = pieces_->cover();
+// The first and the last chunk take the small subtrees on their side.
+void ChunkedRun::run_subtrees(Index chunk) {
+  const Cover& cover = subtrees_->cover();
   const Index end = chunk + 1 == chunks_ ? cover.count() : cover.level + chunk;
   for (Index k = chunk == 0 ? 0 : cover.level + chunk - 1; k < end; ++k) {
-    const auto [first, size] = cover.piece(k);
-    if (size > 0) task_.run(first, first + size, piece_values_ + k * task_.value_bytes(), variant_);
+    const auto [first, size] = cover.subtree(k);
+    if (size > 0)
+      task_.run(first, first + size, subtree_values_ + k * task_.value_bytes(), variant_);
   }
 }
 
@@ -95,7 +97,7 @@ void ChunkedRun::note_failure() noexcept {
 }
 
 std::optional<KernelError> ChunkedRun::finish() {
-  if (!failure_ && task_.value_bytes() > 0 && pieces_ == nullptr) {
+  if (!failure_ && task_.value_bytes() > 0 && subtrees_ == nullptr) {
     try {
       for (Index width = 1; width < chunks_; width *= 2) {
         for (Index left = 0; left + width < chunks_; left += 2 * width) {

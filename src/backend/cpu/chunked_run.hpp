@@ -30,7 +30,7 @@ class ChunkedRun {
   std::optional<KernelError> finish();
 
  private:
-  void run_pieces(Index chunk);
+  void run_subtrees(Index chunk);
   void note_failure() noexcept;
 
   const CpuTask& task_;
@@ -39,8 +39,8 @@ class ChunkedRun {
   Index chunk_size_;
   Index chunks_;
   std::vector<ValueSlot>& values_;
-  const Pieces* pieces_;
-  std::byte* piece_values_ = nullptr;
+  const SubtreeValues* subtrees_;
+  std::byte* subtree_values_ = nullptr;
   std::mutex failure_mutex_;
   std::atomic<Index> failed_index_{no_index};
   std::exception_ptr failure_;

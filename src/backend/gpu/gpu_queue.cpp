@@ -191,11 +191,11 @@ void GpuQueue::run(const GpuTask& task, const Submission& submission) {
                  "the launch of a kernel", submission.info.place);
   };
 
-  if (submission.pieces != nullptr) {
+  if (submission.subtrees != nullptr) {
     void* values =
-        submission.pieces->cut(std::countr_zero(static_cast<unsigned>(grid.items_per_block)));
-    FERRULE_CHECK(gpu::host_get_device_pointer(&grid.pieces, values));
-    grid.cover = submission.pieces->cover();
+        submission.subtrees->cut(std::countr_zero(static_cast<unsigned>(grid.items_per_block)));
+    FERRULE_CHECK(gpu::host_get_device_pointer(&grid.subtrees, values));
+    grid.cover = submission.subtrees->cover();
     grid.blocks_per_batch = 1;
     return launch(grid.cover.count());
   }

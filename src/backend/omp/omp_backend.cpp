@@ -100,16 +100,16 @@ class OmpQueue final : public CpuQueue {
                    &state()->outcome,
                    aligned(partials_.get()),
                    submission.info.first,
-                   submission.pieces != nullptr,
+                   submission.subtrees != nullptr,
                    {}};
-    std::byte* pieces = nullptr;
-    if (job.is_in_pieces) {
-      pieces = submission.pieces->cut(std::countr_zero(std::uint64_t{partials_per_omp_thread}));
-      job.cover = submission.pieces->cover();
+    std::byte* subtrees = nullptr;
+    if (job.is_in_subtrees) {
+      subtrees = submission.subtrees->cut(std::countr_zero(std::uint64_t{partials_per_omp_thread}));
+      job.cover = submission.subtrees->cover();
     }
     if (!task.offload(job)) refuse_uncompiled(submission.info);
-    if (job.is_in_pieces)
-      copy(pieces, job.partials, job.cover.count() * task.value_bytes(), Direction::to_host);
+    if (job.is_in_subtrees)
+      copy(subtrees, job.partials, job.cover.count() * task.value_bytes(), Direction::to_host);
     OffloadOutcome outcome{};
     copy(&outcome, &state()->outcome, sizeof outcome, Direction::to_host);
     scratch.resize(1);

@@ -159,7 +159,7 @@ class SimQueue final : public CpuQueue {
 
   void start(CpuTask& task, const Submission& submission) override {
     count_launch();
-    if (submission.pieces != nullptr) {
+    if (submission.subtrees != nullptr) {
       // The task is needed again for its finish, so it cannot be stored.
       finish(next_ticket());
       return CpuQueue::start(task, submission);

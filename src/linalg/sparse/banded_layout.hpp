@@ -54,15 +54,15 @@ template <class T>
 struct BandedRows {
   using Value = T;
   static constexpr int resident_blocks = 0;  // any limit makes it spill
-  static constexpr int hurried_depth = bands_per_mask;
-  static constexpr int hurried_resident_blocks = 0;
+  static constexpr int small_matrix_depth = bands_per_mask;
+  static constexpr int small_matrix_resident_blocks = 0;
   Span<const Band> bands;
   Span<const std::uint8_t> masks;
   Span<const T> values;
   Index stride;
   std::uint32_t cols;
 
-  // It always has the loads of one mask in flight, however hurried its caller is.
+  // It always has the loads of one mask in flight, whatever depth its caller asks for.
   template <int /*Depth*/ = bands_per_mask, class Input>
   FERRULE_INLINE T times(Index row, const Input& x) const {
     T total{0};

@@ -207,24 +207,24 @@ struct MultiplySegment {
   FERRULE_INLINE void operator()(Index k, const SlicedRows<T>& rows, Span<const SortPosition> order,
                                  const X& x, Span<T> sums) const {
     sums[order[k]] =
-        rows.template times<SlicedRows<T>::hurried_depth / 2>(first_segment + k, as_input(x));
+        rows.template times<SlicedRows<T>::small_matrix_depth / 2>(first_segment + k, as_input(x));
   }
 };
 
 template <class T>
 struct SumRun {
   using IsScalarCode = void;
-  static constexpr int batch = 16;
+  static constexpr int unroll = 16;
 
   FERRULE_INLINE void operator()(Index segment, Span<const std::uint8_t> run_lengths,
                                  Span<T> sums) const {
     const int length = run_lengths[segment];
     if (length == 0) return;
     T total{0};
-    for (int first = 0; first < length; first += batch) {
-      T terms[batch];
+    for (int first = 0; first < length; first += unroll) {
+      T terms[unroll];
       FERRULE_UNROLL
-      for (int k = 0; k < batch; ++k)
+      for (int k = 0; k < unroll; ++k)
         terms[k] = first + k < length ? sums[segment + first + k] : T{0};
       FERRULE_UNROLL
       for (const T& term : terms) total += term;

@@ -62,8 +62,8 @@ struct SlicedRows {
   static constexpr int resident_blocks = sizeof(T) <= 8 ? 6 : 0;
 
   // For a matrix so small that one row's wait counts, and registers do not.
-  static constexpr int hurried_depth = sizeof(T) <= 8 ? 32 : 16;
-  static constexpr int hurried_resident_blocks = 1;
+  static constexpr int small_matrix_depth = sizeof(T) <= 8 ? 32 : 16;
+  static constexpr int small_matrix_resident_blocks = 1;
 
   Span<const Slice> slices;
   Span<const PieceShape> shapes;
@@ -83,7 +83,8 @@ struct SlicedRows {
     Index position = slice.start + shape.place;
     FERRULE_DO_NOT_UNROLL
     for (int left = shape.length; left > 0; left -= Depth, position += Index{Depth} * slice_size) {
-      // A GPU has few flags for conditional loads, so a deep batch repeats its last entry instead.
+      // A GPU has few flags for conditional loads, so a deep unrolling repeats its last entry
+      // instead.
       const auto loads = [left](int k) { return Depth > 4 || k < left; };
 
       std::uint32_t low[Depth];

@@ -68,8 +68,8 @@ __global__ void __launch_bounds__(threads_per_block) each_kernel(GpuGrid grid, C
   }
 }
 
-__device__ FERRULE_FORCE_INLINE Cover::Piece piece_of_block(const GpuGrid& grid) {
-  if (grid.pieces != nullptr) return grid.cover.piece(blockIdx.x);
+__device__ FERRULE_FORCE_INLINE Cover::Subtree subtree_of_block(const GpuGrid& grid) {
+  if (grid.subtrees != nullptr) return grid.cover.subtree(blockIdx.x);
   const Index first = Index{block_in_batch(grid)} * grid.items_per_block;
   return {first, smaller<Index>(grid.items_per_block, grid.end - first)};
 }
@@ -78,9 +78,9 @@ template <int Rows, int Resident, class Term, class Value, class Combine, class 
 __global__ void FERRULE_RESIDENT(Resident)
     reduce_kernel(GpuGrid grid, ReduceWork<Term, Value, Combine, Finish> work) {
   __shared__ WideWords<Value> tiles[max_tiles];
-  const Cover::Piece piece = piece_of_block(grid);
-  const Index first = piece.first;
-  const auto count = static_cast<int>(piece.size);
+  const Cover::Subtree subtree = subtree_of_block(grid);
+  const Index first = subtree.first;
+  const auto count = static_cast<int>(subtree.size);
   enter_block(grid.header, first);
   wait_for_previous_kernel(grid);
   const bool runs = may_run(grid.header);
@@ -105,8 +105,8 @@ __global__ void FERRULE_RESIDENT(Resident)
       return;
   }
   if (threadIdx.x != 0 || block_scope().failed != 0) return;
-  if (grid.pieces != nullptr) {
-    static_cast<Value*>(grid.pieces)[blockIdx.x] = value;
+  if (grid.subtrees != nullptr) {
+    static_cast<Value*>(grid.subtrees)[blockIdx.x] = value;
     return;
   }
   block_scope().first_item = grid.end;

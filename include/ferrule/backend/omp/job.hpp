@@ -27,8 +27,8 @@ struct OffloadJob {
   OffloadOutcome* outcome;
   void* partials;
   Index first;  // item
-  // Over several ranks, each thread leaves the tree of one piece in `partials`.
-  bool is_in_pieces;
+  // Over several ranks, each thread leaves the value of one subtree in `partials`.
+  bool is_in_subtrees;
   Cover cover;
 
   FERRULE_FORCE_INLINE bool is_gated() const { return gate != nullptr && *gate != 0; }

@@ -87,19 +87,19 @@ struct ReduceBody {
                                        const Enter& enter) const {
     if (from != nullptr && job.outcome->failed != 0) return;
     const Index share = from == nullptr ? terms_per_omp_thread : partials_per_omp_thread;
-    const Cover::Piece piece =
-        job.is_in_pieces ? job.cover.piece(thread)
-                         : Cover::Piece{thread * share, smaller(share, count - thread * share)};
-    SubtreeStack<Value, 8> subtrees;
-    for (Index i = piece.first; i < piece.first + piece.size; ++i) {
+    const Cover::Subtree subtree =
+        job.is_in_subtrees ? job.cover.subtree(thread)
+                           : Cover::Subtree{thread * share, smaller(share, count - thread * share)};
+    SubtreeStack<Value, 8> stack;
+    for (Index i = subtree.first; i < subtree.first + subtree.size; ++i) {
       enter(from == nullptr ? i : size);
-      subtrees.push(
+      stack.push(
           from != nullptr
               ? from[i]
               : term_as<Value>(work.term.arguments.open(false).call(work.term.function, i), i),
           work.combine);
     }
-    const Value value = piece.size > 0 ? subtrees.total(work.combine) : work.identity;
+    const Value value = subtree.size > 0 ? stack.total(work.combine) : work.identity;
     if (to != nullptr) {
       to[thread] = value;
       return;
@@ -118,7 +118,7 @@ class OffloadedReduce final : public ReduceTask<Term, Value, Combine, Finish> {
   bool offload(const OffloadJob& job) const override {
     ReduceBody<ReduceWork<Term, Value, Combine, Finish>, Value> body{
         this->work_, this->size(), this->size(), nullptr, static_cast<Value*>(job.partials)};
-    if (job.is_in_pieces) {
+    if (job.is_in_subtrees) {
       run_threads(job, job.cover.count(), body);
       return true;
     }

@@ -5,9 +5,9 @@
 namespace ferrule::detail {
 
 // Cuts a rank's items into subtrees of the one order: aligned blocks of 2^level, between smaller
-// pieces that grow and then shrink. Some of those are empty.
+// subtrees that grow and then shrink. Some of those are empty.
 struct Cover {
-  struct Piece {
+  struct Subtree {
     Index first;
     Index size;
   };
@@ -20,7 +20,7 @@ struct Cover {
   FERRULE_INLINE Index blocks() const { return larger<Index>(high(level) - low(level), 0); }
   FERRULE_INLINE Index count() const { return level + blocks() + level; }
 
-  FERRULE_INLINE Piece piece(Index k) const {
+  FERRULE_INLINE Subtree subtree(Index k) const {
     const bool grows = k < level;
     if (!grows && k - level < blocks()) return block(low(level) + k - level, level, true);
     const auto height = static_cast<int>(grows ? k : count() - 1 - k);
@@ -35,7 +35,7 @@ struct Cover {
   }
   FERRULE_INLINE Index high(int height) const { return (origin + end) >> height; }
 
-  FERRULE_INLINE Piece block(Index number, int height, bool exists) const {
+  FERRULE_INLINE Subtree block(Index number, int height, bool exists) const {
     return {(number << height) - origin, exists ? Index{1} << height : 0};
   }
 };

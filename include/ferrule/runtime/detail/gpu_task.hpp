@@ -31,8 +31,8 @@ struct GpuGrid {
   TaggedWord* partials;
   TaggedWord* result;  // mapped
   unsigned result_tag;
-  // Over several ranks, each block leaves the tree of one piece here, and nothing is joined.
-  void* pieces;
+  // Over several ranks, each block leaves the value of one subtree here, and nothing is joined.
+  void* subtrees;
   Cover cover;
 };
 

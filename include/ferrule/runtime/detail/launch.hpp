@@ -38,7 +38,7 @@ struct Joiner {
   void (*make_global)(void* value, Index origin) = nullptr;
 };
 
-class Pieces;
+class SubtreeValues;
 
 // One operation on a context: acquire its arrays, then submit it. The arrays count as written only
 // once the submission has succeeded.
@@ -71,7 +71,7 @@ class Launch {
   template <class Task>
   void reduce_over_ranks(Task& task, Index size);
   template <class Task>
-  void run(Task& task, Pieces* pieces);
+  void run(Task& task, SubtreeValues* subtrees);
 
   ContextState& state_;
   LaunchInfo info_;
