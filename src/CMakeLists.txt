@@ -9,8 +9,8 @@ set(kernel_sources
     linalg/sparse/sliced_layout.cpp
     linalg/sparse/sparse_map.cpp
     linalg/sparse/sparse_matrix.cpp
-    linalg/sparse/spread.cpp
-    linalg/sparse/spread_product.cpp
+    linalg/sparse/distribution.cpp
+    linalg/sparse/distributed_matrix.cpp
     linalg/sparse/symmetry.cpp
     linalg/sparse/triplet_plan.cpp
     linalg/vector_reductions.cpp

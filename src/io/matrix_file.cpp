@@ -108,7 +108,7 @@ SparseMatrix<T> MatrixFile::matrix(const std::optional<Layout>& rows) {
         info().cols == info().rows ? row_layout : layout_for(reader(), {}, info().cols);
     Context host = host_for(reader());
     auto [pattern, values] = read_rows<T>(host, reader(), {own_part(row_layout), info().cols});
-    detail::spread_in_place(host, row_layout, column_layout, *pattern, 0);
+    detail::distribute_in_place(host, row_layout, column_layout, *pattern, 0);
     return detail::make_matrix(pattern, std::move(values));
   });
 }

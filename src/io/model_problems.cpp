@@ -152,7 +152,7 @@ SparseMatrix<T> build(Context& ctx, std::string_view name, const Layout& layout)
   for_each(ctx, {reached, "model: cells"}, write(coefficients), DrawCoefficient{slab});
   for_each(ctx, {rows, "model: rows"}, read(pattern->offsets), read(coefficients),
            write(pattern->columns), write(values), FillRow<T>{slab});
-  detail::spread_in_place(ctx, layout, layout, *pattern, slab.first_reached);
+  detail::distribute_in_place(ctx, layout, layout, *pattern, slab.first_reached);
   return detail::make_matrix<T>(std::move(pattern), std::move(values));
 }
 

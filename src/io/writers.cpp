@@ -117,7 +117,7 @@ void put_matrix(NumberWriter& out, const SparseMatrix<T>& a) {
   const auto columns = read(pattern.columns).on_host();
   const auto values = read(a.values()).on_host();
   const auto global = [&](Index column) {
-    return pattern.spread ? pattern.spread->numbering().global(column) : column;
+    return pattern.distribution ? pattern.distribution->numbering().global(column) : column;
   };
   out.header<T>("coordinate", detail::petsc_matrix_id, {a.rows(), a.cols(), a.nnz()});
   if (out.is_petsc()) {

@@ -65,7 +65,7 @@ int Layout::owner(Index index) const {
 void detail::throw_layout_mismatch(const char* operation, const Layout& expected,
                                    const Layout& actual) {
   // A rank that leaves a call here may be the only one.
-  collectively(group_of(is_spread(expected) ? expected : actual), [&] {
+  collectively(group_of(is_distributed(expected) ? expected : actual), [&] {
     require_size(operation, expected.global_size(), actual.global_size());
     throw UsageError(fmt::format("{}: layouts do not match: {}", operation,
                                  expected.communicator() == actual.communicator()

@@ -59,7 +59,7 @@ std::shared_ptr<const Route> route_to_fetch(const Layout& layout,
     route->kept = Array<Position>(std::move(kept));
     route->arrangement = Array<Position>(std::move(arrangement));
   }
-  if (!is_spread(layout)) return route;
+  if (!is_distributed(layout)) return route;
 
   ListsByRank<Position> wanted;
   for (const auto& [rank, list] : all_to_all(*group_of(layout), std::move(requests))) {

@@ -130,7 +130,7 @@ class BlockJacobi final : public LinearMap<T> {
         blocks_(matrix.row_layout(), block_size),
         inverses_(blocks_.rows * block_size) {
     const Array<T> ends =
-        is_spread(matrix.row_layout()) ? share_end_blocks(ctx, matrix) : Array<T>();
+        is_distributed(matrix.row_layout()) ? share_end_blocks(ctx, matrix) : Array<T>();
     Array<T> work(inverses_.size());
     Array<Real<T>> column_scales(blocks_.rows);
     for_each(ctx, {divide_up(blocks_.rows, block_size), "block Jacobi: invert"},

@@ -102,7 +102,7 @@ double spectral_radius(Context& ctx, LinearMap<T>& a, const Vector<T>& weights) 
 // Null unless the operator can fuse a step with its product.
 template <class T>
 SparseMap<T>* fusing_matrix(LinearMap<T>& a) {
-  return is_spread(a.row_layout()) ? nullptr : a.as_sparse();
+  return is_distributed(a.row_layout()) ? nullptr : a.as_sparse();
 }
 
 template <class T>

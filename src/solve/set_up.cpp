@@ -106,7 +106,7 @@ SetUp<T>::SetUp(Context& ctx, const Operator<T>& a,
 template <Number T>
 bool SetUp<T>::multigrid_pays(Context& ctx, bool is_hermitian_known) {
   SparseMap<T>* matrix = work_.a->as_sparse();
-  if (matrix == nullptr || is_spread(work_.layout) || !diagonal_ ||
+  if (matrix == nullptr || is_distributed(work_.layout) || !diagonal_ ||
       matrix->rows() < fewest_multigrid_rows || !multigrid_.has_whole_nodes() ||
       !may_be_definite(ctx, diagonal_)) {
     return false;

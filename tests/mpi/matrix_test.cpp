@@ -36,11 +36,12 @@ void check_products(fr::Context& ctx, const fr::SparseMatrix<T>& a,
   const auto w = random_numbers<T>(a.rows(), 3);
   fr::Vector<T> y(a.row_layout());
   fr::Vector<T> whole_y(a.rows());
-  a.apply(ctx, spread(a.column_layout(), x), y);
+  a.apply(ctx, distribute(a.column_layout(), x), y);
   whole.apply(ctx, fr::Vector<T>(x), whole_y);
   EXPECT_TRUE(is_part_of(y, whole_y));
-  EXPECT_TRUE(same_bits(adot(ctx, a, spread(a.column_layout(), x), spread(a.row_layout(), w)),
-                        adot(ctx, whole, fr::Vector<T>(x), fr::Vector<T>(w))));
+  EXPECT_TRUE(
+      same_bits(adot(ctx, a, distribute(a.column_layout(), x), distribute(a.row_layout(), w)),
+                adot(ctx, whole, fr::Vector<T>(x), fr::Vector<T>(w))));
   fr::Vector<T> z(a.column_layout());
   fr::Vector<T> whole_z(a.cols());
   a.apply_adjoint(ctx, y, z);
@@ -48,7 +49,7 @@ void check_products(fr::Context& ctx, const fr::SparseMatrix<T>& a,
   EXPECT_TRUE(is_part_of(z, whole_z));
 }
 
-DEVICE_TEST(SpreadMatrix, IsAssembledAndMultipliedWithTheSameBits) {
+DEVICE_TEST(DistributedMatrix, IsAssembledAndMultipliedWithTheSameBits) {
   const auto check = [&]<class T>(T, Index rows, Index cols, Index reach) {
     const Triplets<T> triplets = scattered<T>(rows, cols, reach);
     const auto whole = triplets.matrix(ctx);
@@ -56,7 +57,7 @@ DEVICE_TEST(SpreadMatrix, IsAssembledAndMultipliedWithTheSameBits) {
     const auto column_splits = splits(cols);
     for (std::size_t k = 0; k < row_splits.size(); ++k) {
       SCOPED_TRACE(testing::Message() << rows << " by " << cols << ", split " << k);
-      const auto a = spread(ctx, triplets, row_splits[k], column_splits[k]);
+      const auto a = distribute(ctx, triplets, row_splits[k], column_splits[k]);
       EXPECT_TRUE(is_part_of(ctx, a, whole));
       check_products(ctx, a, whole);
       EXPECT_TRUE(is_part_of(ctx, a.adjoint(ctx), whole.adjoint(ctx)));
@@ -72,7 +73,7 @@ DEVICE_TEST(SpreadMatrix, IsAssembledAndMultipliedWithTheSameBits) {
   check(fr::Complex<double>{}, 300, 200, 50);
 }
 
-DEVICE_TEST(SpreadMatrix, ModelProblemsHaveTheSameEntries) {
+DEVICE_TEST(DistributedMatrix, ModelProblemsHaveTheSameEntries) {
   for (const char* name : {"poisson2d:2", "diffusion3d:16"}) {
     const auto whole = fr::model_problem<double>(ctx, name);
     for (const fr::Layout& layout : splits(whole.rows())) {
@@ -84,7 +85,7 @@ DEVICE_TEST(SpreadMatrix, ModelProblemsHaveTheSameEntries) {
   }
 }
 
-DEVICE_TEST(SpreadMatrix, NewValuesReachEveryProduct) {
+DEVICE_TEST(DistributedMatrix, NewValuesReachEveryProduct) {
   Triplets<double> triplets = scattered<double>(60, 60, 60);
   for (Index i = 0; i < 60; ++i) triplets.add(i, i, 1);
   const auto factors = support::random_values(60, 4);
@@ -96,13 +97,13 @@ DEVICE_TEST(SpreadMatrix, NewValuesReachEveryProduct) {
                                 fr::Array<Index>(own_part(list, triplets.column)));
     auto a = assembly.make_matrix(ctx, fr::Array<double>(list.local_size()));
     fr::Vector<double> b(layout);
-    a.apply(ctx, spread(layout, factors), b);
-    a.apply_adjoint(ctx, spread(layout, factors), b);
+    a.apply(ctx, distribute(layout, factors), b);
+    a.apply_adjoint(ctx, distribute(layout, factors), b);
     assembly.refill(ctx, fr::Array<double>(own_part(list, triplets.value)), a);
-    a.scale_rows(ctx, fr::Diagonal<double>(spread(layout, factors)));
+    a.scale_rows(ctx, fr::Diagonal<double>(distribute(layout, factors)));
     a.scale_columns(ctx, fr::Diagonal<double>(a.diagonal(ctx)));
     a.impose_dirichlet(ctx, fr::Array<std::uint8_t>(own_part(layout, fixed)),
-                       spread(layout, factors), b);
+                       distribute(layout, factors), b);
     return std::pair(std::move(a), std::move(b));
   };
   const auto [whole, whole_b] = work(fr::Layout(60));
@@ -114,16 +115,16 @@ DEVICE_TEST(SpreadMatrix, NewValuesReachEveryProduct) {
   }
 }
 
-DEVICE_TEST(SpreadMatrix, SeesAnAsymmetryBetweenRanks) {
+DEVICE_TEST(DistributedMatrix, SeesAnAsymmetryBetweenRanks) {
   for (const double mirror : {2.0, 2.0 + 1e-15, 2.5}) {
     Triplets<double> triplets{20, 20, {0, 19}, {19, 0}, {2, mirror}};
     for (const fr::Layout& layout : splits(20)) {
-      EXPECT_EQ(spread(ctx, triplets, layout, layout).is_hermitian(ctx), mirror < 2.1);
+      EXPECT_EQ(distribute(ctx, triplets, layout, layout).is_hermitian(ctx), mirror < 2.1);
     }
   }
 }
 
-DEVICE_TEST(SpreadMatrix, TakesColumnsBeyond32BitsAndRefusesWildOnes) {
+DEVICE_TEST(DistributedMatrix, TakesColumnsBeyond32BitsAndRefusesWildOnes) {
   const auto rows = fr::Layout::from_local_size(world(), 1);
   const auto cols = fr::Layout::from_local_size(world(), Index{2'000'000'000});
   const auto make = [&](Index last) {
@@ -138,7 +139,7 @@ DEVICE_TEST(SpreadMatrix, TakesColumnsBeyond32BitsAndRefusesWildOnes) {
       "triplet 0 is outside the matrix"));
 }
 
-TEST(SpreadMatrix, ARanksMemoryFallsWithTheRanks) {
+TEST(DistributedMatrix, ARanksMemoryFallsWithTheRanks) {
   fr::Context ctx("sim");
   const auto bytes_for = [&](const fr::Layout& layout) {
     const Index before = ctx.device().counters().bytes_in_use;
@@ -151,7 +152,7 @@ TEST(SpreadMatrix, ARanksMemoryFallsWithTheRanks) {
 }
 
 // Only rank 0 writes, so the others' paths do not matter until they read.
-TEST(SpreadFiles, AreWrittenAndReadAsInOneProcess) {
+TEST(DistributedFiles, AreWrittenAndReadAsInOneProcess) {
   fr::Context ctx("host");
   const support::ScratchFolder folder;
   // Its files pass the size of a block.
@@ -162,10 +163,10 @@ TEST(SpreadFiles, AreWrittenAndReadAsInOneProcess) {
   for (const std::string ending : {".mtx", ".petsc", ".petsc.gz"}) {
     const bool has_rhs = ending != ".mtx";
     const std::string expected = folder.path("whole" + ending);
-    const std::string written = folder.path("spread" + ending);
+    const std::string written = folder.path("distributed" + ending);
     if (has_rhs) {
       write_system(expected, whole, fr::Vector<double>(b));
-      write_system(written, a, spread(layout, b));
+      write_system(written, a, distribute(layout, b));
     } else {
       write_matrix(expected, whole);
       write_matrix(written, a);
@@ -176,10 +177,10 @@ TEST(SpreadFiles, AreWrittenAndReadAsInOneProcess) {
     EXPECT_TRUE(is_part_of(ctx, file.matrix<double>(layout), whole));
     EXPECT_TRUE(!has_rhs || is_part_of(file.rhs<double>(layout), fr::Vector<double>(b)));
   }
-  EXPECT_THROW(write_vector(folder.path("no/x.mtx"), spread(layout, b)), fr::FileError);
+  EXPECT_THROW(write_vector(folder.path("no/x.mtx"), distribute(layout, b)), fr::FileError);
 }
 
-TEST(SpreadFiles, PublicOnesGiveTheSameEntries) {
+TEST(DistributedFiles, PublicOnesGiveTheSameEntries) {
   SKIP_WITHOUT_DATA();
   using T = fr::Complex<double>;
   fr::Context ctx("host");
@@ -202,7 +203,7 @@ TEST(SpreadFiles, PublicOnesGiveTheSameEntries) {
   }
 }
 
-TEST(SpreadFiles, AFaultThatOneRankSeesReachesAll) {
+TEST(DistributedFiles, AFaultThatOneRankSeesReachesAll) {
   const support::ScratchFolder folder;
   const auto fault_of = [&](const std::string& own, const std::string& others) {
     const std::string path =

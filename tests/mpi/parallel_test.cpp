@@ -51,11 +51,11 @@ DEVICE_TEST(Ranks, ReductionsFollowTheOneTree) {
     const std::uint64_t mixed = n == 0 ? 5 : support::tree(0, n, GlobalIndex{0}, Mix{});
     for (const fr::Layout& layout : splits(n)) {
       SCOPED_TRACE(testing::Message() << n << " from " << layout.first());
-      const fr::Diagonal<double> d(spread(layout, w));
-      const Vector own_x = spread(layout, x);
-      EXPECT_TRUE(same_bits(adot(ctx, d, own_x, spread(layout, y)), weighted));
+      const fr::Diagonal<double> d(distribute(layout, w));
+      const Vector own_x = distribute(layout, x);
+      EXPECT_TRUE(same_bits(adot(ctx, d, own_x, distribute(layout, y)), weighted));
       fr::Scalar<double> on_device;
-      adot(ctx, d, own_x, spread(layout, y), on_device);
+      adot(ctx, d, own_x, distribute(layout, y), on_device);
       EXPECT_TRUE(same_bits(on_device.to_host(), weighted));
       EXPECT_TRUE(same_bits(norm2(ctx, own_x), norm2(ctx, Vector(x))));
       EXPECT_EQ(

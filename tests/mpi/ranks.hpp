@@ -24,7 +24,7 @@ std::vector<T> own_part(const fr::Layout& layout, const std::vector<T>& all) {
 }
 
 template <class T>
-fr::Vector<T> spread(const fr::Layout& layout, const std::vector<T>& all) {
+fr::Vector<T> distribute(const fr::Layout& layout, const std::vector<T>& all) {
   return {layout, own_part(layout, all)};
 }
 
@@ -35,8 +35,8 @@ bool is_part_of(const fr::Vector<T>& part, const fr::Vector<T>& whole) {
 
 // Each rank lists a run of the triplets, whatever their rows.
 template <class T>
-fr::SparseMatrix<T> spread(fr::Context& ctx, const Triplets<T>& all, const fr::Layout& rows,
-                           const fr::Layout& cols) {
+fr::SparseMatrix<T> distribute(fr::Context& ctx, const Triplets<T>& all, const fr::Layout& rows,
+                               const fr::Layout& cols) {
   const auto list = fr::Layout::even(world(), std::ssize(all.row));
   return fr::SparseMatrix<T>::from_triplets(
       ctx, rows, cols, fr::Array<Index>(own_part(list, all.row)),

@@ -38,7 +38,7 @@ void check_solves(fr::Context& ctx, const Triplets<T>& triplets, const std::vect
   const auto whole = triplets.matrix(host);
   std::vector<fr::SparseMatrix<T>> matrices;
   for (const fr::Layout& layout : splits(triplets.rows))
-    matrices.push_back(spread(ctx, triplets, layout, layout));
+    matrices.push_back(distribute(ctx, triplets, layout, layout));
   for (const fr::SolveOptions& options : all_options) {
     fr::Vector<T> expected_x(triplets.rows);
     const fr::SolveResult expected = solve(host, whole, fr::Vector<T>(b), expected_x, options);
@@ -48,7 +48,7 @@ void check_solves(fr::Context& ctx, const Triplets<T>& triplets, const std::vect
                    << to_string(options.method) << " " << to_string(options.precond) << " "
                    << a.rows() << " from " << a.row_layout().first());
       fr::Vector<T> x(a.row_layout());
-      const fr::SolveResult result = solve(ctx, a, spread(a.row_layout(), b), x, options);
+      const fr::SolveResult result = solve(ctx, a, distribute(a.row_layout(), b), x, options);
       EXPECT_EQ(result.iterations, expected.iterations);
       EXPECT_EQ(result.residual, expected.residual);
       EXPECT_TRUE(result.method == expected.method && !result.depends_on_split);
@@ -67,7 +67,7 @@ void check_every_method(fr::Context& ctx, Index n, std::initializer_list<Precond
   }
 }
 
-DEVICE_TEST(SpreadSolve, EveryMethodAndPreconditionerGivesTheSameBits) {
+DEVICE_TEST(DistributedSolve, EveryMethodAndPreconditionerGivesTheSameBits) {
   // The first has fewer rows than most runs have ranks.
   for (const Index n : {2, 101}) {
     check_every_method(ctx, n,
@@ -78,12 +78,12 @@ DEVICE_TEST(SpreadSolve, EveryMethodAndPreconditionerGivesTheSameBits) {
   });
 }
 
-DEVICE_TEST(SpreadSolve, OneRankMayBeOnAnotherDevice) {
+DEVICE_TEST(DistributedSolve, OneRankMayBeOnAnotherDevice) {
   fr::Context host("host", {.threads = 1});
   check_every_method(world().rank() == world().size() / 2 ? ctx : host, 101, {Precond::jacobi});
 }
 
-DEVICE_TEST(SpreadSolve, PenaltyRowsAndNullSpacesGiveTheSameBits) {
+DEVICE_TEST(DistributedSolve, PenaltyRowsAndNullSpacesGiveTheSameBits) {
   Triplets<double> with_penalty = ring<double>(30, true);
   with_penalty.add(29, 29, 1e30);
   std::vector<double> b(30, 1);
@@ -93,10 +93,10 @@ DEVICE_TEST(SpreadSolve, PenaltyRowsAndNullSpacesGiveTheSameBits) {
   check_solves(ctx, ring<double>(30, true, 0), b, {{.constant_null_space = true}});
 }
 
-DEVICE_TEST(SpreadSolve, OneRanksMonitorStopsAllAndOneRanksValuesRenewTheSetUp) {
+DEVICE_TEST(DistributedSolve, OneRanksMonitorStopsAllAndOneRanksValuesRenewTheSetUp) {
   const fr::Layout layout = splits(60)[2];
-  auto a = spread(ctx, ring<double>(60, true), layout, layout);
-  const Vector b = spread(layout, support::random_values(60, 1));
+  auto a = distribute(ctx, ring<double>(60, true), layout, layout);
+  const Vector b = distribute(layout, support::random_values(60, 1));
   fr::SolveOptions options;
   if (world().rank() == 0) options.monitor = [](Index iteration, double) { return iteration < 3; };
   Vector x(layout);
@@ -115,10 +115,10 @@ DEVICE_TEST(SpreadSolve, OneRanksMonitorStopsAllAndOneRanksValuesRenewTheSetUp) 
   EXPECT_LT(norm_max(ctx, halved), 1e-5);
 }
 
-DEVICE_TEST(SpreadSolve, MultigridWorksOnEachRanksBlockAndSaysSo) {
+DEVICE_TEST(DistributedSolve, MultigridWorksOnEachRanksBlockAndSaysSo) {
   for (const fr::Layout& layout : splits(1600)) {
     const auto a = fr::model_problem<double>(ctx, "poisson2d:40", layout);
-    const Vector b = spread(layout, support::random_values(1600, 1));
+    const Vector b = distribute(layout, support::random_values(1600, 1));
     Vector x(layout);
     const fr::SolveResult result = solve(ctx, a, b, x, {.precond = Precond::amg});
     EXPECT_TRUE(result.converged());
@@ -128,15 +128,15 @@ DEVICE_TEST(SpreadSolve, MultigridWorksOnEachRanksBlockAndSaysSo) {
   }
 }
 
-TEST(SpreadSolve, EachFailedAllocationAndLaunchOfOneRankReachesAll) {
+TEST(DistributedSolve, EachFailedAllocationAndLaunchOfOneRankReachesAll) {
   fr::Context ctx("sim");
   const auto layout = fr::Layout::even(world(), 24);
   const Triplets<double> triplets = ring<double>(24, true);
   const bool is_faulty = world().rank() == world().size() / 2;
   const auto expect_solved = [&] {
-    const auto a = spread(ctx, triplets, layout, layout);
+    const auto a = distribute(ctx, triplets, layout, layout);
     Vector x(layout);
-    EXPECT_TRUE(solve(ctx, a, spread(layout, support::random_values(24, 1)), x,
+    EXPECT_TRUE(solve(ctx, a, distribute(layout, support::random_values(24, 1)), x,
                       {.precond = Precond::block_jacobi, .rtol = 0.1})
                     .converged());
   };

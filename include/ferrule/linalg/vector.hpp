@@ -28,7 +28,7 @@ class Vector : public Array<T> {
 
   /// Which part of the whole vector each rank has.
   Layout layout() const {
-    if (!detail::is_spread(layout_)) return Layout(this->size());
+    if (!detail::is_distributed(layout_)) return Layout(this->size());
     detail::require_local_size("a vector that was resized", layout_, this->size());
     return layout_;
   }

@@ -49,7 +49,7 @@ namespace detail {
 
 inline ProcessGroup* group_of(const Layout& layout) { return group_of(layout.communicator()); }
 
-inline bool is_spread(const Layout& layout) { return group_of(layout) != nullptr; }
+inline bool is_distributed(const Layout& layout) { return group_of(layout) != nullptr; }
 
 [[noreturn]] void throw_layout_mismatch(const char* operation, const Layout& expected,
                                         const Layout& actual);

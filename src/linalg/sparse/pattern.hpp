@@ -49,7 +49,7 @@ struct PatternView {
   }
 };
 
-struct Spread;
+struct Distribution;
 
 // Where a matrix's entries are, in CSR form with ascending columns. It never changes, so matrices
 // share it.
@@ -59,7 +59,7 @@ struct Pattern {
   Array<Index> offsets{1};
   Array<Column> columns;
   // Set for one rank's rows of a larger matrix. `cols` then counts the rank's own.
-  std::shared_ptr<const Spread> spread{};
+  std::shared_ptr<const Distribution> distribution{};
 
   Index nnz() const { return columns.size(); }
   auto view() const { return bundle<PatternView>(read(offsets), read(columns)); }

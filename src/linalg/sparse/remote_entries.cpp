@@ -22,18 +22,19 @@ struct LookUp {
 template <class T>
 std::vector<T> fetch_entries(Context& ctx, const Pattern& pattern, const Array<T>& values,
                              const std::vector<RowAndColumn>& places) {
-  const Spread& spread = *pattern.spread;
-  ProcessGroup& group = *group_of(spread.rows);
+  const Distribution& distribution = *pattern.distribution;
+  ProcessGroup& group = *group_of(distribution.rows);
   ListsByRank<RowAndColumn> questions;
-  for (const RowAndColumn& place : places) questions[spread.rows.owner(place.row)].push_back(place);
+  for (const RowAndColumn& place : places)
+    questions[distribution.rows.owner(place.row)].push_back(place);
 
   ListsByRank<T> answers;
   for (auto& [rank, asked] : all_to_all(group, std::move(questions))) {
     for (RowAndColumn& place : asked)
-      place = {place.row - spread.rows.first(), spread.numbering().local(place.column)};
+      place = {place.row - distribution.rows.first(), distribution.numbering().local(place.column)};
     const Array<RowAndColumn> local(std::move(asked));
     Array<T> found(local.size());
-    for_each(ctx, {found.size(), "spread: look up"}, pattern.view(), read(values), read(local),
+    for_each(ctx, {found.size(), "distribute: look up"}, pattern.view(), read(values), read(local),
              write(found), LookUp<T>{});
     answers[rank] = found.to_host();
   }
@@ -43,7 +44,7 @@ std::vector<T> fetch_entries(Context& ctx, const Pattern& pattern, const Array<T
   std::vector<T> entries;
   entries.reserve(places.size());
   for (const RowAndColumn& place : places) {
-    const int rank = spread.rows.owner(place.row);
+    const int rank = distribution.rows.owner(place.row);
     entries.push_back(answers[rank][used[rank]++]);
   }
   return entries;

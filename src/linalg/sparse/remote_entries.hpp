@@ -1,11 +1,11 @@
 #pragma once
 
-#include "linalg/sparse/spread.hpp"
+#include "linalg/sparse/distribution.hpp"
 
 namespace ferrule::detail {
 
-// The values of a spread matrix at global places on any rank, with zero where none is stored. It is
-// collective, and meant for the few places that set-up needs.
+// The values of a distributed matrix at global places on any rank, with zero where none is stored.
+// It is collective, and meant for the few places that set-up needs.
 template <class T>
 std::vector<T> fetch_entries(Context& ctx, const Pattern& pattern, const Array<T>& values,
                              const std::vector<RowAndColumn>& places);

@@ -41,8 +41,8 @@ void SparseMap<T>::prepare(Context& ctx) {
   const std::scoped_lock lock(mutex_);
   if (prepared_) return;
   const SetUpScope set_up(ctx);
-  if (pattern_->spread) {
-    spread_.emplace(ctx, *pattern_);
+  if (pattern_->distribution) {
+    distribution_.emplace(ctx, *pattern_);
   } else if (auto layout = BandedLayout::fit(ctx, *pattern_)) {
     banded_.emplace(std::move(*layout));
   } else {
@@ -67,7 +67,7 @@ bool SparseMap<T>::is_small(Context& ctx) {
   prepare(ctx);
   constexpr Index most_entries = Index{3} << 20;
   constexpr Index most_sliced_rows = Index{1} << 15;
-  return !spread_ && pattern_->nnz() <= most_entries &&
+  return !distribution_ && pattern_->nnz() <= most_entries &&
          (banded_ || (!sliced_->has_segments() && this->rows() <= most_sliced_rows));
 }
 
@@ -81,8 +81,8 @@ Range SparseMap<T>::product_range(const char* label, Index more_flops_per_row, c
 
 template <Number T>
 void SparseMap<T>::load_storage(Context& ctx) {
-  if (spread_) {
-    spread_->load(ctx, *pattern_, values_);
+  if (distribution_) {
+    distribution_->load(ctx, *pattern_, values_);
   } else if (banded_) {
     banded_->load(ctx, *pattern_, values_);
   } else {
@@ -119,7 +119,7 @@ T SparseMap<T>::multiply_and_weigh(Context& ctx, const Range& range, const Vecto
 template <Number T>
 void SparseMap<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y) {
   prepare(ctx);
-  if (spread_) return spread_->apply(ctx, x, y);
+  if (distribution_) return distribution_->apply(ctx, x, y);
   multiply(ctx, product_range("product", 0), x, write(y));
 }
 
@@ -127,7 +127,7 @@ template <Number T>
 T SparseMap<T>::apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, const Vector<T>& w,
                           const DotTarget<T>& target) {
   prepare(ctx);
-  if (spread_) return spread_->apply_dot(ctx, x, y, w, target);
+  if (distribution_) return distribution_->apply_dot(ctx, x, y, w, target);
   return multiply_and_weigh(ctx, product_range("product and dot", 2), x,
                             y != nullptr ? write(*y) : no_output<T>(), w, target);
 }
@@ -147,7 +147,7 @@ void SparseMap<T>::apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y)
     const std::scoped_lock lock(mutex_);
     if (!adjoint_) {
       const SetUpScope set_up(ctx);
-      adjoint_plan_ = spread_transpose(ctx, *pattern_);
+      adjoint_plan_ = plan_distributed_transpose(ctx, *pattern_);
       Vector<T> values(adjoint_plan_->pattern->nnz());
       gather_values(ctx, *adjoint_plan_, values_, values, true);
       ctx.synchronize();
@@ -162,7 +162,7 @@ void SparseMap<T>::apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y)
 
 template <Number T>
 std::optional<Vector<T>> SparseMap<T>::diagonal(Context& ctx) {
-  if (pattern_->spread) require_layout("diagonal", this->row_layout(), this->column_layout());
+  if (pattern_->distribution) require_layout("diagonal", this->row_layout(), this->column_layout());
   Vector<T> entries(this->rows() <= this->cols() ? this->row_layout() : this->column_layout());
   for_each(ctx, {entries.size(), "diagonal"}, pattern_->view(), read(values_), write(entries),
            TakeDiagonal<T>{});
@@ -172,12 +172,13 @@ std::optional<Vector<T>> SparseMap<T>::diagonal(Context& ctx) {
 template <Number T>
 bool SparseMap<T>::is_hermitian(Context& ctx) {
   if (this->row_layout().global_size() != this->column_layout().global_size()) return false;
-  if (!pattern_->spread) return is_known_hermitian() || mirrors_itself(ctx, *pattern_, values_);
+  if (!pattern_->distribution)
+    return is_known_hermitian() || mirrors_itself(ctx, *pattern_, values_);
   prepare(ctx);
   require_layout("is_hermitian", this->row_layout(), this->column_layout());
   const bool holds_here =
       ghost_entries_are_mirrored(ctx, *pattern_, values_) &&
-      (spread_->own_block_is_known_hermitian() || own_block(ctx).is_hermitian(ctx));
+      (distribution_->own_block_is_known_hermitian() || own_block(ctx).is_hermitian(ctx));
   return !is_true_anywhere(group_of(this->row_layout()), !holds_here);
 }
 

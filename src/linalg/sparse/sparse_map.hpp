@@ -7,8 +7,8 @@
 #include "linalg/linear_map.hpp"
 #include "linalg/product_update.hpp"
 #include "linalg/sparse/banded_layout.hpp"
+#include "linalg/sparse/distributed_matrix.hpp"
 #include "linalg/sparse/sliced_layout.hpp"
-#include "linalg/sparse/spread_product.hpp"
 
 namespace ferrule::detail {
 
@@ -92,7 +92,7 @@ class SparseMap final : public LinearMap<T> {
   // This rank's rows and own columns, as a matrix in one process.
   SparseMap& own_block(Context& ctx) {
     prepare(ctx);
-    return spread_ ? spread_->own_block(ctx, *pattern_, values_) : *this;
+    return distribution_ ? distribution_->own_block(ctx, *pattern_, values_) : *this;
   }
 
   // True if the storage for products has found it so, which saves a search.
@@ -135,7 +135,7 @@ class SparseMap final : public LinearMap<T> {
   Index storage_bytes_ = 0;  // that a product must read, at the least
   std::optional<BandedStorage<T>> banded_;
   std::optional<SlicedStorage<T>> sliced_;
-  std::optional<SpreadProduct<T>> spread_;
+  std::optional<DistributedProduct<T>> distribution_;
 
   std::shared_ptr<const TripletPlan> adjoint_plan_;
   std::unique_ptr<SparseMap> adjoint_;

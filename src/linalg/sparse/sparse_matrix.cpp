@@ -69,14 +69,14 @@ void scale_entries(Context& ctx, SparseMatrix<T>& a, const Diagonal<T>& d, bool 
 template <class T>
 SparseMatrix<T> mirror(Context& ctx, const SparseMatrix<T>& a, bool conjugate) {
   return detail::make_together(a.row_layout().communicator(), [&] {
-    return matrix_from_plan(ctx, *spread_transpose(ctx, *detail::sparse_of(a).pattern()),
+    return matrix_from_plan(ctx, *plan_distributed_transpose(ctx, *detail::sparse_of(a).pattern()),
                             a.values(), conjugate);
   });
 }
 
 template <class T>
 void require_one_process(const char* operation, const Operator<T>& a) {
-  if (!detail::is_spread(a.row_layout())) return;
+  if (!detail::is_distributed(a.row_layout())) return;
   throw UsageError(std::string(operation) + " takes only a matrix in one process");
 }
 
@@ -105,7 +105,7 @@ SparseMatrix<T> SparseMatrix<T>::from_csr(Context& ctx, const Layout& rows, cons
   return detail::make_together(rows.communicator(), [&] {
     require_size("from_csr: values", columns.size(), values.size());
     std::shared_ptr<const detail::TripletPlan> plan;
-    auto pattern = detail::spread_csr(ctx, rows, cols, row_offsets, columns, plan);
+    auto pattern = detail::distribute_csr(ctx, rows, cols, row_offsets, columns, plan);
     if (plan) return detail::matrix_from_plan(ctx, *plan, values);
     return detail::make_matrix(std::move(pattern), Vector<T>(values.clone(ctx)));
   });
@@ -133,7 +133,7 @@ void SparseMatrix<T>::prepare(Context& ctx) const {
 template <Number T>
 Index SparseMatrix<T>::nnz() const {
   const detail::Pattern& pattern = *detail::sparse_of(*this).pattern();
-  return pattern.spread ? pattern.spread->nnz : pattern.nnz();
+  return pattern.distribution ? pattern.distribution->nnz : pattern.nnz();
 }
 
 template <Number T>
@@ -242,7 +242,7 @@ SparseMatrix<T> multiply(Context& ctx, const SparseMatrix<T>& a, const SparseMat
 Assembly::Assembly(Context& ctx, const Layout& rows, const Layout& cols, IndexArray row_indices,
                    IndexArray column_indices)
     : plan_(detail::make_together(rows.communicator(), [&] {
-        return detail::spread_triplets(ctx, rows, cols, row_indices, column_indices);
+        return detail::distribute_triplets(ctx, rows, cols, row_indices, column_indices);
       })) {}
 
 template <class T>

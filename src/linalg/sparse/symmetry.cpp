@@ -53,8 +53,8 @@ template <class T>
 bool ghost_entries_are_mirrored(Context& ctx, const Pattern& pattern, const Array<T>& values) {
   std::vector<RowAndColumn> places;
   for (const RowAndColumn& local : places_of_ghost_entries(ctx, pattern)) {
-    const Index row = pattern.spread->rows.first() + local.row;
-    const Index column = pattern.spread->numbering().global(local.column);
+    const Index row = pattern.distribution->rows.first() + local.row;
+    const Index column = pattern.distribution->numbering().global(local.column);
     places.insert(places.end(), {{row, column}, {column, row}, {row, row}, {column, column}});
   }
   const std::vector<T> found = fetch_entries(ctx, pattern, values, places);

@@ -72,7 +72,7 @@ struct StrongGraph {
   }
 };
 
-struct Spread {
+struct Propagate {
   using IsScalarCode = void;
 
   FERRULE_INLINE void operator()(Index node, const StrongGraph& strong, Span<const State> states,
@@ -150,7 +150,8 @@ Aggregates aggregate_nodes(Context& ctx, const Pattern& graph, const Array<doubl
   }
   const auto strong = bundle<StrongGraph>(graph.view(), read(result.is_strong));
   for (Index undecided = nodes; undecided > 0;) {
-    for_each(ctx, {nodes, "aggregate: spread"}, strong, read(states), update(nearby), Spread{});
+    for_each(ctx, {nodes, "aggregate: propagate"}, strong, read(states), update(nearby),
+             Propagate{});
     undecided =
         sum(ctx, {nodes, "aggregate: decide"}, strong, read(nearby), update(states), Decide{});
   }

@@ -30,7 +30,7 @@ struct Batch {
 template <class Start>
 void in_batches(Context& ctx, const Layout& layout, int count, const Start& start) {
   // Ranks on different devices must send the same messages.
-  if (runs_gpu_kernels(ctx) && !is_spread(layout)) return start(Batch{0, count});
+  if (runs_gpu_kernels(ctx) && !is_distributed(layout)) return start(Batch{0, count});
   for (int number = 0; number < count; ++number) start(Batch{number, 1});
 }
 

@@ -3,19 +3,20 @@
 #include <array>
 
 #include "linalg/linear_map.hpp"
-#include "linalg/sparse/spread.hpp"
+#include "linalg/sparse/distribution.hpp"
 
 namespace ferrule::detail {
 
-// The product of a rank's rows with a spread vector. The block of its own columns is multiplied
-// while the ghosts travel. That leaves the rows with ghosts wrong, and each is then summed again
-// whole, from a copy, since adding the ghosts' terms at the end would change the order.
+// The product of a rank's rows with a distributed vector. The block of its own columns is
+// multiplied while the ghosts travel. That leaves the rows with ghosts wrong, and each is then
+// summed again whole, from a copy, since adding the ghosts' terms at the end would change the
+// order.
 template <Number T>
-class SpreadProduct {
+class DistributedProduct {
  public:
   // Only the products are collective.
-  SpreadProduct(Context& ctx, const Pattern& pattern);
-  ~SpreadProduct();
+  DistributedProduct(Context& ctx, const Pattern& pattern);
+  ~DistributedProduct();
 
   void load(Context& ctx, const Pattern& pattern, const Vector<T>& values);
 
@@ -38,7 +39,7 @@ class SpreadProduct {
 
   void redo_ghost_rows(Context& ctx, const Vector<T>& x, Vector<T>& y);
 
-  std::shared_ptr<const Spread> spread_;
+  std::shared_ptr<const Distribution> distribution_;
   std::unique_ptr<SparseMap<T>> own_;
   bool keeps_own_values_ = false;
   std::array<Side, 2> sides_;

@@ -1,7 +1,7 @@
 #pragma once
 
-// The pattern of a matrix whose rows are spread over several ranks. Every function that takes a
-// context is collective, unless it says otherwise.
+// The pattern of a matrix whose rows are distributed over several ranks. Every function that takes
+// a context is collective, unless it says otherwise.
 
 #include <ferrule/parallel/range.hpp>
 
@@ -37,7 +37,7 @@ struct ColumnNumbering {
   }
 };
 
-struct Spread {
+struct Distribution {
   Layout rows;
   Layout cols;
   Index nnz = 0;                // on all ranks
@@ -55,29 +55,29 @@ struct Spread {
 };
 
 inline Layout row_layout(const Pattern& pattern) {
-  return pattern.spread ? pattern.spread->rows : Layout(pattern.rows);
+  return pattern.distribution ? pattern.distribution->rows : Layout(pattern.rows);
 }
 
 inline Layout column_layout(const Pattern& pattern) {
-  return pattern.spread ? pattern.spread->cols : Layout(pattern.cols);
+  return pattern.distribution ? pattern.distribution->cols : Layout(pattern.cols);
 }
 
 // Like `pattern_from_csr`, for this rank's rows with global columns.
-std::shared_ptr<const Pattern> spread_csr(Context& ctx, const Layout& rows, const Layout& cols,
-                                          IndexArray row_offsets, IndexArray columns,
-                                          std::shared_ptr<const TripletPlan>& plan);
+std::shared_ptr<const Pattern> distribute_csr(Context& ctx, const Layout& rows, const Layout& cols,
+                                              IndexArray row_offsets, IndexArray columns,
+                                              std::shared_ptr<const TripletPlan>& plan);
 
 // Like `plan_triplets`, for any rows.
-std::shared_ptr<const TripletPlan> spread_triplets(Context& ctx, const Layout& rows,
-                                                   const Layout& cols, IndexArray row_indices,
-                                                   IndexArray column_indices);
+std::shared_ptr<const TripletPlan> distribute_triplets(Context& ctx, const Layout& rows,
+                                                       const Layout& cols, IndexArray row_indices,
+                                                       IndexArray column_indices);
 
 // Takes over a pattern that nobody shares yet: this rank's rows, with columns counted from `base`.
-void spread_in_place(Context& ctx, const Layout& rows, const Layout& cols, Pattern& pattern,
-                     Index base);
+void distribute_in_place(Context& ctx, const Layout& rows, const Layout& cols, Pattern& pattern,
+                         Index base);
 
 // Like `plan_transpose`.
-std::shared_ptr<const TripletPlan> spread_transpose(Context& ctx, const Pattern& pattern);
+std::shared_ptr<const TripletPlan> plan_distributed_transpose(Context& ctx, const Pattern& pattern);
 
 // The next two are not collective.
 
@@ -96,9 +96,10 @@ template <class T>
 class FetchedGhosts {
  public:
   FetchedGhosts(Context& ctx, const Pattern& pattern, const Array<T>& own)
-      : exchange_(pattern.spread ? pattern.spread->route : nullptr),
-        argument_(pattern.spread ? with_ghosts(own, exchange_.run(ctx, own), pattern.spread->below)
-                                 : with_ghosts(own, {nullptr, 0, Intent::read}, 0)) {}
+      : exchange_(pattern.distribution ? pattern.distribution->route : nullptr),
+        argument_(pattern.distribution
+                      ? with_ghosts(own, exchange_.run(ctx, own), pattern.distribution->below)
+                      : with_ghosts(own, {nullptr, 0, Intent::read}, 0)) {}
 
   const GhostedVector<T>& argument() const { return argument_; }
 

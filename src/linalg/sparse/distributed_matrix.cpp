@@ -1,4 +1,4 @@
-#include "linalg/sparse/spread_product.hpp"
+#include "linalg/sparse/distributed_matrix.hpp"
 
 #include <algorithm>
 
@@ -31,8 +31,8 @@ auto excerpt_of(const Pattern& pattern, const Array<Column>& rows, Index first_c
 auto own_columns(const Pattern& pattern) { return excerpt_of(pattern, {}, 0, pattern.cols); }
 
 auto whole_rows(const Pattern& pattern, const Array<Column>& rows) {
-  const Spread& spread = *pattern.spread;
-  return excerpt_of(pattern, rows, -spread.below, spread.width() - spread.below);
+  const Distribution& distribution = *pattern.distribution;
+  return excerpt_of(pattern, rows, -distribution.below, distribution.width() - distribution.below);
 }
 
 struct MeasureExcerpt {
@@ -70,9 +70,9 @@ template <class T, class Argument>
 std::unique_ptr<SparseMap<T>> make_excerpt(Context& ctx, const Argument& excerpt, Index rows,
                                            Index cols) {
   auto pattern = std::make_shared<Pattern>(Pattern{rows, cols, Array<Index>(rows + 1), {}});
-  for_each(ctx, {rows, "spread: lengths"}, excerpt, update(pattern->offsets), MeasureExcerpt{});
+  for_each(ctx, {rows, "distribute: lengths"}, excerpt, update(pattern->offsets), MeasureExcerpt{});
   pattern->columns = Array<Column>(lengths_to_offsets(ctx, pattern->offsets));
-  for_each(ctx, {rows, "spread: copy columns"}, excerpt, read(pattern->offsets),
+  for_each(ctx, {rows, "distribute: copy columns"}, excerpt, read(pattern->offsets),
            write(pattern->columns), CopyExcerptColumns{});
   return std::make_unique<SparseMap<T>>(pattern, Vector<T>());
 }
@@ -82,8 +82,8 @@ void load_excerpt(Context& ctx, const Argument& excerpt, const Vector<T>& all,
                   SparseMap<T>& matrix) {
   matrix.change_values(ctx, [&](Vector<T>& values) {
     if (values.empty()) values = Vector<T>(matrix.pattern()->nnz());
-    for_each(ctx, {matrix.rows(), "spread: copy values"}, excerpt, read(matrix.pattern()->offsets),
-             read(all), write(values), CopyExcerptValues<T>{});
+    for_each(ctx, {matrix.rows(), "distribute: copy values"}, excerpt,
+             read(matrix.pattern()->offsets), read(all), write(values), CopyExcerptValues<T>{});
   });
 }
 
@@ -107,11 +107,11 @@ struct StoreInRow {
 }  // namespace
 
 template <Number T>
-SpreadProduct<T>::SpreadProduct(Context& ctx, const Pattern& pattern)
-    : spread_(pattern.spread),
+DistributedProduct<T>::DistributedProduct(Context& ctx, const Pattern& pattern)
+    : distribution_(pattern.distribution),
       own_(make_excerpt<T>(ctx, own_columns(pattern), pattern.rows, pattern.cols)),
-      exchange_(spread_->route),
-      unwanted_product_(spread_->rows) {
+      exchange_(distribution_->route),
+      unwanted_product_(distribution_->rows) {
   std::vector<Column> ghost_rows;
   for (const RowAndColumn& place : places_of_ghost_entries(ctx, pattern)) {
     if (ghost_rows.empty() || ghost_rows.back() != place.row)
@@ -126,15 +126,15 @@ SpreadProduct<T>::SpreadProduct(Context& ctx, const Pattern& pattern)
                                           std::ranges::lower_bound(ghost_rows, side.span.end)));
     if (side.ghost_rows.empty()) continue;
     side.matrix = make_excerpt<T>(ctx, whole_rows(pattern, side.ghost_rows), side.ghost_rows.size(),
-                                  spread_->width());
+                                  distribution_->width());
   }
 }
 
 template <Number T>
-SpreadProduct<T>::~SpreadProduct() = default;
+DistributedProduct<T>::~DistributedProduct() = default;
 
 template <Number T>
-void SpreadProduct<T>::load(Context& ctx, const Pattern& pattern, const Vector<T>& values) {
+void DistributedProduct<T>::load(Context& ctx, const Pattern& pattern, const Vector<T>& values) {
   load_excerpt(ctx, own_columns(pattern), values, *own_);
   if (!keeps_own_values_) own_->keep_only_products(ctx);
   for (Side& side : sides_) {
@@ -145,13 +145,13 @@ void SpreadProduct<T>::load(Context& ctx, const Pattern& pattern, const Vector<T
 }
 
 template <Number T>
-bool SpreadProduct<T>::own_block_is_known_hermitian() const {
+bool DistributedProduct<T>::own_block_is_known_hermitian() const {
   return own_->is_known_hermitian();
 }
 
 template <Number T>
-SparseMap<T>& SpreadProduct<T>::own_block(Context& ctx, const Pattern& pattern,
-                                          const Vector<T>& values) {
+SparseMap<T>& DistributedProduct<T>::own_block(Context& ctx, const Pattern& pattern,
+                                               const Vector<T>& values) {
   if (!keeps_own_values_) {
     load_excerpt(ctx, own_columns(pattern), values, *own_);
     ctx.synchronize();
@@ -161,8 +161,8 @@ SparseMap<T>& SpreadProduct<T>::own_block(Context& ctx, const Pattern& pattern,
 }
 
 template <Number T>
-void SpreadProduct<T>::redo_ghost_rows(Context& ctx, const Vector<T>& x, Vector<T>& y) {
-  const GhostedVector<T> input = with_ghosts(x, exchange_.finish(ctx), spread_->below);
+void DistributedProduct<T>::redo_ghost_rows(Context& ctx, const Vector<T>& x, Vector<T>& y) {
+  const GhostedVector<T> input = with_ghosts(x, exchange_.finish(ctx), distribution_->below);
   for (Side& side : sides_) {
     if (!side.matrix) continue;
     side.matrix->with_rows(ctx, input, [&](const auto& rows) {
@@ -173,7 +173,7 @@ void SpreadProduct<T>::redo_ghost_rows(Context& ctx, const Vector<T>& x, Vector<
 }
 
 template <Number T>
-void SpreadProduct<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y) {
+void DistributedProduct<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y) {
   exchange_.start(ctx, x);
   own_->apply(ctx, x, y);
   redo_ghost_rows(ctx, x, y);
@@ -181,11 +181,11 @@ void SpreadProduct<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y) {
 
 // The interior's terms are fused with its product. Those of the sides wait for the ghosts.
 template <Number T>
-T SpreadProduct<T>::apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, const Vector<T>& w,
-                              const DotTarget<T>& target) {
+T DistributedProduct<T>::apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y,
+                                   const Vector<T>& w, const DotTarget<T>& target) {
   Vector<T>& product = y != nullptr ? *y : unwanted_product_;
   exchange_.start(ctx, x);
-  const Range fused = own_->product_range("product and dot", 2, &spread_->rows);
+  const Range fused = own_->product_range("product and dot", 2, &distribution_->rows);
   own_->multiply_and_weigh(ctx,
                            part_of(fused, {sides_[0].span.end, sides_[1].span.begin}, 0, false), x,
                            write(product), w, target);
@@ -199,7 +199,7 @@ T SpreadProduct<T>::apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, co
   return dot_to_target(ctx, part_of(terms, sides_[1].span, 2), product, w, target);
 }
 
-#define INSTANTIATE(T) template class SpreadProduct<T>;
+#define INSTANTIATE(T) template class DistributedProduct<T>;
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 
 }  // namespace ferrule::detail
