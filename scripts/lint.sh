@@ -14,7 +14,7 @@ format() {
 
 # clang-tidy cannot read nvcc's commands, so it gets flags of its own.
 tidy_file() {
-  local flags=(-std=c++20 -Iinclude -Isrc -isystem /usr/include/eigen3 -Wall -Wextra
+  local flags=(-std=c++20 -Iinclude -Isrc -Itests -isystem /usr/include/eigen3 -Wall -Wextra
     -DFERRULE_VERSION='""' -DFERRULE_TEST_DATA='""' -DFERRULE_TEST_ACCELERATOR='""'
     -DFERRULE_MPIEXEC='""' -DFERRULE_MPI_SETTINGS='""' -DOMPI_SKIP_MPICXX)
   local folder

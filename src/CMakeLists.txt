@@ -1,83 +1,12 @@
-set(kernel_sources
-    io/model_problems.cpp
-    linalg/diagonal.cpp
-    linalg/dots.cpp
-    linalg/sparse/banded_layout.cpp
-    linalg/sparse/matrix_product.cpp
-    linalg/sparse/pattern.cpp
-    linalg/sparse/remote_entries.cpp
-    linalg/sparse/sliced_layout.cpp
-    linalg/sparse/sparse_map.cpp
-    linalg/sparse/sparse_matrix.cpp
-    linalg/sparse/distribution.cpp
-    linalg/sparse/distributed_matrix.cpp
-    linalg/sparse/symmetry.cpp
-    linalg/sparse/triplet_plan.cpp
-    linalg/vector_reductions.cpp
-    linalg/vector_updates.cpp
-    parallel/exchange.cpp
-    parallel/sort.cpp
-    solve/bicgstab.cpp
-    solve/block_jacobi.cpp
-    solve/cg.cpp
-    solve/chebyshev.cpp
-    solve/gmres.cpp
-    solve/jacobi.cpp
-    solve/minres.cpp
-    solve/multigrid/aggregates.cpp
-    solve/multigrid/coarsening.cpp
-    solve/multigrid/dense_inverse.cpp
-    solve/multigrid/near_null_space.cpp
-    solve/penalty_rows.cpp
-    solve/progress_channel.cpp
-    solve/set_up.cpp
-    solve/true_residual.cpp)
-
-set(plain_sources
-    backend/cpu/chunked_run.cpp
-    backend/cpu/cpu_queue.cpp
-    backend/host/host_backend.cpp
-    backend/sim/sim_backend.cpp
-    io/byte_window.cpp
-    io/input_file.cpp
-    io/market_entries.cpp
-    io/market_header.cpp
-    io/market_reader.cpp
-    io/matrix_file.cpp
-    io/petsc_reader.cpp
-    io/shared_output.cpp
-    io/text_fields.cpp
-    io/writers.cpp
-    linalg/operator.cpp
-    parallel/arena.cpp
-    parallel/halo.cpp
-    parallel/layout.cpp
-    parallel/range.cpp
-    parallel/route.cpp
-    runtime/buffer.cpp
-    runtime/collectives.cpp
-    runtime/communicator.cpp
-    runtime/context.cpp
-    runtime/device.cpp
-    runtime/error.cpp
-    runtime/graph.cpp
-    runtime/launch.cpp
-    runtime/output_file.cpp
-    runtime/profile_log.cpp
-    runtime/profiler.cpp
-    runtime/queue.cpp
-    runtime/storage.cpp
-    runtime/storage_handle.cpp
-    runtime/subtrees.cpp
-    solve/batch_runner.cpp
-    solve/multigrid/multigrid.cpp
-    solve/options.cpp
-    solve/solver.cpp)
+include(kernel_sources.cmake)
+file(GLOB_RECURSE plain_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(FILTER plain_sources EXCLUDE REGEX "^(mpi/|backend/(gpu/|omp/|no_accelerator))")
+list(REMOVE_ITEM plain_sources ${kernel_sources})
 
 if(FERRULE_ACCELERATOR MATCHES "^(cuda|hip)$")
   list(APPEND kernel_sources backend/gpu/failure_kernels.cpp backend/gpu/radix_sort.cpp)
-  set(gpu_sources backend/gpu/check.cpp backend/gpu/gpu_backend.cpp backend/gpu/gpu_queue.cpp
-                  backend/gpu/interop.cpp backend/gpu/kernel_launch.cpp)
+  file(GLOB gpu_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} backend/gpu/*.cpp)
+  list(REMOVE_ITEM gpu_sources ${kernel_sources})
   if(FERRULE_ACCELERATOR STREQUAL "hip" AND ferrule_language STREQUAL "CUDA")
     # HIP's NVIDIA header shows its graph functions only to nvcc, which cannot compile fmt 9.
     list(APPEND kernel_sources ${gpu_sources})
@@ -126,7 +55,8 @@ target_link_libraries(ferrule_vendor INTERFACE ferrule ${ferrule_vendor_librarie
 target_link_options(ferrule_vendor INTERFACE $<HOST_LINK:LINKER:--as-needed>)
 
 if(FERRULE_MPI)
-  add_library(ferrule_mpi STATIC mpi/communicator.cpp mpi/mpi_group.cpp mpi/notice.cpp)
+  file(GLOB mpi_sources CONFIGURE_DEPENDS mpi/*.cpp)
+  add_library(ferrule_mpi STATIC ${mpi_sources})
   add_library(ferrule::mpi ALIAS ferrule_mpi)
   set_target_properties(ferrule_mpi PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_NAME mpi)
   target_include_directories(ferrule_mpi PRIVATE .)

@@ -7,12 +7,15 @@ cmake_path(SET data_folder NORMALIZE ${PROJECT_SOURCE_DIR}/../shared/data)
 target_compile_definitions(test_support PRIVATE FERRULE_TEST_ACCELERATOR="${FERRULE_ACCELERATOR}"
                                                 FERRULE_TEST_DATA="${data_folder}")
 
-# These have no kernels that must run on an accelerator, and compile far quicker unoptimised.
-set(plain_tests array_test.cpp cli_test.cpp coherence_test.cpp files_test.cpp multigrid_test.cpp profile_test.cpp
-                public_matrices_test.cpp solve_test.cpp sparse_test.cpp vector_test.cpp)
+# A test in kernels/ is compiled for the accelerator. The others have no kernels that must run on
+# one, and compile far quicker unoptimised.
+file(GLOB plain_tests CONFIGURE_DEPENDS *_test.cpp)
+list(FILTER plain_tests EXCLUDE REGEX "/(gpu|vendor)_test.cpp$")
+file(GLOB kernel_tests CONFIGURE_DEPENDS kernels/*_test.cpp)
 set_source_files_properties(${plain_tests} PROPERTIES COMPILE_OPTIONS -O0)
 add_executable(ferrule_tests ${plain_tests})
-ferrule_add_kernels(ferrule_tests for_each_test.cpp kernel_error_test.cpp portable_test.cpp reduce_test.cpp)
+ferrule_add_kernels(ferrule_tests ${kernel_tests})
+target_include_directories(ferrule_tests PRIVATE .)
 target_link_libraries(ferrule_tests PRIVATE test_support nlohmann_json::nlohmann_json)
 add_test(NAME suite COMMAND ferrule_tests)
 

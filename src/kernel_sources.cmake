@@ -1,0 +1,35 @@
+# The files that hold kernels. Every other source is compiled for the host alone.
+set(kernel_sources
+    io/model_problems.cpp
+    linalg/diagonal.cpp
+    linalg/dots.cpp
+    linalg/sparse/banded_layout.cpp
+    linalg/sparse/matrix_product.cpp
+    linalg/sparse/pattern.cpp
+    linalg/sparse/remote_entries.cpp
+    linalg/sparse/sliced_layout.cpp
+    linalg/sparse/sparse_map.cpp
+    linalg/sparse/sparse_matrix.cpp
+    linalg/sparse/distribution.cpp
+    linalg/sparse/distributed_matrix.cpp
+    linalg/sparse/symmetry.cpp
+    linalg/sparse/triplet_plan.cpp
+    linalg/vector_reductions.cpp
+    linalg/vector_updates.cpp
+    parallel/exchange.cpp
+    parallel/sort.cpp
+    solve/bicgstab.cpp
+    solve/block_jacobi.cpp
+    solve/cg.cpp
+    solve/chebyshev.cpp
+    solve/gmres.cpp
+    solve/jacobi.cpp
+    solve/minres.cpp
+    solve/multigrid/aggregates.cpp
+    solve/multigrid/coarsening.cpp
+    solve/multigrid/dense_inverse.cpp
+    solve/multigrid/near_null_space.cpp
+    solve/penalty_rows.cpp
+    solve/progress_channel.cpp
+    solve/set_up.cpp
+    solve/true_residual.cpp)
