@@ -6,12 +6,12 @@
 namespace {
 
 using support::contains;
+using support::distribute;
 using support::is_part_of;
 using support::own_part;
 using support::random_numbers;
 using support::same_bits;
 using support::splits;
-using support::spread;
 using support::Triplets;
 using support::world;
 

@@ -8,10 +8,10 @@ namespace {
 
 using fr::Span;
 using support::contains;
+using support::distribute;
 using support::message_of;
 using support::same_bits;
 using support::splits;
-using support::spread;
 using support::world;
 using Vector = fr::Vector<double>;
 

@@ -5,10 +5,10 @@ namespace {
 
 using fr::Method;
 using fr::Precond;
+using support::distribute;
 using support::is_part_of;
 using support::number;
 using support::splits;
-using support::spread;
 using support::Triplets;
 using support::world;
 using Vector = fr::Vector<double>;
