@@ -147,6 +147,27 @@ DEVICE_TEST(Graph, RefusesWhatItCannotRecord) {
   }
 }
 
+TEST(Graph, AnInvalidatedRecordingQueuesNothing) {
+  fr::Context ctx("sim");
+  const Words x(Values{1});
+  // One kernel is told at the end of the recording, and a second at its launch.
+  for (const int kernels : {1, 2}) {
+    Words y(1);
+    fr::Graph graph([&](fr::Context& target) {
+      for (int k = 0; k < kernels; ++k) support::accumulate(target, x, y);
+    });
+    fr::detail::invalidate_recording(ctx, 1);
+    EXPECT_THROW(graph.replay(ctx), fr::DeviceError);
+    fr::detail::invalidate_recording(ctx, 1);
+    EXPECT_FALSE(fr::detail::try_replay(ctx, graph));
+    EXPECT_EQ(support::total(ctx, y), 0U);
+    EXPECT_TRUE(fr::detail::try_replay(ctx, graph));
+    EXPECT_EQ(support::total(ctx, y), kernels == 1 ? 1U : 6U);
+    fr::sim::fail_launch(ctx, 1);
+    EXPECT_THROW(fr::detail::try_replay(ctx, graph), fr::DeviceError);
+  }
+}
+
 DEVICE_TEST(Event, OrdersAndTimes) {
   Words x(100'000);
   const fr::Event start(ctx);

@@ -2,6 +2,7 @@
 
 #include <ferrule/gpu.hpp>
 #include <ferrule/parallel.hpp>
+#include <thread>
 
 #include "simple_kernels.hpp"
 #include "support.hpp"
@@ -152,6 +153,27 @@ ACCELERATOR_TEST(Provoked, ARuntimeFailureNamesTheCallPlaceAndStatus) {
   FERRULE_CHECK_NOTHROW(gpu::set_device(999));
   fr::set_unseen_error_handler(usual);
   EXPECT_EQ(reports, 1);
+}
+
+ACCELERATOR_TEST(Provoked, AnotherThreadsWaitCostsARecordingAndNothingElse) {
+  const Words x(Values{1});
+  for (const int kernels_before_wait : {1, 2}) {
+    Words y(1);
+    bool disturbs = true;
+    fr::Graph graph([&](fr::Context& target) {
+      for (int k = 1; k <= 2; ++k) {
+        support::accumulate(target, x, y);
+        if (!disturbs || k != kernels_before_wait) continue;
+        std::thread([] { (void)gpu::device_synchronize(); }).join();
+      }
+    });
+    // A runtime may also let the recording stand.
+    const bool has_run = fr::detail::try_replay(ctx, graph);
+    EXPECT_EQ(support::total(ctx, y), has_run ? 6U : 0U);
+    disturbs = false;
+    EXPECT_TRUE(fr::detail::try_replay(ctx, graph));
+    EXPECT_EQ(support::total(ctx, y), has_run ? 156U : 6U);
+  }
 }
 
 ACCELERATOR_TEST(Provoked, TheUsersOwnErrorIsNotBlamedOnFerrule) {

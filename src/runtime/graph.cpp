@@ -28,6 +28,7 @@ struct Graph::State {
   detail::Storage* gate = nullptr;
   std::vector<RecordedRequest> requests;
   std::shared_ptr<detail::Recording> recording;
+  bool was_invalidated = false;
 
   bool is_current(const ContextState& context) const {
     return recording && queue == context.queue && gate == context.gate &&
@@ -52,11 +53,18 @@ struct Graph::State {
     };
     try {
       body(ctx);
+    } catch (const DeviceError&) {
+      was_invalidated = stop() == nullptr;
+      throw;
     } catch (...) {
       stop();
       throw;
     }
     recording = stop();
+    was_invalidated = recording == nullptr;
+    if (was_invalidated) {
+      throw DeviceError("recording a graph", Place::here(), "an invalidated capture", false);
+    }
   }
 };
 
@@ -70,6 +78,7 @@ Graph::~Graph() = default;
 
 void Graph::replay(Context& ctx) {
   if (!state_) throw UsageError("a graph was used after it had been moved from");
+  state_->was_invalidated = false;
   if (detail::is_recording(ctx)) {
     state_->body(ctx);  // becomes part of the enclosing graph
     return;
@@ -92,6 +101,16 @@ void Graph::replay(Context& ctx) {
   }
   ++queue.backend().counters().launches;
   if (detail::launches_are_synchronous()) ctx.synchronize();
+}
+
+bool detail::try_replay(Context& ctx, Graph& graph) {
+  try {
+    graph.replay(ctx);
+    return true;
+  } catch (const DeviceError&) {
+    if (graph.state_->was_invalidated) return false;
+    throw;
+  }
 }
 
 }  // namespace ferrule

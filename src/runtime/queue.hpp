@@ -115,6 +115,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
   virtual bool read_result(Ticket ticket, void* value, std::size_t bytes) = 0;
 
   virtual void begin_recording() = 0;
+  // Null if the recording has been invalidated. Launches into such a one throw `DeviceError`.
   virtual std::shared_ptr<Recording> end_recording() = 0;
   virtual void replay(const std::shared_ptr<Recording>& recording) = 0;
 

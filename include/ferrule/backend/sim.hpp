@@ -13,3 +13,10 @@ void fail_allocation(Context& ctx, Index k);
 void fail_launch(Context& ctx, Index k);
 
 }  // namespace ferrule::sim
+
+namespace ferrule::detail {
+
+// The k-th recording from now on a `sim` context is invalidated after its first kernel.
+void invalidate_recording(Context& ctx, Index k);
+
+}  // namespace ferrule::detail

@@ -6,6 +6,15 @@
 
 namespace ferrule {
 
+class Graph;
+
+namespace detail {
+// Like `replay`, but returns false if the recording was invalidated, as by another thread's wait
+// for the whole device. None of the graph's kernels is then queued, and the next call records
+// again.
+bool try_replay(Context& ctx, Graph& graph);
+}  // namespace detail
+
 /// A sequence of kernels that is recorded once and then launched as one.
 class Graph {
  public:
@@ -22,6 +31,8 @@ class Graph {
   void replay(Context& ctx);
 
  private:
+  friend bool detail::try_replay(Context& ctx, Graph& graph);
+
   struct State;
   std::unique_ptr<State> state_;
 };

@@ -23,10 +23,14 @@ double CpuMarker::seconds_since(Marker& start) {
 
 void CpuQueue::run(CpuTask& task, const Submission& submission) {
   if (submission.record) {
-    recording_->kernels.push_back(StoredKernel::from(task, submission));
+    record(task, submission);
   } else {
     start(task, submission);
   }
+}
+
+void CpuQueue::record(CpuTask& task, const Submission& submission) {
+  recording_->kernels.push_back(StoredKernel::from(task, submission));
 }
 
 void CpuQueue::start(CpuTask& task, const Submission& submission) {

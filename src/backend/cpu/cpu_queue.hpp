@@ -48,8 +48,8 @@ class CpuQueue : public Queue {
   void run(CpuTask& task, const Submission& submission) final;
   bool read_result(Ticket ticket, void* value, std::size_t bytes) final;
 
-  void begin_recording() final { recording_ = std::make_shared<CpuRecording>(); }
-  std::shared_ptr<Recording> end_recording() final { return std::move(recording_); }
+  void begin_recording() override { recording_ = std::make_shared<CpuRecording>(); }
+  std::shared_ptr<Recording> end_recording() override { return std::move(recording_); }
   void replay(const std::shared_ptr<Recording>& recording) override;
 
   std::shared_ptr<Marker> mark() override;
@@ -60,6 +60,7 @@ class CpuQueue : public Queue {
   Ticket finish(Ticket /*ticket*/) override { return submitted(); }
   void inherit_failure(Queue& other, Ticket ticket, const std::shared_ptr<Epoch>& epoch) override;
 
+  virtual void record(CpuTask& task, const Submission& submission);
   // Runs a kernel now, or has it run later.
   virtual void start(CpuTask& task, const Submission& submission);
   // Runs a kernel that is due. A reduction leaves its value in the first slot.

@@ -258,7 +258,12 @@ std::shared_ptr<Recording> GpuQueue::end_recording() {
   const std::shared_ptr<GpuRecording> recording = std::move(recording_);
   recording->queue = shared_from_this();
   gpu::Graph captured = nullptr;
-  FERRULE_CHECK(gpu::stream_end_capture(capture_stream_.get(), &captured));
+  const gpu::Status status = gpu::stream_end_capture(capture_stream_.get(), &captured);
+  if (status == FERRULE_GPU_NAME(ErrorStreamCaptureInvalidated)) {
+    (void)gpu::get_last_error();
+    return nullptr;
+  }
+  check_status(status, "ending the capture of a graph", Place::here());
   const Owned<gpu::Graph> owner(captured);
   gpu::GraphExec graph = nullptr;
   FERRULE_CHECK(gpu::graph_instantiate(&graph, captured, 0ULL));

@@ -35,6 +35,7 @@ class SimQueue final : public CpuQueue {
 
   Index allocations_to_fault = 0;
   Index launches_to_fault = 0;
+  Index recordings_to_fault = 0;
 
   ~SimQueue() override {
     for (const Step& step : steps_) step.work();
@@ -69,6 +70,17 @@ class SimQueue final : public CpuQueue {
   }
   void copy_now(void* to, const void* from, std::size_t bytes, Direction /*direction*/) override {
     std::memcpy(to, from, bytes);
+  }
+
+  void begin_recording() override {
+    CpuQueue::begin_recording();
+    is_recording_invalid_ = strikes(recordings_to_fault);
+    recorded_kernels_ = 0;
+  }
+
+  std::shared_ptr<Recording> end_recording() override {
+    const std::shared_ptr<Recording> recording = CpuQueue::end_recording();
+    return is_recording_invalid_ ? nullptr : recording;
   }
 
   void replay(const std::shared_ptr<Recording>& recording) override {
@@ -157,6 +169,13 @@ class SimQueue final : public CpuQueue {
     });
   }
 
+  void record(CpuTask& task, const Submission& submission) override {
+    if (++recorded_kernels_ > 1 && is_recording_invalid_) {
+      throw DeviceError("a launch on sim", Place::here(), "simCaptureInvalidated", false);
+    }
+    CpuQueue::record(task, submission);
+  }
+
   void start(CpuTask& task, const Submission& submission) override {
     count_launch();
     if (submission.subtrees != nullptr) {
@@ -179,6 +198,8 @@ class SimQueue final : public CpuQueue {
 
   std::deque<Step> steps_;
   std::size_t steps_run_ = 0;
+  Index recorded_kernels_ = 0;
+  bool is_recording_invalid_ = false;
 };
 
 class SimBackend final : public Backend {
@@ -207,6 +228,8 @@ Backend& sim_backend(int ordinal) {
                                                                new SimBackend(1)};
   return *backends.at(ordinal);
 }
+
+void invalidate_recording(Context& ctx, Index k) { sim_queue(ctx).recordings_to_fault = k; }
 
 }  // namespace ferrule::detail
 
