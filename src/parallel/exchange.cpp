@@ -56,7 +56,7 @@ Exchange::MessageBuffer Exchange::make_buffer(Context& ctx, Index elements) cons
   const std::size_t bytes = elements * element_size_;
   if (is_on_device_) {
     const std::shared_ptr<void> memory = queue.allocate_shareable(bytes);
-    return {memory, StorageHandle::wrap(&ctx, memory.get(), elements, element_size_)};
+    return {memory, StorageHandle::wrap(&ctx, memory.get(), elements, element_size_, alignment_)};
   }
   const std::shared_ptr<void> memory = queue.allocate_pinned(bytes);
   return {memory, StorageHandle(memory.get(), bytes, memory)};

@@ -25,7 +25,8 @@ StorageHandle::StorageHandle(void* data, std::size_t bytes, std::shared_ptr<void
       std::make_unique<Buffer>(host_backend(), data, bytes, std::move(owner)));
 }
 
-StorageHandle StorageHandle::wrap(Context* ctx, void* data, Index count, std::size_t element_size) {
+StorageHandle StorageHandle::wrap(Context* ctx, void* data, Index count, std::size_t element_size,
+                                  std::size_t alignment) {
   if (count < 0 || (count > 0 && data == nullptr)) {
     throw UsageError(fmt::format("cannot wrap {} elements at {}", count, data));
   }
@@ -33,7 +34,7 @@ StorageHandle StorageHandle::wrap(Context* ctx, void* data, Index count, std::si
   if (count == 0) return handle;
   require_not_recording("make an array");
   handle.storage_ =
-      std::make_shared<Storage>(data, static_cast<std::size_t>(count) * element_size,
+      std::make_shared<Storage>(data, static_cast<std::size_t>(count) * element_size, alignment,
                                 ctx != nullptr ? state_of(*ctx).queue.get() : nullptr);
   return handle;
 }

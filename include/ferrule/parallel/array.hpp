@@ -37,11 +37,12 @@ class Array {
   }
 
   /// Uses your host memory in place, which must outlive the array. Each use on another device
-  /// copies it there, and copies changes back before it returns.
+  /// copies it there, and copies changes back before it returns. So does every use of memory that
+  /// is not aligned for `T`, as an array of `std::complex` may not be.
   static Array wrap(T* data, Index size) { return Array(nullptr, data, size); }
 
   /// Uses your device, managed or mapped memory in place. Order your own work on it through the
-  /// stream of `ctx`.
+  /// stream of `ctx`. Each use copies memory that is not aligned for `T`.
   static Array wrap(Context& ctx, T* data, Index size) { return Array(&ctx, data, size); }
 
   Array(Array&& other) noexcept
@@ -78,7 +79,8 @@ class Array {
 
   detail::Storage* storage() const { return storage_.get(); }
   Array(Context* ctx, T* data, Index size)
-      : storage_(detail::StorageHandle::wrap(ctx, data, size, sizeof(T))), size_(size) {}
+      : storage_(detail::StorageHandle::wrap(ctx, data, size, sizeof(T), alignof(T))),
+        size_(size) {}
 
   static std::size_t bytes(Index count) { return static_cast<std::size_t>(count) * sizeof(T); }
 

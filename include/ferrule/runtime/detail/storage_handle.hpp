@@ -25,7 +25,8 @@ class StorageHandle {
   StorageHandle(void* data, std::size_t bytes, std::shared_ptr<void> owner);
 
   // Borrows memory of a context's device, or with no context of the host.
-  static StorageHandle wrap(Context* ctx, void* data, Index count, std::size_t element_size);
+  static StorageHandle wrap(Context* ctx, void* data, Index count, std::size_t element_size,
+                            std::size_t alignment);
 
   StorageHandle(StorageHandle&&) noexcept = default;
   StorageHandle& operator=(StorageHandle&& other) noexcept;
