@@ -84,6 +84,21 @@ TEST(Cli, ExitsWithTheStatusOfTheOutcome) {
   }
 }
 
+TEST(Cli, RunsAsTheOneTaskOfALauncherWithoutItsMpiTwin) {
+  const ScratchFolder folder;
+  std::filesystem::copy_file(support::program_path("ferrule"), folder.path("ferrule"));
+  for (const auto& [environment, status] : std::vector<std::pair<Words, int>>{
+           {{"PMIX_RANK=0"}, 0},
+           {{"PMIX_RANK=0", "SLURM_STEP_NUM_TASKS=1", "SLURM_NTASKS=4"}, 0},
+           {{"PMIX_RANK=0", "SLURM_STEP_NUM_TASKS=2"}, 2},
+           {{"PMIX_RANK=1"}, 2},
+           {{"PMIX_RANK=0", "PMI_SIZE=2"}, 2}}) {
+    EXPECT_EQ(support::run(folder.path("ferrule"), {"solve", "poisson2d:2"}, environment).status,
+              status)
+        << environment.back();
+  }
+}
+
 TEST(Cli, InspectsAndListsDevices) {
   const json facts = json::parse(cli({"inspect", "poisson2d:3", "--json"}).output);
   EXPECT_EQ(facts.at("symmetry"), "symmetric");
