@@ -1,5 +1,13 @@
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include <bit>
 #include <csignal>
 #include <ferrule/io/files.hpp>
 #include <ferrule/io/model_problems.hpp>
@@ -156,16 +164,134 @@ TEST(Files, EveryNumberTypeReadsBackToTheSameBits) {
   });
 }
 
-TEST(Files, DoublesAreNotTakenForComplexFloats) {
+// A vector as PETSc writes it, from the bits of its values.
+template <class Word>
+std::string petsc_vector(std::uint32_t length, const std::vector<Word>& words) {
+  std::string bytes;
+  const auto append = [&](auto word) {
+    const auto little = std::bit_cast<std::array<char, sizeof word>>(word);
+    bytes.append(little.rbegin(), little.rend());
+  };
+  append(1211214);
+  append(length);
+  for (const Word word : words) append(word);
+  return bytes;
+}
+
+template <class T>
+void expect_to_read_back(const std::vector<T>& values) {
   const ScratchFolder folder;
-  for (const double value : support::random_values(300, 2)) {
-    const Values few{value, 4 * value, static_cast<float>(value), 3};
-    fr::write_vector(folder.path("x.petsc"), fr::Vector<double>(few));
-    const fr::MatrixFile file(folder.path("x.petsc"));
-    EXPECT_TRUE(!file.info().is_complex || !file.info().warning.empty());
-    EXPECT_EQ(fr::read_vector<double>(folder.path("x.petsc"), {fr::PetscNumbers::real}).to_host(),
-              few);
+  const std::string path = folder.path("x.petsc");
+  const auto n = std::ssize(values);
+  support::Triplets<T> diagonal{n, n, std::vector<Index>(n), {}, values};
+  std::iota(diagonal.row.begin(), diagonal.row.end(), 0);
+  diagonal.column = diagonal.row;
+  fr::Context host("host", {.threads = 1});
+  const fr::Vector<T> x(values);
+  for (const bool wide : {false, true}) {
+    fr::write_vector(path, x, {wide});
+    EXPECT_EQ(fr::MatrixFile(path).info().is_complex, fr::is_complex<T>);
+    EXPECT_TRUE(same_bits(fr::read_vector<T>(path).to_host(), values));
+    fr::write_matrix(path, diagonal.matrix(host), fr::WriteOptions{wide});
+    EXPECT_TRUE(same_bits(fr::read_matrix<T>(path).values().to_host(), values));
+    fr::write_system(path, diagonal.matrix(host), x, {wide});
+    EXPECT_TRUE(same_bits(fr::MatrixFile(path).rhs<T>().to_host(), values));
   }
+}
+
+TEST(Petsc, WhatWeWriteReadsBackUnasked) {
+  support::for_each_number([&]<class T>(T) {
+    expect_to_read_back<T>({number<T>(4), number<T>(-1)});
+    expect_to_read_back<T>({number<T>(0, 1), number<T>(0, 0.1)});
+    expect_to_read_back<T>({number<T>(0)});
+    expect_to_read_back<T>(support::random_numbers<T>(20, 1));
+  });
+  // These have the bits of the complex float (4, 3), and of a `__float128`.
+  expect_to_read_back<double>({std::bit_cast<double>(0x4080000040400000)});
+  expect_to_read_back<fr::Complex<double>>({{1, 1e200}});
+}
+
+TEST(Petsc, ARightHandSideIsNotTakenForWiderValues) {
+  const ScratchFolder folder;
+  fr::Context host("host");
+  const std::vector<float> b{1, 2};
+  // The first one's values and right-hand side are together as long as four doubles.
+  for (const auto& entries :
+       {support::Triplets<float>{2, 2, {0, 0, 1, 1}, {0, 1, 0, 1}, {4, 1, 1, 4}},
+        support::Triplets<float>{2, 2}}) {
+    fr::write_system(folder.path("a.petsc"), entries.matrix(host), fr::Vector<float>(b));
+    fr::MatrixFile file(folder.path("a.petsc"));
+    EXPECT_EQ(file.matrix<float>().values().to_host(), entries.value);
+    EXPECT_EQ(file.rhs<float>().to_host(), b);
+  }
+}
+
+TEST(Petsc, OrdinaryDoublesAreWrittenAsPetscDoesAndReadInSilence) {
+  const ScratchFolder folder;
+  const std::string path = folder.path("x.petsc");
+  for (const Values& values : {Values{4, -1},
+                               {1, -0.25},
+                               {400, -100},
+                               {0, 2},
+                               {0.1, 0.3},
+                               {0.1F, 0.7F, 0.3F},
+                               support::random_values(50, 2)}) {
+    SCOPED_TRACE(values[0]);
+    fr::write_vector(path, fr::Vector<double>(values));
+    EXPECT_EQ(support::read_bytes(path), petsc_vector(values.size(), values));
+    EXPECT_EQ(fr::MatrixFile(path).info().warning, "");
+    const std::vector<fr::Complex<double>> widened(values.begin(), values.end());
+    fr::write_vector(path, fr::Vector<fr::Complex<double>>(widened));
+    EXPECT_EQ(support::read_bytes(path).size(), 8 + 16 * values.size());
+    EXPECT_EQ(fr::MatrixFile(path).info().warning, "");
+    EXPECT_TRUE(fr::MatrixFile(path, {fr::PetscNumbers::real}).info().is_complex);
+  }
+}
+
+TEST(Petsc, ComplexFloatsFromElsewhereGetAWarning) {
+  const ScratchFolder folder;
+  using Floats = std::vector<float>;
+  for (const Floats& parts : {Floats{4, 0, -1, 0},
+                              {2.5, 0, -1.5, 0},
+                              {0.1F, 0, 31.41593F, 0},
+                              {4, 2, -1, 0},
+                              {0, 1, 0, 3},
+                              {4, 1e-6F, -1, 0},
+                              {1, 3, 5, 7}}) {
+    SCOPED_TRACE(testing::PrintToString(parts));
+    const std::string path = folder.write("x", petsc_vector(2, parts));
+    EXPECT_TRUE(contains(fr::MatrixFile(path).info().warning, "state whether"));
+    fr::MatrixFile stated(path, {fr::PetscNumbers::complex});
+    EXPECT_EQ(stated.info().warning, "");
+    EXPECT_TRUE(stated.vector<fr::Complex<float>>().to_host() ==
+                (std::vector<fr::Complex<float>>{{parts[0], parts[1]}, {parts[2], parts[3]}}));
+  }
+  fr::MatrixFile doubles(folder.write("x", petsc_vector(1, Values{512})));
+  EXPECT_TRUE(contains(doubles.info().warning, "512 or (4, 0)"));
+  EXPECT_EQ(doubles.vector<double>().to_host(), Values{512});
+}
+
+TEST(Petsc, QuadruplePrecisionIsRoundedToDoubles) {
+  const ScratchFolder folder;
+  using Words = std::vector<std::uint64_t>;
+  const Words four_and_minus_one{0x4001000000000000, 0, 0xbfff000000000000, 0};
+  const Words third_and_tenth{0x3ffd555555555555, 0x5555555555555555, 0x3ffb999999999999,
+                              0x999999999999999a};
+  // Halfway between two doubles, and the least bit beyond.
+  const Words halfway{0x3fff000000000000, 0x0800000000000000, 0x3fff000000000000,
+                      0x0800000000000001};
+  for (const auto& [words, values] : {std::pair{four_and_minus_one, Values{4, -1}},
+                                      {third_and_tenth, {1.0 / 3, 0.1}},
+                                      {halfway, {1, 1 + 0x1p-52}}}) {
+    const std::string path = folder.write("x", petsc_vector(2, words));
+    EXPECT_TRUE(contains(fr::MatrixFile(path).info().warning, "state whether"));
+    EXPECT_EQ(fr::read_vector<double>(path, {fr::PetscNumbers::real}).to_host(), values);
+    EXPECT_TRUE(
+        fr::read_vector<fr::Complex<double>>(folder.write("z", petsc_vector(1, words))).to_host() ==
+        (std::vector<fr::Complex<double>>{{values[0], values[1]}}));
+  }
+  EXPECT_EQ(fr::read_vector<double>(folder.write("x", petsc_vector(2, third_and_tenth))).to_host(),
+            (Values{1.0 / 3, 0.1}));
 }
 
 TEST(Files, AFailedWriteLeavesTheOldFileAndNothingElse) {

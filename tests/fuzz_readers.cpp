@@ -38,6 +38,8 @@ std::vector<std::string> make_seeds(const std::string& stem) {
     keep(stem + ".petsc");
     fr::write_vector(stem + ".petsc", fr::Vector<float>(3), {wide});
     keep(stem + ".petsc");
+    fr::write_vector(stem + ".petsc", fr::Vector<fr::Complex<float>>(3), {wide});
+    keep(stem + ".petsc");
   }
   return seeds;
 }

@@ -2,12 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
 #include <ferrule/parallel/sort.hpp>
-#include <set>
 
 #include "io/petsc_format.hpp"
+#include "io/petsc_numbers.hpp"
 #include "linalg/number_types.hpp"
 
 namespace ferrule::detail {
@@ -17,33 +16,8 @@ constexpr Index header_indices = 4;
 
 bool is_matrix_or_vector(Index id) { return id == petsc_matrix_id || id == petsc_vector_id; }
 
-enum class Verdict : std::uint8_t { real, complex, unclear };
-
-// A double's second four bytes are the end of its fraction. Read as a float, they are zero or of
-// any size at all, whereas an imaginary part is of the size of the real parts.
-Verdict judge_eight_byte_values(ByteWindow& bytes, Index start, Index count) {
-  constexpr float plausible_ratio = 0x1p12F;
-  constexpr std::size_t convincing_variety = 8;
-  float largest = 0;
-  for (Index k = 0; k < count; ++k)
-    largest = std::max(largest, std::abs(load_big_endian<float>(bytes.at(start + 8 * k, 4))));
-  Index implausible = 0;
-  Index plausible = 0;
-  std::set<std::uint32_t> variety;
-  bool all_are_short = true;
-  for (Index k = 0; k < count; ++k) {
-    const auto bits = load_big_endian<std::uint32_t>(bytes.at(start + 8 * k + 4, 4));
-    const float size = std::abs(same_bits<float>(bits));
-    if (bits << 3 == 0) continue;  // a double that was once a float ends like this
-    if (!(size <= largest * plausible_ratio)) return Verdict::real;
-    ++(size < largest / plausible_ratio ? implausible : plausible);
-    all_are_short &= (bits & 0xff) == 0;
-    if (variety.size() < convincing_variety) variety.insert(bits << 9);
-  }
-  if (plausible <= implausible) return Verdict::real;
-  const bool convinces =
-      implausible == 0 && (all_are_short || variety.size() == convincing_variety);
-  return convinces ? Verdict::complex : Verdict::unclear;
+const char* precision_name(Index width) {
+  return width == 4 ? "single" : width == 8 ? "double" : "quadruple";
 }
 
 }  // namespace
@@ -91,15 +65,46 @@ bool PetscReader::is_object_boundary(Index position) const {
 }
 
 // The values must end where the file does, or where another object begins. Zero if no width fits.
+// The narrowest comes first, since a wider one may also fit by swallowing the next object.
 Index PetscReader::find_value_width(Index start, Index count) const {
-  for (const Index width : {8, 16, 4}) {
+  if (count == 0) return is_object_boundary(start) ? 8 : 0;
+  for (const Index width : {4, 8, 16, 32}) {
     if (is_object_boundary(start + count * width)) return width;
   }
   return 0;
 }
 
-bool PetscReader::holds_complex_floats() {
-  // A later vector of floats shows a build in single precision.
+// Whether the values are complex, if our note on that is at `position`, which then moves past it.
+std::optional<bool> PetscReader::read_type_note(Index& position) const {
+  const auto field = [&](Index k) { return index_at(position + k * index_width_); };
+  if (position + 4 * index_width_ > size() || field(0) != petsc_index_set_id || field(1) != 2 ||
+      field(2) != type_note_tag) {
+    return {};
+  }
+  const bool says_complex = field(3) != 0;
+  position += 4 * index_width_;
+  return says_complex;
+}
+
+// Likewise moves past a right-hand side.
+void PetscReader::find_rhs(Index& position) {
+  if (!is_matrix_ || position == size() || index_at(position) != petsc_vector_id) return;
+  if (const Index length = index_at(position + index_width_); length != info.rows) {
+    info.warning =
+        fmt::format("the vector after the matrix has {} rows, not {}, so it is no right-hand side",
+                    length, info.rows);
+    return;
+  }
+  rhs_start_ = position + 2 * index_width_;
+  if (entries_ == 0) value_width_ = find_value_width(rhs_start_, info.rows);
+  position = rhs_start_ + info.rows * value_width_;
+  if (value_width_ == 0 || !is_object_boundary(position))
+    file.fail(0, "the right-hand side after the matrix is cut short or damaged");
+  info.has_rhs = true;
+}
+
+// It shows a build in single precision.
+bool PetscReader::has_later_vector_of_floats() const {
   for (Index at = values_start_ + 8 * entries_; at < size() && index_at(at) == petsc_vector_id;) {
     const Index length = index_at(at + index_width_);
     at += 2 * index_width_;
@@ -108,14 +113,34 @@ bool PetscReader::holds_complex_floats() {
     if (width != 8) break;
     at += length * width;
   }
-  const Verdict verdict = judge_eight_byte_values(*bytes_, values_start_, entries_);
-  if (verdict != Verdict::real) {
-    info.warning = fmt::format(
-        "its values were read as {}, but a PETSc file does not say; to be sure, state whether they "
-        "are real or complex",
-        verdict == Verdict::complex ? "complex floats" : "doubles");
+  return false;
+}
+
+void PetscReader::choose_number_type(std::optional<bool> noted, PetscNumbers stated) {
+  const bool is_narrow = value_width_ == 8;
+  if (!is_narrow && value_width_ != 16) {
+    info.is_complex = value_width_ == 32;
+  } else if (stated == PetscNumbers::complex || (stated == PetscNumbers::real && is_narrow)) {
+    info.is_complex = stated == PetscNumbers::complex;
+  } else if (noted || (is_narrow && has_later_vector_of_floats())) {
+    info.is_complex = noted.value_or(true);
+  } else {
+    NumberEvidence evidence(value_width_);
+    for (Index k = 0; k < entries_; ++k)
+      evidence.add({bytes_->at(values_start_ + k * value_width_, value_width_),
+                    static_cast<std::size_t>(value_width_)});
+    // One statement may cover a real matrix and a complex right-hand side, so `real` does not
+    // overrule what are clearly complex doubles.
+    const bool is_stated = stated == PetscNumbers::real && !evidence.is_clear();
+    info.is_complex = evidence.is_complex() && !is_stated;
+    if (is_stated || evidence.is_clear()) return;
+    info.warning += fmt::format(
+        "{}its values were read as {} in {} precision, but a PETSc file does not say, and one may "
+        "be "
+        "{}; to be sure, state whether they are real or complex",
+        info.warning.empty() ? "" : "; ", info.is_complex ? "complex" : "real",
+        precision_name(part_width()), evidence.example());
   }
-  return verdict == Verdict::complex;
 }
 
 PetscReader::PetscReader(InputFile input, const ReadOptions& options)
@@ -128,38 +153,22 @@ PetscReader::PetscReader(InputFile input, const ReadOptions& options)
                              "of any number type",
                              size(), entries_));
   }
-  const bool is_open = value_width_ == 8 && options.petsc_numbers == PetscNumbers::automatic;
-  info.is_complex = is_open
-                        ? holds_complex_floats()
-                        : value_width_ == 16 ||
-                              (value_width_ == 8 && options.petsc_numbers == PetscNumbers::complex);
-  info.format =
-      fmt::format("PETSc binary {}, {}-bit indices, {} {}", is_matrix_ ? "matrix" : "vector",
-                  8 * index_width_, info.is_complex ? "complex" : "real",
-                  value_width_ / (info.is_complex ? 2 : 1) == 4 ? "single" : "double");
-
-  const Index next = values_start_ + entries_ * value_width_;
-  if (!is_matrix_ || next == size() || index_at(next) != petsc_vector_id) return;
-  if (const Index length = index_at(next + index_width_); length != info.rows) {
-    info.warning =
-        fmt::format("the vector after the matrix has {} rows, not {}, so it is no right-hand side",
-                    length, info.rows);
-    return;
-  }
-  rhs_start_ = next + 2 * index_width_;
-  if (!is_object_boundary(rhs_start_ + info.rows * value_width_)) {
-    file.fail(0, "the right-hand side after the matrix is cut short or damaged");
-  }
-  info.has_rhs = true;
+  Index next = values_start_ + entries_ * value_width_;
+  // The note comes before a right-hand side only where two files were joined.
+  std::optional<bool> noted = read_type_note(next);
+  find_rhs(next);
+  if (!noted) noted = read_type_note(next);
+  choose_number_type(noted, options.petsc_numbers);
+  info.format = fmt::format("PETSc binary {}, {}-bit indices, {} {}",
+                            is_matrix_ ? "matrix" : "vector", 8 * index_width_,
+                            info.is_complex ? "complex" : "real", precision_name(part_width()));
 }
 
 template <class T>
 std::vector<T> PetscReader::values(Index start, Index count) const {
-  const Index part_width = value_width_ / (info.is_complex ? 2 : 1);
+  const Index width = part_width();
   const auto part = [&](Index position) {
-    const char* bytes = bytes_->at(position, part_width);
-    const double wide =
-        part_width == 4 ? load_big_endian<float>(bytes) : load_big_endian<double>(bytes);
+    const double wide = load_real(bytes_->at(position, width), width);
     if (!(std::abs(wide) <= Limits<Real<T>>::largest)) {
       file.fail(0, fmt::format("the value {} at byte {} is not finite{}", wide, position,
                                std::isfinite(wide) ? " in single precision" : ""));
@@ -170,7 +179,7 @@ std::vector<T> PetscReader::values(Index start, Index count) const {
   for (Index k = 0; k < count; ++k) {
     values[k] = part(start + k * value_width_);
     if constexpr (is_complex<T>) {
-      if (info.is_complex) values[k].im = part(start + k * value_width_ + part_width);
+      if (info.is_complex) values[k].im = part(start + k * value_width_ + width);
     }
   }
   return values;

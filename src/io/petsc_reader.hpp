@@ -25,7 +25,11 @@ class PetscReader final : public FormatReader {
   void read_header();
   bool is_object_boundary(Index position) const;
   Index find_value_width(Index start, Index count) const;
-  bool holds_complex_floats();
+  std::optional<bool> read_type_note(Index& position) const;
+  void find_rhs(Index& position);
+  bool has_later_vector_of_floats() const;
+  void choose_number_type(std::optional<bool> noted, PetscNumbers stated);
+  Index part_width() const { return value_width_ / (info.is_complex ? 2 : 1); }
   template <class T>
   std::vector<T> values(Index start, Index count) const;
 

@@ -18,18 +18,27 @@ void SharedOutput::send(std::string_view bytes) {
   round().wait();
 }
 
+void SharedOutput::put(std::string_view bytes) {
+  if (observer_) observer_(bytes);
+  file_->write(bytes);
+}
+
 void SharedOutput::write(std::string_view bytes) {
-  if (file_) return file_->write(bytes);
+  if (file_) return put(bytes);
   for (; !bytes.empty(); bytes.remove_prefix(block_->length)) send(bytes);
 }
 
 void SharedOutput::end_section() {
-  if (group_ == nullptr) return;
+  if (group_ != nullptr) gather_section();
+  observer_ = nullptr;
+}
+
+void SharedOutput::gather_section() {
   if (!file_) send("");
   for (int rank = 1; file_ && rank < group_->placement().ranks;) {
     round().receive(rank, block_.get(), sizeof(Block));
     round().wait();
-    file_->write({block_->bytes, block_->length});
+    put({block_->bytes, block_->length});
     if (block_->length == 0) ++rank;
   }
   round().finish();

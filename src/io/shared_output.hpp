@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -20,6 +21,10 @@ class SharedOutput {
 
   void write(std::string_view bytes);
   void end_section();
+  // The writer shows it every rank's bytes as they pass, until this section ends.
+  void observe_section(std::function<void(std::string_view)> observer) {
+    observer_ = std::move(observer);
+  }
   void commit();
 
  private:
@@ -29,11 +34,14 @@ class SharedOutput {
   };
 
   const Round& round();
+  void put(std::string_view bytes);
+  void gather_section();
   void send(std::string_view bytes);
 
   ProcessGroup* group_;
   std::optional<OutputFile> file_;
   std::shared_ptr<Block> block_;
+  std::function<void(std::string_view)> observer_;
   std::optional<Round> round_;
 };
 

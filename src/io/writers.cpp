@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <charconv>
 #include <ferrule/io/files.hpp>
+#include <filesystem>
 
 #include "io/petsc_format.hpp"
+#include "io/petsc_numbers.hpp"
 #include "io/shared_output.hpp"
 #include "linalg/number_types.hpp"
 #include "linalg/sparse/sparse_map.hpp"
@@ -76,7 +78,27 @@ class NumberWriter {
     file_.end_section();
   }
 
-  void commit() { file_.commit(); }
+  // A section of values. A reader judges a PETSc file's number type by the first such.
+  template <class T>
+  void values(const Array<T>& numbers) {
+    if (is_petsc_ && sizeof(T) > 4 && !evidence_) {
+      evidence_.emplace(sizeof(T));
+      file_.observe_section([this](std::string_view bytes) { evidence_->add(bytes); });
+    }
+    for (const T& number : read(numbers).on_host()) value(number);
+    end_section();
+  }
+
+  template <class T>
+  void commit() {
+    // Doubles stay as PETSc itself writes them, unless they would be misread.
+    if (file_.is_writer() && evidence_ &&
+        (std::is_same_v<T, Complex<float>> || evidence_->is_complex() != is_complex<T>)) {
+      indices({detail::petsc_index_set_id, 2, detail::type_note_tag, is_complex<T> ? 1 : 0});
+      file_.write(buffer_);
+    }
+    file_.commit();
+  }
 
  private:
   template <class Value>
@@ -96,6 +118,7 @@ class NumberWriter {
   bool wide_indices_;
   detail::SharedOutput file_;
   std::string buffer_;
+  std::optional<detail::NumberEvidence> evidence_;
 };
 
 template <class T>
@@ -106,8 +129,8 @@ void put_vector(NumberWriter& out, const Vector<T>& x) {
   } else {
     out.header<T>("array", 0, {size, 1});
   }
-  for (const T& value : read(x).on_host()) out.value(value);
   out.end_section();
+  out.values<T>(x);
 }
 
 template <class T>
@@ -115,7 +138,6 @@ void put_matrix(NumberWriter& out, const SparseMatrix<T>& a) {
   const detail::Pattern& pattern = *detail::sparse_of(a).pattern();
   const auto offsets = read(pattern.offsets).on_host();
   const auto columns = read(pattern.columns).on_host();
-  const auto values = read(a.values()).on_host();
   const auto global = [&](Index column) {
     return pattern.distribution ? pattern.distribution->numbering().global(column) : column;
   };
@@ -129,16 +151,17 @@ void put_matrix(NumberWriter& out, const SparseMatrix<T>& a) {
     out.end_section();
     for (const Index column : columns) put_index(global(column));
     out.end_section();
-    for (const T& value : values) out.value(value);
+    out.values<T>(a.values());
   } else {
+    const auto values = read(a.values()).on_host();
     for (Index row = 0; row < pattern.rows; ++row) {
       for (Index k = offsets[row]; k < offsets[row + 1]; ++k) {
         out.indices({a.row_layout().first() + row + 1, global(columns[k]) + 1});
         out.value(values[k]);
       }
     }
+    out.end_section();
   }
-  out.end_section();
 }
 
 template <class T>
@@ -153,7 +176,7 @@ void write_objects(const std::string& path, const SparseMatrix<T>& a, const Vect
     }
     put_matrix(out, a);
     if (rhs != nullptr) put_vector(out, *rhs);
-    out.commit();
+    out.commit<T>();
   });
 }
 
@@ -178,7 +201,7 @@ void write_vector(const std::string& path, const Vector<T>& x, const WriteOption
     NumberWriter out(layout, path,
                      options.petsc_64_bit_indices || layout.global_size() > INT32_MAX);
     put_vector(out, x);
-    out.commit();
+    out.commit<T>();
   });
 }
 
