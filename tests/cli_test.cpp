@@ -84,6 +84,22 @@ TEST(Cli, ExitsWithTheStatusOfTheOutcome) {
   }
 }
 
+TEST(Cli, ContinuesAFileThatTheShellHasOpened) {
+  const ScratchFolder folder;
+  for (const std::string redirected :
+       {"/dev/stdout >>$1", "/dev/fd/3 3>>$1 >&3", "/dev/stdout; } >$1"}) {
+    const std::string log = folder.write("log.txt", "earlier\n");
+    const std::string script = (redirected.ends_with("} >$1") ? "{ echo earlier; " : "") +
+                               ("\"$0\" solve poisson2d:1 --output " + redirected);
+    EXPECT_EQ(support::run("/bin/sh", {"-c", script, support::program_path("ferrule"), log}).status,
+              0);
+    const std::string text = support::read_bytes(log);
+    EXPECT_TRUE(
+        text.starts_with("earlier\n%%MatrixMarket matrix array real general\n1 1\n1\nmatrix"))
+        << text;
+  }
+}
+
 TEST(Cli, RunsAsTheOneTaskOfALauncherWithoutItsMpiTwin) {
   const ScratchFolder folder;
   std::filesystem::copy_file(support::program_path("ferrule"), folder.path("ferrule"));

@@ -318,4 +318,64 @@ TEST(Files, AFailedWriteLeavesTheOldFileAndNothingElse) {
   EXPECT_EQ(fr::read_vector<double>(path).size(), x.size());
 }
 
+// Makes every folder look like one on NFS, to this process alone.
+void forbid_nameless_files() {
+  std::array<sock_filter, 6> steps{
+      {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 0, 3),
+       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[2])),
+       BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, O_TMPFILE & ~O_DIRECTORY, 0, 1),
+       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EOPNOTSUPP),
+       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
+  const sock_fprog filter{steps.size(), steps.data()};
+  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
+}
+
+// Writes a vector in a child process, which gets the signal, if any, in the middle. Returns the
+// child's wait status.
+int write_in_child(const std::string& path, bool as_on_nfs, int signal) {
+  static int signal_to_raise = 0;
+  signal_to_raise = signal;
+  const fr::Vector<double> x(support::random_values(10'000, 3));
+  const pid_t child = fork();
+  if (child == 0) {
+    if (as_on_nfs) forbid_nameless_files();
+    if (signal != 0) {
+      const rlimit tight{1000, 1000};
+      setrlimit(RLIMIT_FSIZE, &tight);
+      (void)std::signal(signal, SIG_DFL);
+      (void)std::signal(SIGXFSZ, [](int) { (void)std::raise(signal_to_raise); });
+    }
+    try {
+      fr::write_vector(path, x);
+    } catch (const fr::FileError&) {
+      _exit(1);
+    }
+    _exit(0);
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  return status;
+}
+
+TEST(Files, ASignalLeavesTheOldFileAndNothingElse) {
+  for (const bool as_on_nfs : {false, true}) {
+    const ScratchFolder folder;
+    const std::string path = folder.write("x.mtx", "old");
+    const int nameless = open(folder.path(".").c_str(), O_WRONLY | O_TMPFILE, 0600);
+    close(nameless);
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGKILL}) {
+      if (signal == SIGKILL && (as_on_nfs || nameless < 0)) continue;
+      const int status = write_in_child(path, as_on_nfs, signal);
+      EXPECT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == signal) << signal;
+      EXPECT_EQ(folder.file_count(), 1) << signal;
+      EXPECT_EQ(support::read_bytes(path), "old");
+    }
+    EXPECT_EQ(write_in_child(path, as_on_nfs, 0), 0);
+    EXPECT_EQ(fr::read_vector<double>(path).size(), 10'000);
+    EXPECT_EQ(folder.file_count(), 1);
+  }
+}
+
 }  // namespace
