@@ -31,6 +31,9 @@ int run(int argc, char** argv, const ferrule::Communicator& ranks);
 // Prints the message, and returns the status.
 int fail(const char* message, ExitStatus status);
 
+// Throws `FileError` for an output that cannot be written, or that would replace an input.
+void check_outputs(const Arguments& arguments);
+
 ExitStatus run_devices(const Arguments& arguments);
 ExitStatus run_inspect(const Arguments& arguments);
 ExitStatus run_convert(const Arguments& arguments);

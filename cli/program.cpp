@@ -40,7 +40,7 @@ void add_matrix(CLI::App& command, Arguments& arguments) {
              {{"auto", fr::PetscNumbers::automatic},
               {"real", fr::PetscNumbers::real},
               {"complex", fr::PetscNumbers::complex}},
-             "Whether a PETSc file's 8-byte values are doubles or complex floats");
+             "Whether a PETSc file's values are real or complex, which it does not say");
 }
 
 void add_precision(CLI::App& command, Arguments& arguments) {
@@ -121,6 +121,9 @@ int parse_and_run(int argc, char** argv, const fr::Communicator& ranks) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? done : bad_input;
   }
+  ranks.together([&] {
+    if (ranks.rank() == 0) check_outputs(arguments);
+  });
   if (solve.parsed()) {
     arguments.ranks = ranks;
     ExitStatus status = done;

@@ -1,9 +1,7 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <ferrule/runtime/profile.hpp>
 #include <ferrule/solve/solver.hpp>
-#include <filesystem>
 
 #include "source.hpp"
 
@@ -132,17 +130,13 @@ struct Extras {
   }
 };
 
-// These faults show before the entries are read and the system solved.
-void check_early(Source& source, const std::string& output) {
-  if (source.file() != nullptr && source.file()->info().rows != source.file()->info().cols) {
-    const fr::FileInfo& info = source.file()->info();
-    source.refuse_size(fmt::format("only a square matrix can be solved, and this is {} by {}",
-                                   info.rows, info.cols));
-  }
-  const std::filesystem::path folder = std::filesystem::path(output).parent_path();
-  if (!folder.empty() && access(folder.c_str(), F_OK) != 0) {
-    throw fr::FileError(output + ": cannot write: its folder does not exist");
-  }
+// This shows before the entries are read.
+void require_square(Source& source) {
+  if (source.file() == nullptr) return;
+  const fr::FileInfo& info = source.file()->info();
+  if (info.rows == info.cols) return;
+  source.refuse_size(fmt::format("only a square matrix can be solved, and this is {} by {}",
+                                 info.rows, info.cols));
 }
 
 template <class T>
@@ -231,7 +225,7 @@ Outcome solve(fr::Context& ctx, Source& source, Extras& extras, const Arguments&
 ExitStatus run_solve(const Arguments& arguments) {
   Source source(arguments.matrix, arguments);
   Extras extras(arguments);
-  check_early(source, arguments.ranks.rank() == 0 ? arguments.output : "");
+  require_square(source);
   fr::Context ctx = arguments.ranks.make_context(arguments.device, {.threads = arguments.threads});
   std::optional<fr::Profile> profile;
   if (arguments.profile) profile.emplace(ctx);

@@ -84,6 +84,47 @@ TEST(Cli, ExitsWithTheStatusOfTheOutcome) {
   }
 }
 
+TEST(Cli, RefusesAnOutputThatWouldReplaceAnInput) {
+  const ScratchFolder folder;
+  const std::string text = "%%MatrixMarket matrix array real general\n1 1\n2.000\n";
+  const std::string input = folder.write("c.mtx", text);
+  std::filesystem::create_symlink("c.mtx", folder.path("soft.mtx"));
+  std::filesystem::create_hard_link(input, folder.path("hard.mtx"));
+  for (const char* name : {"c.mtx", "./c.mtx", "soft.mtx", "hard.mtx"}) {
+    const std::string output = folder.path(name);
+    for (const auto& result :
+         {cli({"solve", input, "--output", output}), cli({"solve", output, "--output", input}),
+          cli({"solve", "poisson2d:1", "--rhs", input, "--output", output}),
+          cli({"solve", "poisson2d:1", "--near-null-space", input, "--output", output}),
+          cli({"solve", input}, {"FERRULE_TRACE=" + output}), cli({"convert", input, output})}) {
+      EXPECT_EQ(result.status, 2) << name;
+      EXPECT_TRUE(contains(result.errors, "cannot write: it is the same file as"));
+      EXPECT_EQ(result.output, "");
+    }
+  }
+  EXPECT_EQ(support::read_bytes(input), text);
+  const std::string fresh = folder.path("x.mtx");
+  EXPECT_EQ(cli({"solve", input, "--output", fresh}, {"FERRULE_TRACE=" + fresh}).status, 2);
+  EXPECT_EQ(folder.file_count(), 3);
+}
+
+TEST(Cli, RefusesAnUnwritableOutputBeforeItReadsTheEntries) {
+  const ScratchFolder folder;
+  const std::string damaged =
+      folder.write("a.mtx", "%%MatrixMarket matrix array real general\n1 1\nx\n");
+  std::filesystem::create_directory(folder.path("folder.mtx"));
+  std::filesystem::create_symlink("loop.mtx", folder.path("loop.mtx"));
+  for (const std::string& name : Words{"absent/x.mtx", "a.mtx/x.mtx", "folder.mtx", "loop.mtx",
+                                       std::string(300, 'x') + ".mtx"}) {
+    const std::string output = folder.path(name);
+    for (const auto& result :
+         {cli({"solve", damaged, "--output", output}), cli({"convert", damaged, output})}) {
+      EXPECT_EQ(result.status, 2);
+      EXPECT_TRUE(contains(result.errors, name + ": cannot write"));
+    }
+  }
+}
+
 TEST(Cli, ContinuesAFileThatTheShellHasOpened) {
   const ScratchFolder folder;
   for (const std::string redirected :

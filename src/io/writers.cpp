@@ -182,6 +182,12 @@ void write_objects(const std::string& path, const SparseMatrix<T>& a, const Vect
 
 }  // namespace
 
+void detail::require_writable(const std::string& path) {
+  // Opening a named pipe would wait for its reader, and closing it would end the reader's input.
+  std::error_code error;
+  if (!std::filesystem::is_fifo(path, error)) const OutputFile trial(path, false);
+}
+
 template <class T>
 void write_matrix(const std::string& path, const SparseMatrix<T>& a, const WriteOptions& options) {
   write_objects<T>(path, a, nullptr, options);

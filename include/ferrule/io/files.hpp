@@ -11,9 +11,13 @@ namespace ferrule {
 
 namespace detail {
 class FormatReader;
-}
 
-/// A PETSc file does not say whether eight bytes are a double or a complex float.
+// Throws the `FileError` that opening the path for writing would, and changes nothing.
+void require_writable(const std::string& path);
+}  // namespace detail
+
+/// A PETSc file does not say whether eight bytes are a double or a complex float, nor whether
+/// sixteen are a complex double or a `__float128`.
 enum class PetscNumbers : std::uint8_t { automatic, real, complex };
 
 /// New fields are only ever appended.
