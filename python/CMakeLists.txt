@@ -3,8 +3,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(ferrule_python NB_STATIC NB_SUPPRESS_WARNINGS native/files.cpp native/linalg.cpp
-                    native/module.cpp native/solver.cpp native/vectors.cpp)
+file(GLOB bindings CONFIGURE_DEPENDS native/*.cpp)
+nanobind_add_module(ferrule_python NB_STATIC NB_SUPPRESS_WARNINGS ${bindings})
 target_link_libraries(ferrule_python PRIVATE ferrule::ferrule ferrule_warnings)
 target_compile_definitions(ferrule_python PRIVATE FERRULE_VERSION="${PROJECT_VERSION}")
 # Other packages in the process bring GPU runtimes of their own.

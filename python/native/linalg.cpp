@@ -70,8 +70,8 @@ Operator from_function(Index rows, Index cols, const std::string& dtype, nb::obj
         return Vector{std::shared_ptr<fr::Vector<T>>(std::shared_ptr<void>(),
                                                      const_cast<fr::Vector<T>*>(&vector))};
       };
-      const nb::gil_scoped_acquire gil;
-      (*held)(lend(x), lend(y));
+      const WithGil gil;
+      call(*held, nb::make_tuple(lend(x), lend(y)));
     };
     return erase<T>(fr::Operator<T>(rows, cols, apply));
   });

@@ -1,7 +1,4 @@
 #include <nanobind/stl/vector.h>
-#include <unistd.h>
-
-#include <chrono>
 
 #include "native.hpp"
 
@@ -68,27 +65,6 @@ void bind_context(nb::module_& module) {
 
 }  // namespace
 
-bool is_forked() {
-  static const pid_t first_user = getpid();
-  return getpid() != first_user;
-}
-
-std::shared_ptr<nb::object> hold(nb::object object) {
-  return {new nb::object(std::move(object)), [](nb::object* unused) {
-            const nb::gil_scoped_acquire held;
-            delete unused;
-          }};
-}
-
-void check_signals() {
-  using Clock = std::chrono::steady_clock;
-  thread_local Clock::time_point next_check;
-  if (Clock::now() < next_check) return;
-  const nb::gil_scoped_acquire held;
-  next_check = Clock::now() + std::chrono::milliseconds(100);
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
-}
-
 }  // namespace native
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param,readability-identifier-naming): nanobind's
@@ -96,6 +72,7 @@ NB_MODULE(_native, module) {
   // Contexts that threads keep for reuse are still alive at exit.
   nanobind::set_leak_warnings(false);
   nanobind::register_exception_translator(native::translate);
+  native::wait_for_threads_at_exit();
   module.attr("version") = FERRULE_VERSION;
   native::bind_context(module);
   native::bind_vectors(module);

@@ -11,14 +11,12 @@
 #include <memory>
 #include <variant>
 
+#include "interpreter.hpp"
+
 namespace native {
 
 namespace fr = ferrule;
-namespace nb = nanobind;
 using fr::Index;
-
-// Threads and GPU contexts do not survive a fork. The first call of the process that asks is noted.
-bool is_forked();
 
 // Shares an object, whose memory `owner` may hold. A forked process never destroys it.
 template <class T>
@@ -36,16 +34,9 @@ auto run(const Work& work) {
         "ferrule cannot be used in a process that was forked after its first use; start processes "
         "with multiprocessing's 'spawn' or 'forkserver' method");
   }
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   return work();
 }
-
-// A Python object that C++ may copy and drop without the GIL.
-std::shared_ptr<nb::object> hold(nb::object object);
-
-// Throws what a signal's handler raises, such as KeyboardInterrupt. It needs no GIL, and takes it
-// only a few times a second.
-void check_signals();
 
 template <template <class> class Of>
 using ForAnyNumber =

@@ -43,8 +43,8 @@ void bind_options(nb::module_& module) {
       .def_rw("monitor_interval", &Options::monitor_interval)
       .def("set_monitor", [](Options& self, nb::object monitor) {
         self.monitor = [held = hold(std::move(monitor))](Index iteration, double residual) {
-          const nb::gil_scoped_acquire gil;
-          return nb::cast<bool>((*held)(iteration, residual));
+          const WithGil gil;
+          return nb::cast<bool>(call(*held, nb::make_tuple(iteration, residual)));
         };
       });
 }

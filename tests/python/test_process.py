@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 
 import ferrule
 
@@ -61,6 +62,42 @@ def test_ctrl_c_from_another_thread_stops_a_long_solve(device):
             print("interrupted", solver.solve(0 * b)[1].reason)
     """
     assert output_of(program, device) == "interrupted converged"
+
+
+@pytest.mark.parametrize("work", ["long solve", "short calls", "monitor", "operator"])
+def test_python_exits_cleanly_while_a_daemon_thread_works(device, work):
+    program = """
+        import sys, threading, time, numpy, scipy.sparse.linalg, ferrule
+
+        device, work = sys.argv[1:]
+        matrix = ferrule.model_problem("poisson2d:200")
+        b = numpy.random.default_rng(1).random(40_000)
+        options = {"method": "gmres", "restart": 2, "precond": "none", "rtol": 0}
+        if work == "monitor":
+            options["monitor"] = lambda iteration, residual: time.sleep(0.001)
+        if work == "operator":
+            matrix = scipy.sparse.linalg.aslinearoperator(matrix)
+        has_started = threading.Event()
+
+        def keep_working():
+            solver = ferrule.Solver(matrix, context=device, **options)
+            solver.solve(0 * b)
+            has_started.set()
+            while True:
+                ferrule.norm2(b, context=device) if work == "short calls" else solver.solve(b)
+
+        class SlowToEnd:
+            # The thread then asks for the GIL while Python shuts down.
+            def __del__(self, sleep=time.sleep):
+                sleep(0.3)
+
+        sys.slow_to_end = SlowToEnd()
+        threading.Thread(target=keep_working, daemon=True).start()
+        has_started.wait()
+        time.sleep(0.05)
+        print("done")
+    """
+    assert output_of(program, device, work) == "done"
 
 
 def test_threads_solve_at_once_with_or_without_one_context(device):
