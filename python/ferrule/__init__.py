@@ -15,7 +15,8 @@ from ._files import model_problem, read_matrix, read_rhs, read_vector
 from ._native import version as _version
 from ._operators import Diagonal
 from ._reductions import adot, anorm, dot, norm2
-from ._solver import Attempt, MultigridLevel, SolveOptions, Solver, SolveResult, solve
+from ._results import Attempt, MultigridLevel, SolveResult
+from ._solver import SolveOptions, Solver, solve
 
 __version__ = _version
 

@@ -2,8 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 from numpy.typing import DTypeLike
 
@@ -11,6 +10,7 @@ from . import _native
 from ._context import Context
 from ._errors import UsageError
 from ._operators import UserOperator, user_operator
+from ._results import Attempt, MultigridLevel, SolveResult
 from ._vectors import Output, UserVector, choose_context, copy_out, number_type
 
 
@@ -34,40 +34,6 @@ class SolveOptions(TypedDict, total=False):
     monitor_interval: int
     near_null_space: Sequence[Any]
     """For multigrid: a sequence of vectors."""
-
-
-class Attempt(NamedTuple):
-    """One method's part in a solve."""
-
-    method: str
-    reason: str
-    iterations: int
-
-
-class MultigridLevel(NamedTuple):
-    """The size of one matrix of a multigrid hierarchy."""
-
-    rows: int
-    nnz: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class SolveResult:
-    """How a solve went. The residuals are recomputed from the x that is returned."""
-
-    converged: bool
-    reason: str
-    iterations: int
-    residual: float
-    relative_residual: float
-    method: str
-    precond: str
-    device: str
-    setup_seconds: float
-    solve_seconds: float
-    attempts: list[Attempt]
-    history: list[float]
-    levels: list[MultigridLevel]
 
 
 def _native_options(dtype: str, given: dict[str, Any]) -> _native.Options:

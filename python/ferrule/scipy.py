@@ -13,7 +13,8 @@ import numpy as np
 from ._errors import UsageError
 from ._operators import UserOperator, user_operator
 from ._reductions import adots_of_pair
-from ._solver import SolveOptions, SolveResult, solver_for
+from ._results import SolveResult
+from ._solver import SolveOptions, solver_for
 from ._vectors import UserVector
 
 __all__ = ["bicgstab", "cg", "gmres", "minres"]

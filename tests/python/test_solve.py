@@ -100,6 +100,11 @@ def test_a_monitor_stops_the_solve(device):
     assert (result.converged, result.reason, len(result.history)) == (False, "stopped", 4)
 
 
+def test_a_result_is_true_only_if_it_converged():
+    assert ferrule.solve(A, B)[1]
+    assert not ferrule.solve(A, B, max_iterations=1)[1]
+
+
 def test_an_operators_exception_arrives_whole(device):
     def fail(x):
         raise ZeroDivisionError("mine")

@@ -1,0 +1,44 @@
+"""What a solve reports."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Attempt(NamedTuple):
+    """One method's part in a solve."""
+
+    method: str
+    reason: str
+    iterations: int
+
+
+class MultigridLevel(NamedTuple):
+    """The size of one matrix of a multigrid hierarchy."""
+
+    rows: int
+    nnz: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class SolveResult:
+    """How a solve went. It is true if the solve converged.
+
+    The residuals are recomputed from the x that is returned.
+    """
+
+    converged: bool
+    reason: str
+    iterations: int
+    residual: float
+    relative_residual: float
+    method: str
+    precond: str
+    device: str
+    setup_seconds: float
+    solve_seconds: float
+    attempts: list[Attempt]
+    history: list[float]
+    levels: list[MultigridLevel]
+
+    def __bool__(self) -> bool:
+        return self.converged
