@@ -100,8 +100,8 @@ class _Jax(_DLPackLibrary):
         return jax.device_put(array, like.device)
 
 
-NUMPY = Library()
-_BY_PACKAGE = {"cupy": _CuPy(), "torch": _Torch(), "jax": _Jax(), "jaxlib": _Jax()}
+NUMPY, CUPY, TORCH, JAX = Library(), _CuPy(), _Torch(), _Jax()
+_BY_PACKAGE = {"cupy": CUPY, "torch": TORCH, "jax": JAX, "jaxlib": JAX}
 
 
 def library_of(given: object) -> Library:

@@ -28,6 +28,7 @@ class Operator:
         offsets: object,
         columns: object,
         values: Vector,
+        transposes: bool,
         /,
     ) -> Operator: ...
     @staticmethod

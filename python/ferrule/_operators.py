@@ -8,7 +8,7 @@ import numpy as np
 from . import _native
 from ._context import Context
 from ._errors import UsageError
-from ._libraries import NUMPY, library_of
+from ._libraries import CUPY, JAX, NUMPY, library_of
 from ._vectors import UserVector, copy_out
 
 
@@ -60,22 +60,29 @@ class _DiagonalOperator(UserOperator):
         return _native.Operator.from_diagonal(take(ctx, dtype))
 
 
-class _CsrOperator(UserOperator):
-    def __init__(self, shape: Any, offsets: Any, columns: Any, values: Any) -> None:
-        self._offsets = UserVector(offsets, "a matrix's row offsets")
-        self._columns = UserVector(columns, "a matrix's columns")
+class _CompressedOperator(UserOperator):
+    """A matrix in CSR form, or in CSC form if it is compressed by columns."""
+
+    def __init__(
+        self, shape: Any, offsets: Any, indices: Any, values: Any, *, by_columns: bool = False
+    ) -> None:
+        self._offsets = UserVector(offsets, "a matrix's offsets")
+        self._indices = UserVector(indices, "a matrix's indices")
         self._values = UserVector(values, "the matrix")
+        self._by_columns = by_columns
         self.shape, self.dtype, self.gpu = tuple(shape), self._values.dtype, self._values.gpu
 
     def to_native(self, ctx: Context, dtype: str, *, for_one_use: bool = False) -> _native.Operator:
-        offsets, columns = (
-            indices.export(ctx, "int64" if indices.dtype.itemsize == 8 else "int32")
-            for indices in (self._offsets, self._columns)
+        offsets, indices = (
+            each.export(ctx, "int64" if each.dtype.itemsize == 8 else "int32")
+            for each in (self._offsets, self._indices)
         )
-        rows, cols = self.shape
+        outer, inner = self.shape[::-1] if self._by_columns else self.shape
         values = self._values.borrow(ctx, dtype)
-        home = self._values.home(ctx)
-        return _native.Operator.from_csr(ctx._native, rows, cols, home, offsets, columns, values)
+        home = self._offsets.home(ctx)
+        return _native.Operator.from_csr(
+            ctx._native, outer, inner, home, offsets, indices, values, self._by_columns
+        )
 
 
 class _FunctionOperator(UserOperator):
@@ -110,32 +117,65 @@ class _FunctionOperator(UserOperator):
         return _native.Operator.from_function(rows, cols, dtype, apply)
 
 
-def _recognise(given: Any) -> UserOperator:
-    if isinstance(given, Diagonal):
-        return _DiagonalOperator(given)
-    if hasattr(given, "matvec"):
-        return _FunctionOperator(given, given.matvec)
-    if hasattr(given, "tocsr") or hasattr(given, "indptr"):
-        csr = given.tocsr() if hasattr(given, "tocsr") else given
-        # SciPy's arrays may have room to spare.
-        count = int(csr.indptr[-1]) if library_of(csr.indptr) is NUMPY else None
-        return _CsrOperator(csr.shape, csr.indptr, csr.indices[:count], csr.data[:count])
-    if str(getattr(given, "layout", "")).startswith("torch.sparse"):
-        csr = given.detach().to_sparse_csr()
-        return _CsrOperator(csr.shape, csr.crow_indices(), csr.col_indices(), csr.values())
+def _require_two_dimensions(shape: Any) -> None:
+    if len(shape) != 2:
+        raise UsageError(f"a matrix must have two dimensions, not {len(shape)}")
+
+
+def _from_compressed(given: Any, *, by_columns: bool) -> UserOperator:
+    _require_two_dimensions(given.shape)
+    offsets, indices, values = given.indptr, given.indices, given.data
+    # SciPy's arrays may have room to spare, and JAX's padding. To ask CuPy would wait for the GPU.
+    if library_of(offsets) is not CUPY and (count := int(offsets[-1])) < len(values):
+        indices, values = indices[:count], values[:count]
+    return _CompressedOperator(given.shape, offsets, indices, values, by_columns=by_columns)
+
+
+def _is_by_columns(given: Any) -> bool:
+    """CSR, CSC and BSR all have an `indptr`, so a matrix must say which it is."""
+    form = getattr(given, "format", None)
+    if library_of(given) is JAX:
+        forms = {"CSR": "csr", "BCSR": "csr", "CSC": "csc"}
+        form = next(filter(None, (forms.get(kind.__name__) for kind in type(given).__mro__)), None)
+    if form not in ("csr", "csc"):
+        raise UsageError(
+            f"cannot tell how a {type(given).__name__} stores its entries: it needs a method "
+            "tocsr, or a format of 'csr' or 'csc'"
+        )
+    return bool(form == "csc")
+
+
+def _from_torch(given: Any) -> UserOperator:
+    _require_two_dimensions(given.shape)
+    csr = given.detach().to_sparse_csr()
+    return _CompressedOperator(csr.shape, csr.crow_indices(), csr.col_indices(), csr.values())
+
+
+def _from_dense(given: Any) -> UserOperator:
     library = library_of(given)
     dense = library.adopt(given)
-    if dense.ndim != 2:
-        raise UsageError(f"a matrix must have two dimensions, not {dense.ndim}")
+    _require_two_dimensions(dense.shape)
     if library is not NUMPY:
         return _FunctionOperator(dense, dense.__matmul__)
     rows, columns = np.nonzero(dense)
     offsets = np.searchsorted(rows, np.arange(len(dense) + 1))
-    return _CsrOperator(dense.shape, offsets, columns, dense[rows, columns])
+    return _CompressedOperator(dense.shape, offsets, columns, dense[rows, columns])
 
 
 def user_operator(given: Any) -> UserOperator:
-    operator = given if isinstance(given, UserOperator) else _recognise(given)
-    if len(operator.shape) != 2:
-        raise UsageError(f"a matrix must have two dimensions, not {len(operator.shape)}")
-    return operator
+    if isinstance(given, UserOperator):
+        return given
+    if isinstance(given, Diagonal):
+        return _DiagonalOperator(given)
+    if hasattr(given, "matvec"):
+        _require_two_dimensions(given.shape)
+        return _FunctionOperator(given, given.matvec)
+    if hasattr(given, "tocsr"):
+        return _from_compressed(given.tocsr(), by_columns=False)
+    if hasattr(given, "to_scipy_sparse"):
+        return user_operator(given.to_scipy_sparse())
+    if hasattr(given, "indptr"):
+        return _from_compressed(given, by_columns=_is_by_columns(given))
+    if str(getattr(given, "layout", "")).startswith("torch.sparse"):
+        return _from_torch(given)
+    return _from_dense(given)

@@ -38,14 +38,17 @@ class BorrowedIndices {
   fr::Array<std::int64_t> wide_;
 };
 
+// `home` is where the indices are.
 Operator from_csr(const Context& ctx, Index rows, Index cols, const Context* home,
-                  const Foreign& offsets, const Foreign& columns, const Vector& values) {
+                  const Foreign& offsets, const Foreign& columns, const Vector& values,
+                  bool transposes) {
   return run([&] {
     const BorrowedIndices own_offsets(home, offsets);
     const BorrowedIndices own_columns(home, columns);
     return with_held(values.any, [&]<class T>(const fr::Vector<T>& entries) {
-      const auto a = fr::SparseMatrix<T>::from_csr(*ctx.shared, rows, cols, own_offsets.get(),
-                                                   own_columns.get(), entries);
+      auto a = fr::SparseMatrix<T>::from_csr(*ctx.shared, rows, cols, own_offsets.get(),
+                                             own_columns.get(), entries);
+      if (transposes) a = a.transpose(*ctx.shared);
       ctx.shared->synchronize();
       return erase<T>(a);
     });
@@ -89,7 +92,7 @@ nb::object reduce(const Vector& vector, const Reduce& reduction) {
 void bind_linalg(nb::module_& module) {
   nb::class_<Operator>(module, "Operator")
       .def_static("from_csr", from_csr, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
-                  nb::arg().noconvert(), nb::arg().noconvert(), nb::arg())
+                  nb::arg().noconvert(), nb::arg().noconvert(), nb::arg(), nb::arg())
       .def_static("from_diagonal", from_diagonal)
       .def_static("from_function", from_function);
 

@@ -23,3 +23,11 @@ def data():
     if not folder.is_dir():
         pytest.skip("the folder of public matrices is absent; set FERRULE_TEST_DATA")
     return folder
+
+
+@pytest.fixture
+def jax():
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    module = pytest.importorskip("jax")
+    module.config.update("jax_enable_x64", True)
+    return module
