@@ -1,5 +1,6 @@
 """What differs between the array libraries. None is imported before one of its arrays is seen."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,16 @@ class Library:
     def gpu(self, array: Any) -> str | None:
         """Return the name of the device that holds the array, or None for the host."""
         return None
+
+    def device_of(self, array: Any) -> Any:
+        """Return a context manager in which the array's device is the library's current one."""
+        return nullcontext()
+
+    def capsule(self, array: Any, dtype: str, stream: int) -> object:
+        """Return a GPU array for DLPack, with `stream` ordered behind the work that fills it."""
+        # On another current device, PyTorch refuses, and CuPy orders that device's stream.
+        with self.device_of(array):
+            return self.flat(array, dtype).__dlpack__(stream=stream)
 
     def flat(self, array: Any, dtype: str) -> Any:
         """Return a contiguous array of that type, which is a copy only if it must be."""
@@ -43,11 +54,13 @@ class _DLPackLibrary(Library):
 
 
 class _CuPy(_DLPackLibrary):
+    def device_of(self, array: Any) -> Any:
+        return array.device
+
     def flat(self, array: Any, dtype: str) -> Any:
         import cupy
 
-        with array.device:
-            return cupy.ascontiguousarray(array, dtype).reshape(-1)
+        return cupy.ascontiguousarray(array, dtype).reshape(-1)
 
     def zeros(self, size: int, dtype: str, like: Any) -> Any:
         import cupy
@@ -63,6 +76,12 @@ class _Torch(_DLPackLibrary):
     def dtype(self, array: Any) -> np.dtype[Any]:
         name = str(array.dtype).removeprefix("torch.")
         return np.dtype("float16" if name == "bfloat16" else name)
+
+    def device_of(self, array: Any) -> Any:
+        import torch
+
+        is_elsewhere = array.is_cuda and array.get_device() != torch.cuda.current_device()
+        return torch.cuda.device(array.get_device()) if is_elsewhere else nullcontext()
 
     def flat(self, array: Any, dtype: str) -> Any:
         import torch

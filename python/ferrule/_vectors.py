@@ -47,9 +47,10 @@ class UserVector:
         """Return its memory, with its home's stream ordered behind the work that fills it."""
         if self.dtype.kind == "c" and not dtype.startswith("complex"):
             raise TypeError(f"{self.name} is complex, but the work is in {dtype}")
-        flat = self.library.flat(self.array, dtype)
         home = self.home(ctx)
-        return flat if home is None else flat.__dlpack__(stream=home.stream())
+        if home is None:
+            return self.library.flat(self.array, dtype)
+        return self.library.capsule(self.array, dtype, home.stream())
 
     def borrow(self, ctx: Context, dtype: str) -> _native.Vector:
         """For one use. On another device than its own, each use would copy it."""
