@@ -2,6 +2,7 @@ from collections.abc import Callable
 from typing import Any
 
 version: str
+max_block_size: int
 
 class Context:
     def __init__(self, device: str, threads: int, /) -> None: ...

@@ -42,6 +42,8 @@ class UserOperator:
     gpu: str | None = None
     calls_back = False
     usual_device = "auto"
+    block_size = 0
+    """The unknowns at a node, if the matrix's format tells."""
 
     def expect(self, like: UserVector) -> None:
         """Note the kind of vector that the caller uses."""
@@ -145,9 +147,19 @@ def _is_by_columns(given: Any) -> bool:
     return bool(form == "csc")
 
 
+def _with_blocks(operator: UserOperator, block_shape: Any) -> UserOperator:
+    rows, columns = block_shape
+    if rows == columns and 1 < rows <= _native.max_block_size:
+        operator.block_size = rows
+    return operator
+
+
 def _from_torch(given: Any) -> UserOperator:
     _require_two_dimensions(given.shape)
-    csr = given.detach().to_sparse_csr()
+    matrix = given.detach()
+    if str(matrix.layout) in ("torch.sparse_bsr", "torch.sparse_bsc"):
+        return _with_blocks(_from_torch(matrix.to_sparse_coo()), matrix.values().shape[1:])
+    csr = matrix.to_sparse_csr()
     return _CompressedOperator(csr.shape, csr.crow_indices(), csr.col_indices(), csr.values())
 
 
@@ -171,7 +183,8 @@ def user_operator(given: Any) -> UserOperator:
         _require_two_dimensions(given.shape)
         return _FunctionOperator(given, given.matvec)
     if hasattr(given, "tocsr"):
-        return _from_compressed(given.tocsr(), by_columns=False)
+        operator = _from_compressed(given.tocsr(), by_columns=False)
+        return _with_blocks(operator, given.blocksize) if hasattr(given, "blocksize") else operator
     if hasattr(given, "to_scipy_sparse"):
         return user_operator(given.to_scipy_sparse())
     if hasattr(given, "indptr"):

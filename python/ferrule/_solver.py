@@ -85,6 +85,7 @@ class Solver:
         plain: dict[str, Any] = dict(options)
         modes = [UserVector(mode, "a null vector") for mode in plain.pop("near_null_space", ())]
         self._monitor = plain.pop("monitor", None)
+        plain.setdefault("block_size", operators[0].block_size)
         native_options = _native_options(self._dtype, plain)
         if self._monitor is not None:
             # The collector cannot follow a cycle through native code.

@@ -109,6 +109,7 @@ Vector current_solution(const Solver& self, const Context& ctx) {
 }  // namespace
 
 void bind_solver(nb::module_& module) {
+  module.attr("max_block_size") = fr::max_block_size;
   bind_options(module);
   nb::class_<Solver>(module, "Solver")
       .def_static("make", make_solver, nb::arg(), nb::arg().none(), nb::arg(), nb::arg())

@@ -43,3 +43,30 @@ def test_takes_each_of_jaxs_formats(jax, form, padding):
     if form != "BCSR":
         x, _ = ferrule.solve(matrix.T, jax.numpy.asarray(B), rtol=1e-12)
         np.testing.assert_allclose(x, np.linalg.solve(DENSE.T, B))
+
+
+def coupled_laplacians(block):
+    coupling = np.full((block, block), 0.9) + 0.1 * np.eye(block)
+    return sp.bsr_array(
+        sp.kron(ferrule.model_problem("poisson2d:16"), coupling), blocksize=(block, block)
+    )
+
+
+@pytest.mark.parametrize("precond", ["amg", "block-jacobi"])
+def test_a_bsr_matrix_gives_its_block_size(precond):
+    blocked = coupled_laplacians(4)
+    b = np.cos(np.arange(blocked.shape[0]))
+
+    def iterations(matrix, **more):
+        return ferrule.solve(matrix, b, precond=precond, **more)[1].iterations
+
+    assert iterations(blocked) == iterations(blocked.tocsr(), block_size=4)
+    assert iterations(blocked, block_size=1) == iterations(blocked.tocsr(), block_size=1)
+    assert iterations(blocked) < iterations(blocked.tocsr())
+
+
+@pytest.mark.parametrize("block_shape", [(2, 4), (64, 64)])
+def test_blocks_that_are_no_nodes_are_ignored(block_shape):
+    matrix = ferrule.model_problem("poisson2d:8")
+    x, _ = ferrule.solve(matrix.tobsr(block_shape), np.ones(64), precond="block-jacobi")
+    np.testing.assert_array_equal(x, ferrule.solve(matrix, np.ones(64), precond="block-jacobi")[0])
