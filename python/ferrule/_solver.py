@@ -1,7 +1,7 @@
 """Linear solves."""
 
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, Literal, TypedDict, Unpack
 
 from numpy.typing import DTypeLike
@@ -11,7 +11,7 @@ from ._context import Context
 from ._errors import UsageError
 from ._operators import UserOperator, user_operator
 from ._results import Attempt, MultigridLevel, SolveResult
-from ._vectors import Output, UserVector, choose_context, copy_out, number_type
+from ._vectors import Output, UserVector, choose_context, copy_out, null_vectors, number_type
 
 
 class SolveOptions(TypedDict, total=False):
@@ -32,8 +32,8 @@ class SolveOptions(TypedDict, total=False):
     monitor: Callable[[int, float], bool | None]
     """Receives the iteration count and the relative residual. Returning False stops the solve."""
     monitor_interval: int
-    near_null_space: Sequence[Any]
-    """For multigrid: a sequence of vectors."""
+    near_null_space: Any
+    """For multigrid: a sequence of vectors, or an array with one in each column."""
 
 
 def _native_options(dtype: str, given: dict[str, Any]) -> _native.Options:
@@ -83,7 +83,7 @@ class Solver:
         self._functions = [each for each in operators if each.calls_back]
         self._solving: UserVector | None = None
         plain: dict[str, Any] = dict(options)
-        modes = [UserVector(mode, "a null vector") for mode in plain.pop("near_null_space", ())]
+        modes = null_vectors(plain.pop("near_null_space", None), operators[0].shape[0])
         self._monitor = plain.pop("monitor", None)
         plain.setdefault("block_size", operators[0].block_size)
         native_options = _native_options(self._dtype, plain)

@@ -64,6 +64,29 @@ class UserVector:
         return self.borrow(ctx, dtype) if self.is_on(ctx) else self.snapshot(ctx, dtype)
 
 
+def null_vectors(given: Any, size: int) -> list[UserVector]:
+    """Return a near null space's vectors: a sequence's items, or an array's columns or rows."""
+    if given is None:
+        return []
+    if not hasattr(given, "shape"):
+        given = list(given)
+        if given and not (hasattr(given[0], "__len__") and len(given[0]) == size):
+            # A nested list may have a row for each unknown, as an array does.
+            given = np.asarray(given) if len(given) == size else given
+    if hasattr(given, "shape"):
+        array = library_of(given).adopt(given)
+        if array.ndim == 1 and array.dtype != object:
+            given = [array] if len(array) > 0 else []
+        else:
+            has_columns = array.ndim == 2 and array.shape[1] != size and array.shape[0] == size
+            given = array.T if has_columns else array
+    vectors = [UserVector(each, "a vector of the near null space") for each in given]
+    for vector in vectors:
+        if vector.size != size:
+            raise UsageError(f"{vector.name} has {vector.size} elements, but A has {size} rows")
+    return vectors
+
+
 class Output:
     """A new vector of zeros, in the library and on the device of another.
 

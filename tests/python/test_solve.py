@@ -83,6 +83,24 @@ def test_a_solver_keeps_its_set_up_and_its_own_copy(device):
     np.testing.assert_array_equal(guess, x)
 
 
+def test_a_near_null_space_may_be_columns_rows_or_a_list():
+    matrix, b = ferrule.model_problem("poisson3d:10"), np.ones(1000)
+    x, y, z = np.indices((10, 10, 10), float).reshape(3, -1)
+    columns = np.stack([x**0, x, y, z, x * y, y * z], axis=1)
+
+    def levels(space):
+        return ferrule.solve(matrix, b, precond="amg", near_null_space=space)[1].levels
+
+    expected = levels(list(columns.T))
+    assert expected[1].rows == 6 * levels(None)[1].rows
+    for space in (columns, columns.T, columns.tolist(), sp.csr_array(columns), iter(columns.T)):
+        assert levels(space) == expected
+    for space in (columns[:, 0], columns[:, :1], columns[:, 0].tolist(), []):
+        assert levels(space) == levels(None)
+    with pytest.raises(ferrule.UsageError, match="near null space has 6 elements, but A has 1000"):
+        levels(columns[1:])
+
+
 def test_operators_serve_as_matrix_and_preconditioner(device):
     inverse = 1 / A.diagonal()
     _, expected = ferrule.solve(A, B, precond="jacobi")
