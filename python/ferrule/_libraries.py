@@ -39,8 +39,15 @@ class Library:
         """Return a GPU array for Ferrule to fill, or None if arrays cannot be changed."""
         return None
 
+    def to_numpy(self, array: Any) -> Any:
+        return np.asarray(array)
+
     def from_numpy(self, array: Any, like: Any) -> Any:
         return array
+
+    def result_type(self, dtype: str) -> str:
+        """Return the type that `from_numpy` turns this one into."""
+        return dtype
 
 
 class _DLPackLibrary(Library):
@@ -68,6 +75,9 @@ class _CuPy(_DLPackLibrary):
         with like.device:
             return cupy.zeros(size, dtype)
 
+    def to_numpy(self, array: Any) -> Any:
+        return array.get()
+
 
 class _Torch(_DLPackLibrary):
     def adopt(self, given: Any) -> Any:
@@ -94,6 +104,9 @@ class _Torch(_DLPackLibrary):
 
         return torch.zeros(size, dtype=getattr(torch, dtype), device=like.device)
 
+    def to_numpy(self, array: Any) -> Any:
+        return array.cpu().numpy()
+
     def from_numpy(self, array: Any, like: Any) -> Any:
         import torch
 
@@ -105,11 +118,9 @@ class _Jax(_DLPackLibrary):
         return np.dtype("float16" if array.dtype.name == "bfloat16" else array.dtype)
 
     def flat(self, array: Any, dtype: str) -> Any:
-        import jax
-
         if not self.gpu(array):
             return super().flat(array, dtype)
-        if jax.dtypes.canonicalize_dtype(dtype).name != dtype:
+        if self.result_type(dtype) != dtype:
             raise TypeError(f"this call needs {dtype}, which JAX has only with jax_enable_x64")
         return array.astype(dtype).reshape(-1)
 
@@ -117,6 +128,11 @@ class _Jax(_DLPackLibrary):
         import jax
 
         return jax.device_put(array, like.device)
+
+    def result_type(self, dtype: str) -> str:
+        import jax
+
+        return str(jax.dtypes.canonicalize_dtype(dtype).name)
 
 
 NUMPY, CUPY, TORCH, JAX = Library(), _CuPy(), _Torch(), _Jax()

@@ -9,6 +9,7 @@ from . import _native
 from ._context import Context
 from ._errors import UsageError
 from ._libraries import CUPY, JAX, NUMPY, library_of
+from ._precision import require_rows_fit
 from ._vectors import UserVector, copy_out
 
 
@@ -58,6 +59,7 @@ class _DiagonalOperator(UserOperator):
         self.shape, self.dtype, self.gpu = diagonal.shape, diagonal.dtype, self._entries.gpu
 
     def to_native(self, ctx: Context, dtype: str, *, for_one_use: bool = False) -> _native.Operator:
+        require_rows_fit(self._entries, dtype, lambda: np.arange(self._entries.size))
         take = self._entries.borrow if for_one_use else self._entries.snapshot
         return _native.Operator.from_diagonal(take(ctx, dtype))
 
@@ -75,6 +77,7 @@ class _CompressedOperator(UserOperator):
         self.shape, self.dtype, self.gpu = tuple(shape), self._values.dtype, self._values.gpu
 
     def to_native(self, ctx: Context, dtype: str, *, for_one_use: bool = False) -> _native.Operator:
+        require_rows_fit(self._values, dtype, self._row_of_each_value)
         offsets, indices = (
             each.export(ctx, "int64" if each.dtype.itemsize == 8 else "int32")
             for each in (self._offsets, self._indices)
@@ -85,6 +88,12 @@ class _CompressedOperator(UserOperator):
         return _native.Operator.from_csr(
             ctx._native, outer, inner, home, offsets, indices, values, self._by_columns
         )
+
+    def _row_of_each_value(self) -> Any:
+        if self._by_columns:
+            return self._indices.library.to_numpy(self._indices.array)
+        offsets = self._offsets.library.to_numpy(self._offsets.array)
+        return np.searchsorted(offsets, np.arange(self._values.size), side="right") - 1
 
 
 class _FunctionOperator(UserOperator):

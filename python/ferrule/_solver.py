@@ -10,6 +10,7 @@ from . import _native
 from ._context import Context
 from ._errors import UsageError
 from ._operators import UserOperator, user_operator
+from ._precision import require_fit
 from ._results import Attempt, MultigridLevel, SolveResult
 from ._vectors import Output, UserVector, choose_context, copy_out, null_vectors, number_type
 
@@ -95,6 +96,8 @@ class Solver:
             )
         with ctx._lock:
             a, *precond = (each.to_native(ctx, self._dtype) for each in operators)
+            for mode in modes:
+                require_fit(mode, self._dtype)
             native_modes = [mode.snapshot(ctx, self._dtype) for mode in modes]
             self._native = _native.Solver.make(
                 a, precond[0] if precond else None, native_options, native_modes
@@ -113,6 +116,7 @@ class Solver:
         with ctx._lock:
             if self._solving is not None:
                 raise UsageError("a solver cannot be used from within its own solve")
+            require_fit(right_side, dtype)
             for function in self._functions:
                 function.expect(right_side)
             output = Output(ctx, right_side, right_side.size, dtype)
@@ -122,6 +126,7 @@ class Solver:
                 guess = UserVector(x0, "x0")
                 if guess.size != right_side.size:
                     raise UsageError(f"x0 has {guess.size} elements, but b has {right_side.size}")
+                require_fit(guess, dtype, may_vanish=True)
                 x.assign(ctx._native, guess.borrow(ctx, dtype))
             self._solving = right_side
             try:
@@ -130,6 +135,8 @@ class Solver:
                 self._solving = None
             if not is_in_place:
                 output.vector.assign(ctx._native, x)
+            if (narrowed := right_side.library.result_type(dtype)) != dtype:
+                require_fit(UserVector(output.array, "the solution"), narrowed)
             fields["attempts"] = [Attempt(*each) for each in fields["attempts"]]
             fields["levels"] = [MultigridLevel(*each) for each in fields["levels"]]
             return output.release(), SolveResult(device=ctx.device, **fields)

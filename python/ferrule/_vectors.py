@@ -97,18 +97,18 @@ class Output:
         self._like = like
         self._home = like.home(ctx)
         if self._home is None:
-            self._array: Any = np.zeros(size, dtype)
+            self.array: Any = np.zeros(size, dtype)
         else:
-            self._array = like.library.zeros(size, dtype, like.array)
-        if self._array is None:
+            self.array = like.library.zeros(size, dtype, like.array)
+        if self.array is None:
             self.vector = _native.Vector.zeros(size, dtype)
         else:
-            self.vector = UserVector(self._array, "the result").borrow(ctx, dtype)
+            self.vector = UserVector(self.array, "the result").borrow(ctx, dtype)
 
     def release(self) -> Any:
         if self._home is None:
-            return self._like.library.from_numpy(self._array, self._like.array)
-        return self.vector.give_to_jax(self._home) if self._array is None else self._array
+            return self._like.library.from_numpy(self.array, self._like.array)
+        return self.vector.give_to_jax(self._home) if self.array is None else self.array
 
 
 def copy_out(ctx: Context, vector: _native.Vector, like: UserVector, dtype: str) -> Any:

@@ -1,0 +1,73 @@
+"""Refuses numbers that would turn into zero or infinity in a lower precision.
+
+An entry may underflow beside a larger one that does not, since rounding that one loses as much.
+NaN and infinity pass, for the solver to name.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._errors import UsageError
+from ._vectors import UserVector
+
+# NumPy's codes of the types that are wider than each one that Ferrule works in.
+_WIDER = {"float32": "dgDG", "complex64": "dgDG", "float64": "gG", "complex128": "gG"}
+_RANGES = {name: (float(np.finfo(name).tiny), float(np.finfo(name).max)) for name in _WIDER}
+
+
+def is_wider(given: np.dtype[Any], dtype: str) -> bool:
+    return given.char in _WIDER[dtype]
+
+
+def largest_modulus(vector: UserVector) -> Any:
+    if vector.size == 0:
+        return 0.0
+    with vector.library.device_of(vector.array):
+        return vector.library.to_numpy(abs(vector.array).max())[()]
+
+
+def _refusal(name: str, largest: Any, dtype: str) -> UsageError:
+    size = np.format_float_scientific(largest, precision=1, trim="-")
+    least, most = _RANGES[dtype]
+    return UsageError(
+        f"{name} does not fit in {dtype}: its largest entry is {size}, outside {least:.1e} to "
+        f"{most:.1e}; scale it, or work in a higher precision"
+    )
+
+
+def require_fit(vector: UserVector, dtype: str, *, may_vanish: bool = False) -> None:
+    if not is_wider(vector.dtype, dtype):
+        return
+    least, most = _RANGES[dtype]
+    largest = largest_modulus(vector)
+    if most < largest < np.inf or (0 < largest < least and not may_vanish):
+        raise _refusal(vector.name, largest, dtype)
+
+
+def _are_unfit(moduli: Any, dtype: str) -> Any:
+    least, most = _RANGES[dtype]
+    return (moduli > most) | ((moduli < least) & (moduli > 0))
+
+
+def require_rows_fit(values: UserVector, dtype: str, rows: Callable[[], NDArray[Any]]) -> None:
+    """`rows` returns the row of each of a matrix's values."""
+    if not is_wider(values.dtype, dtype) or values.size == 0:
+        return
+    with values.library.device_of(values.array):
+        moduli = abs(values.array)
+        if not _are_unfit(moduli, dtype).any():
+            return
+        moduli = values.library.to_numpy(moduli).reshape(-1)
+    row_of = rows()
+    if row_of.shape != moduli.shape:
+        return  # the conversion says what is wrong with the pattern
+    present, place = np.unique(row_of, return_inverse=True)
+    largest = np.zeros(len(present), moduli.dtype)
+    np.maximum.at(largest, place, np.where(np.isfinite(moduli), moduli, 1))
+    unfit = _are_unfit(largest, dtype)
+    if unfit.any():
+        first = unfit.argmax()
+        raise _refusal(f"row {present[first]} of {values.name}", largest[first], dtype)
