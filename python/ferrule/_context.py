@@ -21,13 +21,14 @@ class Context:
 
     def __init__(self, device: str = "auto", *, threads: int = 0) -> None:
         self._native = _native.Context(device, threads)
+        self._device = self._native.device()
         self._lock = threading.RLock()
         _all_contexts.add(self)
 
     @property
     def device(self) -> str:
         """The device's name."""
-        return self._native.device()
+        return self._device
 
     def __repr__(self) -> str:
         return f"ferrule.Context({self.device!r})"

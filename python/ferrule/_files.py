@@ -4,6 +4,7 @@ import os
 import warnings
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _native
@@ -24,7 +25,7 @@ def _open(path: Path, dtype: DTypeLike | None, numbers: str) -> tuple[_native.Ma
     if file.warning():
         warnings.warn(f"{os.fsdecode(name)}: {file.warning()}", stacklevel=3)
     usual = "complex128" if file.is_complex() else "float64"
-    return file, usual if dtype is None else number_type(dtype)
+    return file, usual if dtype is None else number_type(np.dtype(dtype))
 
 
 def _csr_array(arrays: Any, shape: tuple[int, int]) -> Any:

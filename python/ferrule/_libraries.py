@@ -1,6 +1,7 @@
 """What differs between the array libraries. None is imported before one of its arrays is seen."""
 
 from contextlib import nullcontext
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -32,8 +33,16 @@ class Library:
 
     def flat(self, array: Any, dtype: str) -> Any:
         """Return a contiguous array of that type, which is a copy only if it must be."""
-        flat = np.ascontiguousarray(array, dtype).reshape(-1)
-        return flat if flat.ctypes.data % flat.itemsize == 0 else flat.copy()
+        flat = np.ascontiguousarray(array, dtype).ravel()
+        # NumPy's flag is quick to read, but asks less of complex numbers than kernels do.
+        is_complex = dtype.startswith("complex")
+        is_aligned = flat.ctypes.data % flat.itemsize == 0 if is_complex else flat.flags.aligned
+        return flat if is_aligned else flat.copy()
+
+    def largest_modulus(self, array: Any) -> Any:
+        """Return it as a Python or NumPy scalar. The array is not empty."""
+        moduli = abs(array)
+        return moduli.item(moduli.argmax())
 
     def zeros(self, size: int, dtype: str, like: Any) -> Any:
         """Return a GPU array for Ferrule to fill, or None if arrays cannot be changed."""
@@ -58,6 +67,10 @@ class _DLPackLibrary(Library):
         kind, number = array.__dlpack_device__()
         name = {2: "cuda", 13: "cuda", 10: "hip"}.get(int(kind))  # 13 is managed memory
         return f"{name}:{number}" if name and number > 0 else name
+
+    def largest_modulus(self, array: Any) -> Any:
+        with self.device_of(array):
+            return float(abs(array).max())
 
 
 class _CuPy(_DLPackLibrary):
@@ -139,9 +152,15 @@ NUMPY, CUPY, TORCH, JAX = Library(), _CuPy(), _Torch(), _Jax()
 _BY_PACKAGE = {"cupy": CUPY, "torch": TORCH, "jax": JAX, "jaxlib": JAX}
 
 
-def library_of(given: object) -> Library:
-    for kind in type(given).__mro__:
-        library = _BY_PACKAGE.get(kind.__module__.partition(".")[0])
+@lru_cache
+def _library_of_type(kind: type) -> Library:
+    for base in kind.__mro__:
+        library = _BY_PACKAGE.get(base.__module__.partition(".")[0])
         if library is not None:
             return library
     return NUMPY
+
+
+def library_of(given: object) -> Library:
+    kind: type = type(given)
+    return _library_of_type(kind)

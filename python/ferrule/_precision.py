@@ -23,10 +23,7 @@ def is_wider(given: np.dtype[Any], dtype: str) -> bool:
 
 
 def largest_modulus(vector: UserVector) -> Any:
-    if vector.size == 0:
-        return 0.0
-    with vector.library.device_of(vector.array):
-        return vector.library.to_numpy(abs(vector.array).max())[()]
+    return vector.library.largest_modulus(vector.array) if vector.size > 0 else 0.0
 
 
 def _refusal(name: str, largest: Any, dtype: str) -> UsageError:

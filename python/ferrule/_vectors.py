@@ -1,5 +1,6 @@
 """Passes users' vectors to the native module and back."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from ._errors import UsageError
 from ._libraries import library_of
 
 
+@lru_cache
 def number_type(*dtypes: Any) -> str:
     """Return the type to work in, by NumPy's promotion. Integers count as doubles."""
     common = np.result_type(*dtypes)
@@ -35,7 +37,7 @@ class UserVector:
         self.gpu = self.library.gpu(self.array)
 
     def is_on(self, ctx: Context) -> bool:
-        return ctx.device == (self.gpu or "host")
+        return ctx._device == (self.gpu or "host")
 
     def home(self, ctx: Context) -> _native.Context | None:
         """Return a context on its GPU, or None for the host."""
@@ -98,8 +100,9 @@ class Output:
         self._home = like.home(ctx)
         if self._home is None:
             self.array: Any = np.zeros(size, dtype)
-        else:
-            self.array = like.library.zeros(size, dtype, like.array)
+            self.vector = _native.Vector.borrow(None, self.array, dtype)
+            return
+        self.array = like.library.zeros(size, dtype, like.array)
         if self.array is None:
             self.vector = _native.Vector.zeros(size, dtype)
         else:
@@ -121,4 +124,4 @@ def choose_context(given: Context | str | None, *gpus: str | None, usual: str = 
     """Take the context given, or else the GPU that holds an input, or else the usual device."""
     if isinstance(given, Context):
         return given
-    return kept_context(given or next(filter(None, gpus), usual_device(usual)))
+    return kept_context(given or next(filter(None, gpus), None) or usual_device(usual))
