@@ -261,6 +261,10 @@ TEST(Sim, RunsWorkAsLateAsItMay) {
   EXPECT_EQ(runs, 2);
 }
 
+TEST(Host, WorksInTheChildOfAFork) {
+  EXPECT_EQ(support::run("whole_process", {"fork", "host"}).output, "2000000 zeros\n");
+}
+
 TEST(Host, AnyExceptionInAKernelIsAKernelError) {
   fr::Context ctx("host", {.threads = 4});
   fr::for_each(ctx, 1000, [](Index i) { std::vector<int>(600).at(i) = 1; });

@@ -1,5 +1,8 @@
 // Cases that need a process of their own: whole_process CASE DEVICE.
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <ferrule/parallel.hpp>
 #include <optional>
 
@@ -10,7 +13,29 @@ using fr::Index;
 std::optional<fr::Context> early_context;
 fr::Array<double> early_array;
 
+// It is large enough to be zeroed by all of a context's threads.
+Index count_zeros(fr::Context& ctx) {
+  const fr::Array<double> zeros(1'000'000);
+  return fr::sum(
+      ctx, zeros.size(), fr::read(zeros),
+      FERRULE_LAMBDA(Index i, fr::Span<const double> x) { return x[i] == 0; });
+}
+
+void fork_after_threads() {
+  fr::Context older("host", {.threads = 2});
+  count_zeros(older);
+  if (fork() == 0) {
+    alarm(120);  // ends a hang
+    fr::Context newer("host", {.threads = 2});
+    std::printf("%d zeros\n", static_cast<int>(count_zeros(older) + count_zeros(newer)));
+    (void)std::fflush(stdout);
+    _exit(0);
+  }
+  wait(nullptr);
+}
+
 void run_case(const std::string& name, const char* device) {
+  if (name == "fork") return fork_after_threads();
   fr::Context& ctx = early_context.emplace(device);
   if (name == "statics") {
     static fr::Array<double> late_array(1000);

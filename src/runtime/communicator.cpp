@@ -6,6 +6,7 @@
 #include "runtime/backend.hpp"
 #include "runtime/collectives.hpp"
 #include "runtime/environment.hpp"
+#include "runtime/fork.hpp"
 
 namespace ferrule {
 namespace {
@@ -25,9 +26,9 @@ Device share_of_devices(std::string_view name, int rank_on_node) {
 }  // namespace
 
 int detail::threads_of(const ProcessGroup* group) {
-  if (group == nullptr || !environment_value("OMP_NUM_THREADS").empty())
-    return omp_get_max_threads();
-  return smaller(omp_get_max_threads(), group->placement().cores);
+  const int threads = usable_threads(omp_get_max_threads());
+  if (group == nullptr || !environment_value("OMP_NUM_THREADS").empty()) return threads;
+  return smaller(threads, group->placement().cores);
 }
 
 int Communicator::rank() const { return group_ ? group_->placement().rank : 0; }

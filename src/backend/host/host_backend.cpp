@@ -10,6 +10,7 @@
 #include "backend/cpu/cpu_queue.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/environment.hpp"
+#include "runtime/fork.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -78,7 +79,7 @@ class HostQueue final : public CpuQueue {
   template <class Work>
   void in_shares(std::size_t bytes, const Work& work) const {
     constexpr std::size_t least_parallel_bytes = std::size_t{1} << 20;
-    const std::size_t shares = bytes < least_parallel_bytes ? 1 : threads_;
+    const std::size_t shares = bytes < least_parallel_bytes ? 1 : usable_threads(threads_);
 #pragma omp parallel for schedule(static) num_threads(threads_) if (shares > 1)
     for (std::size_t share = 0; share < shares; ++share) {
       const std::size_t first = bytes / shares * share;
@@ -93,7 +94,8 @@ class HostQueue final : public CpuQueue {
     const auto items = static_cast<float>(task.size());
     const bool parallel =
         threads_ > 1 && task.size() > 1 &&
-        join_cost_.is_repaid_by(items * cost.seconds_per_item.load(std::memory_order_relaxed));
+        join_cost_.is_repaid_by(items * cost.seconds_per_item.load(std::memory_order_relaxed)) &&
+        usable_threads(threads_) > 1;
     const unsigned launches = cost.launches.load(std::memory_order_relaxed);
     cost.launches.store(launches + 1, std::memory_order_relaxed);
     const bool timed = threads_ > 1 && (parallel || launches % launches_per_timing == 0);
@@ -139,7 +141,7 @@ class HostBackend final : public Backend {
   HostBackend() : Backend(DeviceKind::host, 0, "host") {}
 
   std::string description() const override {
-    return fmt::format("CPU, {} threads", omp_get_max_threads());
+    return fmt::format("CPU, {} threads", usable_threads(omp_get_max_threads()));
   }
   Index memory_bytes() const override { return host_memory_bytes(); }
   std::shared_ptr<Queue> make_queue(const ContextOptions& options) override {
