@@ -1,4 +1,6 @@
 #include <ferrule/ferrule.hpp>
+#include <ferrule/runtime/detail/device_scope.hpp>
+#include <thread>
 
 #include "simple_kernels.hpp"
 #include "support.hpp"
@@ -229,6 +231,15 @@ ACCELERATOR_TEST(Device, AKernelFromAPlainFileNamesTheRemedy) {
       message_of<fr::UsageError>([&] { fr::for_each(ctx, 1, [](Index) {}); });
   EXPECT_TRUE(contains(message, "ferrule_add_kernels"));
   EXPECT_TRUE(contains(message, "array_test.cpp"));
+}
+
+TEST(Device, IsCurrentOnOneThreadWhileAScopeLives) {
+  {
+    const fr::detail::DeviceScope scope(fr::detail::backend_of(fr::Device("sim:1")));
+    EXPECT_EQ(fr::detail::current_sim_device(), 1);
+    std::thread([] { EXPECT_EQ(fr::detail::current_sim_device(), 0); }).join();
+  }
+  EXPECT_EQ(fr::detail::current_sim_device(), 0);
 }
 
 TEST(Sim, ChecksBounds) {

@@ -1,6 +1,7 @@
 #include <thrust/reduce.h>
 #include <thrust/sort.h>
 
+#include <ferrule/backend/sim.hpp>
 #include <ferrule/parallel/array.hpp>
 #include <ferrule/vendor/blas.hpp>
 #include <ferrule/vendor/fft.hpp>
@@ -29,6 +30,32 @@ DEVICE_TEST(Vendor, ThrustWorksOnGuardsAndShowsInTheProfile) {
   EXPECT_TRUE(contains(profile.table(), "sort and add"));
   const auto run_out = [](auto) { throw std::bad_alloc(); };
   EXPECT_THROW(fr::vendor::with_thrust(ctx, "greedy", run_out), fr::OutOfMemory);
+}
+
+TEST(Vendor, ThrustRunsWithItsDeviceCurrent) {
+  fr::Context ctx("sim:1");
+  const auto current = [](auto) { return fr::detail::current_sim_device(); };
+  EXPECT_EQ(fr::vendor::with_thrust(ctx, "ask", current), 1);
+  EXPECT_EQ(fr::detail::current_sim_device(), 0);
+}
+
+ACCELERATOR_TEST(Vendor, EachGpuIsCurrentForItsOwnCalls) {
+  const auto current = [] {
+    int ordinal = -1;
+    FERRULE_CHECK(fr::gpu::get_device(&ordinal));
+    return ordinal;
+  };
+  const int usual = current();
+  for (const fr::Device& device : fr::Device::all()) {
+    if (device.kind() != ctx.device().kind()) continue;
+    fr::Context own(device);
+    EXPECT_EQ(fr::vendor::with_thrust(own, "ask", [&](auto) { return current(); }),
+              device.ordinal());
+    EXPECT_EQ(current(), usual);
+    fr::vendor::blas(own);
+    EXPECT_EQ(current(), device.ordinal());
+    FERRULE_CHECK(fr::gpu::set_device(usual));
+  }
 }
 
 ACCELERATOR_TEST(Provoked, ThrustsFailuresBecomeFerrules) {

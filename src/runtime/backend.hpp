@@ -3,6 +3,7 @@
 #include <atomic>
 #include <ferrule/runtime/context.hpp>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,10 @@ class Backend {
   // Ranges for the vendor's profiler.
   virtual void push_range(const char* /*name*/) {}
   virtual void pop_range() {}
+
+  // For `DeviceScope`. The first returns the ordinal that was current, if it changed that.
+  virtual std::optional<int> make_current() noexcept { return std::nullopt; }
+  virtual void restore_current(int /*previous*/) noexcept {}
 
   DeviceKind kind() const { return kind_; }
   bool is_host() const { return kind_ == DeviceKind::host; }

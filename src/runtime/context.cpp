@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <ferrule/runtime/context.hpp>
+#include <ferrule/runtime/detail/device_scope.hpp>
 
 #include "runtime/context_state.hpp"
 #include "runtime/profiler.hpp"
@@ -36,6 +37,7 @@ detail::ContextState::~ContextState() {
     if (!queue->has_shut_down()) report_unseen_error();
   }
   while (const auto profiler = queue->profiler()) profiler->stop();
+  const DeviceScope scope(queue->backend());
   attachments.clear();
   queue->end_context();
 }

@@ -19,4 +19,7 @@ namespace ferrule::detail {
 // The k-th recording from now on a `sim` context is invalidated after its first kernel.
 void invalidate_recording(Context& ctx, Index k);
 
+// Like a GPU's runtime, `sim` has a current device for each thread. This is its ordinal.
+int current_sim_device();
+
 }  // namespace ferrule::detail

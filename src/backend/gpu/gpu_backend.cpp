@@ -4,6 +4,7 @@
 #include <nvtx3/nvToolsExt.h>
 #endif
 
+#include "backend/gpu/current_device.hpp"
 #include "backend/gpu/gpu_queue.hpp"
 
 namespace ferrule::detail {
@@ -70,12 +71,25 @@ void GpuBackend::push_range(const char* /*name*/) {}
 void GpuBackend::pop_range() {}
 #endif
 
+std::optional<int> GpuBackend::make_current() noexcept {
+  int previous = 0;
+  // A failure here shows in the call that follows.
+  if (gpu::get_device(&previous) != gpu::success || previous == ordinal()) return std::nullopt;
+  return enter_device(ordinal()) ? std::optional(previous) : std::nullopt;
+}
+
+void GpuBackend::restore_current(int previous) noexcept { leave_device(previous); }
+
 std::shared_ptr<Queue> GpuBackend::make_queue(const ContextOptions& /*options*/) {
   return make_queue_on(std::nullopt);
 }
 
 std::shared_ptr<Queue> GpuBackend::make_queue_on(std::optional<gpu::Stream> adopted) {
-  const DeviceScope scope(ordinal());
+  const DeviceScope scope(*this);
+  int current = 0;
+  FERRULE_CHECK(gpu::get_device(&current));
+  // The scope cannot say why it failed, as for a device that another process holds.
+  if (current != ordinal()) FERRULE_CHECK(gpu::set_device(ordinal()));
   {
     const std::scoped_lock lock(mutex_);
     if (pool_ == nullptr) {

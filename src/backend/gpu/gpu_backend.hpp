@@ -25,6 +25,8 @@ class GpuBackend final : public Backend {
   double peak_bytes_per_second() const override;
   void push_range(const char* name) override;
   void pop_range() override;
+  std::optional<int> make_current() noexcept override;
+  void restore_current(int previous) noexcept override;
 
   // Valid once a queue has been made.
   gpu::MemoryPool pool() const { return pool_; }

@@ -16,17 +16,23 @@ unsigned result_tag(Ticket ticket) { return static_cast<unsigned>(ticket) | 1U <
 
 class GpuMarker final : public Marker {
  public:
-  explicit GpuMarker(gpu::Stream stream) : event_(record_event(stream, gpu::event_with_timing)) {}
+  GpuMarker(Backend& device, gpu::Stream stream)
+      : device_(device), event_(record_event(device, stream, gpu::event_with_timing)) {}
 
   gpu::Event event() const { return event_.get(); }
 
   bool ready() override {
+    const DeviceScope scope(device_);
     const gpu::Status status = gpu::event_query(event());
     if (status != gpu::error_not_ready) check_status(status, "querying an event", Place::here());
     return status == gpu::success;
   }
-  void wait() override { FERRULE_CHECK(gpu::event_synchronize(event())); }
+  void wait() override {
+    const DeviceScope scope(device_);
+    FERRULE_CHECK(gpu::event_synchronize(event()));
+  }
   double seconds_since(Marker& start) override {
+    const DeviceScope scope(device_);
     float milliseconds = 0;
     FERRULE_CHECK(gpu::event_elapsed_milliseconds(&milliseconds,
                                                   static_cast<GpuMarker&>(start).event(), event()));
@@ -34,6 +40,7 @@ class GpuMarker final : public Marker {
   }
 
  private:
+  Backend& device_;
   Owned<gpu::Event> event_;
 };
 
@@ -48,7 +55,7 @@ struct GpuQueue::GpuRecording final : Recording {
 GpuQueue::GpuQueue(GpuBackend& device, std::optional<gpu::Stream> adopted)
     : Queue(device),
       device_(device),
-      own_stream_(make_stream()),
+      own_stream_(make_stream(device_)),
       stream_(adopted.value_or(own_stream_.get())),
       mailbox_(device.lend_mailbox()),
       record_(allocate_scratch(sizeof(FailureRecord))) {
@@ -59,7 +66,7 @@ GpuQueue::GpuQueue(GpuBackend& device, std::optional<gpu::Stream> adopted)
 GpuQueue::~GpuQueue() { wait_for_heirs(); }
 
 void* GpuQueue::allocate(std::size_t bytes) {
-  const DeviceScope scope(device_.ordinal());
+  const DeviceScope scope(device_);
   void* data = nullptr;
   const auto attempt = [&] {
     return gpu::malloc_from_pool_async(&data, bytes, device_.pool(), main_stream());
@@ -78,7 +85,7 @@ void* GpuQueue::allocate(std::size_t bytes) {
 }
 
 void GpuQueue::release(void* data, std::size_t /*bytes*/) noexcept {
-  const DeviceScope scope(device_.ordinal());
+  const DeviceScope scope(device_);
   report_unless_poisoned(gpu::free_async(data, main_stream()), "returning memory to the pool");
 }
 
@@ -93,29 +100,32 @@ std::shared_ptr<void> GpuQueue::allocate_scratch(std::size_t bytes) {
 }
 
 std::shared_ptr<void> GpuQueue::allocate_pinned(std::size_t bytes) {
-  const DeviceScope scope(device_.ordinal());
+  const DeviceScope scope(device_);
   void* data = nullptr;
   FERRULE_CHECK(gpu::malloc_host(&data, bytes, gpu::host_mapped));
-  return {data, [](void* unused) {
+  return {data, [&device = device_](void* unused) {
+            const DeviceScope freeing(device);
             report_unless_poisoned(gpu::free_host(unused), "freeing pinned memory");
           }};
 }
 
 std::shared_ptr<void> GpuQueue::allocate_shareable(std::size_t bytes) {
-  const DeviceScope scope(device_.ordinal());
+  const DeviceScope scope(device_);
   void* data = nullptr;
   FERRULE_CHECK(gpu::malloc(&data, bytes));
-  return {data,
-          [](void* unused) { report_unless_poisoned(gpu::free(unused), "freeing device memory"); }};
+  return {data, [&device = device_](void* unused) {
+            const DeviceScope freeing(device);
+            report_unless_poisoned(gpu::free(unused), "freeing device memory");
+          }};
 }
 
 void GpuQueue::zero(void* data, std::size_t bytes) {
-  const DeviceScope scope(device_.ordinal());
+  const DeviceScope scope(device_);
   FERRULE_CHECK(gpu::memset_async(data, 0, bytes, main_stream()));
 }
 
 void GpuQueue::copy(void* to, const void* from, std::size_t bytes, Direction /*direction*/) {
-  const DeviceScope scope(device_.ordinal());
+  const DeviceScope scope(device_);
   FERRULE_CHECK(gpu::memcpy_async(to, from, bytes, gpu::any_direction, main_stream()));
 }
 
@@ -125,7 +135,7 @@ void GpuQueue::copy_now(void* to, const void* from, std::size_t bytes, Direction
 }
 
 bool GpuQueue::inspect_wrapped(const void* data) {
-  const DeviceScope scope(device_.ordinal());
+  const DeviceScope scope(device_);
   const gpu::PointerFacts facts = gpu::pointer_facts(data);
   if (facts.type == gpu::MemoryType::pageable ||
       (facts.type == gpu::MemoryType::device && facts.device != device_.ordinal())) {
@@ -178,7 +188,7 @@ const KernelFacts& GpuQueue::facts_of(const void* kernel) {
 }
 
 void GpuQueue::run(const GpuTask& task, const Submission& submission) {
-  const DeviceScope scope(device_.ordinal());
+  const DeviceScope scope(device_);
   const KernelFacts& facts = facts_of(task.kernel);
   GpuGrid grid{};
   grid.header = launch_header(submission.gate, submission.record);
@@ -235,7 +245,7 @@ bool GpuQueue::read_result(Ticket ticket, void* value, std::size_t bytes) {
       if (words[word] >> 32 != result_tag(ticket)) throw Error("a reduction ended with no value");
     } else if (spins % spins_per_clock_reading == 0 && Clock::now() > next_query) {
       // A kernel that crashed writes nothing, so now and then ask the runtime.
-      const DeviceScope scope(device_.ordinal());
+      const DeviceScope scope(device_);
       const bool first = next_query == Clock::time_point{};
       stream_is_idle = !first && gpu::stream_query(main_stream()) != gpu::error_not_ready;
       next_query = Clock::now() + query_interval;
@@ -246,15 +256,15 @@ bool GpuQueue::read_result(Ticket ticket, void* value, std::size_t bytes) {
 }
 
 void GpuQueue::begin_recording() {
-  const DeviceScope scope(device_.ordinal());
-  if (!capture_stream_) capture_stream_ = make_stream();
+  const DeviceScope scope(device_);
+  if (!capture_stream_) capture_stream_ = make_stream(device_);
   auto recording = std::make_shared<GpuRecording>();
   FERRULE_CHECK(gpu::stream_begin_capture(capture_stream_.get(), gpu::capture_relaxed));
   recording_ = std::move(recording);
 }
 
 std::shared_ptr<Recording> GpuQueue::end_recording() {
-  const DeviceScope scope(device_.ordinal());
+  const DeviceScope scope(device_);
   const std::shared_ptr<GpuRecording> recording = std::move(recording_);
   recording->queue = shared_from_this();
   gpu::Graph captured = nullptr;
@@ -264,44 +274,45 @@ std::shared_ptr<Recording> GpuQueue::end_recording() {
     return nullptr;
   }
   check_status(status, "ending the capture of a graph", Place::here());
-  const Owned<gpu::Graph> owner(captured);
+  const Owned<gpu::Graph> owner(captured, {&device_});
   gpu::GraphExec graph = nullptr;
   FERRULE_CHECK(gpu::graph_instantiate(&graph, captured, 0ULL));
-  recording->graph.reset(graph);
+  recording->graph = Owned<gpu::GraphExec>(graph, {&device_});
   return recording;
 }
 
 void GpuQueue::replay(const std::shared_ptr<Recording>& recording) {
-  const DeviceScope scope(device_.ordinal());
+  const DeviceScope scope(device_);
   announce_replay(main_stream(), record(), next_ticket());
   FERRULE_CHECK(
       gpu::graph_launch(static_cast<GpuRecording&>(*recording).graph.get(), main_stream()));
 }
 
 std::shared_ptr<Marker> GpuQueue::mark() {
-  const DeviceScope scope(device_.ordinal());
-  return std::make_shared<GpuMarker>(main_stream());
+  const DeviceScope scope(device_);
+  return std::make_shared<GpuMarker>(device_, main_stream());
 }
 
 void GpuQueue::wait_for(const std::shared_ptr<Marker>& marker) {
-  const DeviceScope scope(device_.ordinal());
+  const DeviceScope scope(device_);
   FERRULE_CHECK(gpu::stream_wait_event(main_stream(), static_cast<GpuMarker&>(*marker).event()));
 }
 
 // The event is recorded only now, so that a context which shares nothing pays for none.
 void GpuQueue::order_after(Queue& other, Ticket /*ticket*/) {
-  const DeviceScope scope(device_.ordinal());
+  const DeviceScope scope(device_);
   const auto event =
-      record_event(static_cast<GpuQueue&>(other).main_stream(), gpu::event_without_timing);
+      record_event(device_, static_cast<GpuQueue&>(other).main_stream(), gpu::event_without_timing);
   FERRULE_CHECK(gpu::stream_wait_event(main_stream(), event.get()));
 }
 
 bool GpuQueue::has_shut_down() const {
+  const DeviceScope scope(device_);
   return gpu::stream_query(main_stream()) == gpu::error_shut_down;
 }
 
 Ticket GpuQueue::finish(Ticket /*ticket*/) {
-  const DeviceScope scope(device_.ordinal());
+  const DeviceScope scope(device_);
   const Ticket reached = submitted();
   FERRULE_CHECK(gpu::stream_synchronize(main_stream()));
   return reached;
@@ -320,7 +331,7 @@ void GpuQueue::fetch_failure() {
 
 void GpuQueue::inherit_failure(Queue& other, Ticket ticket,
                                const std::shared_ptr<Epoch>& /*epoch*/) {
-  const DeviceScope scope(device_.ordinal());
+  const DeviceScope scope(device_);
   auto& source = static_cast<GpuQueue&>(other);
   std::erase_if(source.heirs_, [this](const std::weak_ptr<Queue>& heir) {
     return heir.expired() || heir.lock().get() == this;

@@ -3,44 +3,34 @@
 // Owners of the runtime's handles.
 
 #include <ferrule/backend/gpu/check.hpp>
+#include <ferrule/runtime/detail/device_scope.hpp>
 #include <memory>
 #include <type_traits>
 
 namespace ferrule::detail {
 
-// Makes a device current, and afterwards gives the user's choice back.
-class DeviceScope {
- public:
-  explicit DeviceScope(int device) noexcept {
-    // A failure here shows in the call that follows.
-    if (gpu::get_device(&previous_) != gpu::success || previous_ == device) return;
-    changed_ = gpu::set_device(device) == gpu::success;
-  }
-  DeviceScope(const DeviceScope&) = delete;
-  DeviceScope& operator=(const DeviceScope&) = delete;
-  ~DeviceScope() {
-    if (changed_) (void)gpu::set_device(previous_);
-  }
-
- private:
-  int previous_ = 0;
-  bool changed_ = false;
-};
-
 // For clean-up. A lost device has already been reported, and would fail every release.
 void report_unless_poisoned(gpu::Status status, const char* call) noexcept;
 
 struct ReleaseHandle {
-  void operator()(gpu::Stream stream) const {
+  Backend* device = nullptr;
+
+  template <class Handle>
+  void operator()(Handle handle) const {
+    const DeviceScope scope(*device);
+    destroy(handle);
+  }
+
+  static void destroy(gpu::Stream stream) {
     report_unless_poisoned(gpu::stream_destroy(stream), "destroying a stream");
   }
-  void operator()(gpu::Event event) const {
+  static void destroy(gpu::Event event) {
     report_unless_poisoned(gpu::event_destroy(event), "destroying an event");
   }
-  void operator()(gpu::Graph graph) const {
+  static void destroy(gpu::Graph graph) {
     report_unless_poisoned(gpu::graph_destroy(graph), "destroying a graph");
   }
-  void operator()(gpu::GraphExec graph) const {
+  static void destroy(gpu::GraphExec graph) {
     report_unless_poisoned(gpu::graph_exec_destroy(graph), "destroying a graph");
   }
 };
@@ -48,16 +38,18 @@ struct ReleaseHandle {
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, ReleaseHandle>;
 
-inline Owned<gpu::Stream> make_stream() {
+// These two need their device to be current.
+
+inline Owned<gpu::Stream> make_stream(Backend& device) {
   gpu::Stream stream = nullptr;
   FERRULE_CHECK(gpu::stream_create(&stream, gpu::stream_non_blocking));
-  return Owned<gpu::Stream>(stream);
+  return {stream, {&device}};
 }
 
-inline Owned<gpu::Event> record_event(gpu::Stream stream, unsigned flags) {
+inline Owned<gpu::Event> record_event(Backend& device, gpu::Stream stream, unsigned flags) {
   gpu::Event event = nullptr;
   FERRULE_CHECK(gpu::event_create(&event, flags));
-  Owned<gpu::Event> owned(event);
+  Owned<gpu::Event> owned(event, {&device});
   FERRULE_CHECK(gpu::event_record(event, stream));
   return owned;
 }

@@ -30,12 +30,12 @@ Context gpu::adopt(Stream stream) {
 gpu::Stream gpu::stream(Context& ctx) { return gpu_queue(ctx).stream(detail::is_recording(ctx)); }
 
 void gpu::set_limit(Context& ctx, Limit limit, std::size_t bytes) {
-  const DeviceScope scope(gpu_queue(ctx).backend().ordinal());
+  const DeviceScope scope(gpu_queue(ctx).backend());
   FERRULE_CHECK(device_set_limit(limit, bytes));
 }
 
 std::size_t gpu::get_limit(Context& ctx, Limit limit) {
-  const DeviceScope scope(gpu_queue(ctx).backend().ordinal());
+  const DeviceScope scope(gpu_queue(ctx).backend());
   std::size_t bytes = 0;
   FERRULE_CHECK(device_get_limit(&bytes, limit));
   return bytes;
@@ -53,8 +53,16 @@ gpu::KernelScope gpu::kernel_scope(Context& ctx) {
 void detail::check_launch(Context& ctx, Place place) {
   check_status(gpu::get_last_error(), "the launch of a kernel", place);
   if (!launches_are_synchronous() || is_recording(ctx)) return;
+  const DeviceScope scope(gpu_queue(ctx).backend());
   check_status(gpu::stream_synchronize(gpu::stream(ctx)), "the kernel", place);
   ctx.throw_if_failed();
+}
+
+void detail::select_device_of(Context& ctx) {
+  const int wanted = gpu_queue(ctx).backend().ordinal();
+  int current = 0;
+  FERRULE_CHECK(gpu::get_device(&current));
+  if (current != wanted) FERRULE_CHECK(gpu::set_device(wanted));
 }
 
 void* detail::attachment(Context& ctx, std::string_view key,
@@ -62,7 +70,7 @@ void* detail::attachment(Context& ctx, std::string_view key,
   auto& attachments = detail::state_of(ctx).attachments;
   auto found = attachments.find(key);
   if (found == attachments.end()) {
-    const DeviceScope scope(gpu_queue(ctx).backend().ordinal());
+    const DeviceScope scope(gpu_queue(ctx).backend());
     found = attachments.emplace(key, make()).first;
   }
   return found->second.get();

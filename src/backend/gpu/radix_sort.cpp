@@ -33,7 +33,7 @@ void sort_pairs(void* scratch, std::size_t& bytes, const RadixSortJob& job, gpu:
 }  // namespace
 
 void gpu_radix_sort(Context& ctx, Launch& launch, const RadixSortJob& job) {
-  const DeviceScope scope(ctx.device().ordinal());
+  const DeviceScope scope(backend_of(ctx.device()));
   const auto stream = static_cast<GpuQueue&>(*state_of(ctx).queue).main_stream();
   std::size_t bytes = 0;
   sort_pairs(nullptr, bytes, job, stream);

@@ -4,6 +4,7 @@
 #include <deque>
 #include <ferrule/backend/sim.hpp>
 #include <functional>
+#include <utility>
 
 #include "backend/cpu/cpu_queue.hpp"
 #include "runtime/buffer.hpp"
@@ -15,6 +16,8 @@ namespace {
 // Reads as NaN in a floating-point array and as -1 in an integer one.
 constexpr int poison = 0xff;
 constexpr Index chunks_wanted = 8;
+
+thread_local int current_ordinal = 0;
 
 // One lock for all queues, since running one queue's work can run another's.
 std::recursive_mutex& sim_mutex() {
@@ -213,6 +216,11 @@ class SimBackend final : public Backend {
   std::shared_ptr<Queue> make_queue(const ContextOptions& /*options*/) override {
     return std::make_shared<SimQueue>(*this);
   }
+
+  std::optional<int> make_current() noexcept override {
+    return std::exchange(current_ordinal, ordinal());
+  }
+  void restore_current(int previous) noexcept override { current_ordinal = previous; }
 };
 
 SimQueue& sim_queue(Context& ctx) {
@@ -230,6 +238,8 @@ Backend& sim_backend(int ordinal) {
 }
 
 void invalidate_recording(Context& ctx, Index k) { sim_queue(ctx).recordings_to_fault = k; }
+
+int current_sim_device() { return current_ordinal; }
 
 }  // namespace ferrule::detail
 

@@ -10,6 +10,9 @@
 
 namespace ferrule::detail {
 
+// Makes the context's device current, and leaves it so.
+void select_device_of(Context& ctx);
+
 // The object that the context keeps under `key`, made on first use with its device current.
 void* attachment(Context& ctx, std::string_view key,
                  const std::function<std::shared_ptr<void>()>& make);
