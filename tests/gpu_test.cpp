@@ -100,6 +100,14 @@ ACCELERATOR_TEST(Gpu, WrapsEachKindOfMemoryWithNoCopy) {
   FERRULE_CHECK(gpu::free_host(mapped));
 }
 
+ACCELERATOR_TEST(Gpu, WorksWithoutAMemoryPool) {
+  const std::vector<std::string> solve{"solve", "poisson2d:50", "--precond",
+                                       "amg",   "--device",     ctx.device().name()};
+  const support::CommandResult result = support::run("ferrule", solve, {"FERRULE_MEMORY_POOL=0"});
+  EXPECT_EQ(result.status, 0);
+  EXPECT_EQ(result.errors, "");
+}
+
 ACCELERATOR_TEST(Gpu, AliasesReachTheRuntime) {
   const int device = ctx.device().ordinal();
   for (const gpu::Attribute attribute :

@@ -6,6 +6,7 @@
 
 #include "backend/gpu/current_device.hpp"
 #include "backend/gpu/gpu_queue.hpp"
+#include "runtime/environment.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -24,6 +25,17 @@ Accelerators find_accelerators() {
   for (int ordinal = 0; ordinal < count; ++ordinal)
     found.present.push_back(new GpuBackend(ordinal));
   return found;
+}
+
+// A pool of our own, so that the user's keeps its settings. Some virtual GPUs have none.
+gpu::MemoryPool make_pool(int ordinal) {
+  int has_pools = 0;
+  FERRULE_CHECK(gpu::device_get_attribute(&has_pools, gpu::attribute_memory_pools, ordinal));
+  if (has_pools == 0 || environment_value("FERRULE_MEMORY_POOL") == "0") return nullptr;
+  gpu::MemoryPool pool = nullptr;
+  FERRULE_CHECK(gpu::pool_create(&pool, ordinal));
+  FERRULE_CHECK(gpu::pool_set_release_threshold(pool, ~0ULL));
+  return pool;
 }
 
 }  // namespace
@@ -92,12 +104,10 @@ std::shared_ptr<Queue> GpuBackend::make_queue_on(std::optional<gpu::Stream> adop
   if (current != ordinal()) FERRULE_CHECK(gpu::set_device(ordinal()));
   {
     const std::scoped_lock lock(mutex_);
-    if (pool_ == nullptr) {
+    if (multiprocessors_ == 0) {
+      pool_ = make_pool(ordinal());
       FERRULE_CHECK(
           gpu::device_get_attribute(&multiprocessors_, gpu::attribute_multiprocessors, ordinal()));
-      // A pool of our own, so that the user's keeps its settings.
-      FERRULE_CHECK(gpu::pool_create(&pool_, ordinal()));
-      FERRULE_CHECK(gpu::pool_set_release_threshold(pool_, ~0ULL));
     }
   }
   return std::make_shared<GpuQueue>(*this, adopted);

@@ -28,7 +28,7 @@ class GpuBackend final : public Backend {
   std::optional<int> make_current() noexcept override;
   void restore_current(int previous) noexcept override;
 
-  // Valid once a queue has been made.
+  // Valid once a queue has been made. The pool may be null.
   gpu::MemoryPool pool() const { return pool_; }
   int multiprocessors() const { return multiprocessors_; }
 

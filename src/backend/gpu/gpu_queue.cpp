@@ -69,24 +69,30 @@ void* GpuQueue::allocate(std::size_t bytes) {
   const DeviceScope scope(device_);
   void* data = nullptr;
   const auto attempt = [&] {
+    if (device_.pool() == nullptr) return gpu::malloc(&data, bytes);
     return gpu::malloc_from_pool_async(&data, bytes, device_.pool(), main_stream());
   };
   gpu::Status status = attempt();
   if (status == gpu::error_out_of_memory) {
     // Memory whose release is still queued may make room.
     FERRULE_CHECK(gpu::stream_synchronize(main_stream()));
-    FERRULE_CHECK(gpu::pool_trim_to(device_.pool(), std::size_t{0}));
+    if (device_.pool() != nullptr) FERRULE_CHECK(gpu::pool_trim_to(device_.pool(), std::size_t{0}));
     status = attempt();
     (void)gpu::get_last_error();
     if (status == gpu::error_out_of_memory) throw_out_of_memory(device_, bytes);
   }
-  check_status(status, "allocating from the pool", Place::here());
+  check_status(status, "allocating device memory", Place::here());
   return data;
 }
 
 void GpuQueue::release(void* data, std::size_t /*bytes*/) noexcept {
   const DeviceScope scope(device_);
-  report_unless_poisoned(gpu::free_async(data, main_stream()), "returning memory to the pool");
+  if (device_.pool() != nullptr) {
+    report_unless_poisoned(gpu::free_async(data, main_stream()), "returning memory to the pool");
+  } else {
+    report_unless_poisoned(gpu::stream_synchronize(main_stream()), "waiting to free memory");
+    report_unless_poisoned(gpu::free(data), "freeing device memory");
+  }
 }
 
 std::shared_ptr<void> GpuQueue::allocate_scratch(std::size_t bytes) {
