@@ -142,6 +142,21 @@ ACCELERATOR_TEST(Gpu, AliasesReachTheRuntime) {
   gpu::set_limit(ctx, gpu::limit_stack_bytes, stack);
 }
 
+#if defined(FERRULE_WITH_CUDA) && CUDART_VERSION >= 12080
+TEST(Gpu, FatalStatusesPoisonTheDevice) {
+  const auto poisons = [](gpu::Status status) {
+    return message_of<fr::DeviceError>([&] { FERRULE_CHECK(status); })
+        .ends_with("until the process ends");
+  };
+  for (const gpu::Status status :
+       {cudaErrorIllegalAddress, cudaErrorContained, cudaErrorTensorMemoryLeak,
+        cudaErrorMpsClientTerminated, cudaErrorExternalDevice}) {
+    EXPECT_TRUE(poisons(status)) << status;
+  }
+  EXPECT_FALSE(poisons(gpu::error_invalid_value));
+}
+#endif
+
 ACCELERATOR_TEST(Provoked, ARuntimeFailureNamesTheCallPlaceAndStatus) {
   const std::string message =
       message_of<fr::DeviceError>([] { FERRULE_CHECK(gpu::set_device(999)); });

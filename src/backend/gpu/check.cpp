@@ -1,5 +1,3 @@
-
-
 #include <algorithm>
 #include <array>
 #include <ferrule/backend/gpu/check.hpp>
@@ -21,6 +19,12 @@ constexpr std::array poisonous{
     cudaErrorMisalignedAddress,
     cudaErrorInvalidAddressSpace,
     cudaErrorInvalidPc,
+    cudaErrorMpsClientTerminated,
+    cudaErrorExternalDevice,
+#if CUDART_VERSION >= 12080
+    cudaErrorContained,
+    cudaErrorTensorMemoryLeak,
+#endif
 #endif
 };
 
