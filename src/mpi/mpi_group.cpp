@@ -72,7 +72,8 @@ bool MpiGroup::takes_memory_of(DeviceKind kind) const {
   if (kind == DeviceKind::host || kind == DeviceKind::omp) return false;
   if (!environment_value("FERRULE_MPI_DIRECT").empty())
     return environment_switch("FERRULE_MPI_DIRECT");
-#if defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT
+  // Before Open MPI 5 the answer is how the library was built, not what its transports take.
+#if defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT && OMPI_MAJOR_VERSION >= 5
   if (kind == DeviceKind::cuda) return MPIX_Query_cuda_support() != 0;
 #endif
 #if defined(MPIX_ROCM_AWARE_SUPPORT) && MPIX_ROCM_AWARE_SUPPORT
