@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "mpi/mpi_group.hpp"
+#include "mpi/placement.hpp"
 
 namespace ferrule {
 namespace {
@@ -26,6 +27,7 @@ class Groups {
     int is_known = 0;
     check_mpi(MPI_Comm_get_attr(comm, group_key_, static_cast<void*>(&known), &is_known));
     if (is_known != 0) return static_cast<MpiGroup*>(known)->shared_from_this();
+    detail::find_node_share(comm);
     const auto group = std::make_shared<MpiGroup>(comm);
     check_mpi(MPI_Comm_set_attr(comm, group_key_, group.get()));
     const std::scoped_lock lock(mutex_);
@@ -74,9 +76,9 @@ Communicator mpi::communicator(MPI_Comm comm) {
   if (comm == MPI_COMM_NULL || joins_two_groups != 0) {
     throw UsageError("mpi::communicator needs a communicator of one group");
   }
-  int size = 0;
-  check_mpi(MPI_Comm_size(comm, &size));
-  return size == 1 ? Communicator() : Communicator(Groups::get().find_or_make(comm));
+  if (detail::size_of(comm) > 1) return Communicator(Groups::get().find_or_make(comm));
+  detail::find_node_share(comm);
+  return {};
 }
 
 }  // namespace ferrule

@@ -1,7 +1,5 @@
 #include "mpi/mpi_group.hpp"
 
-#include <sched.h>
-
 #if __has_include(<mpi-ext.h>)
 #include <mpi-ext.h>
 #endif
@@ -20,49 +18,10 @@ constexpr std::size_t longest_message = std::size_t{1} << 30;
 // The standard promises tags up to this.
 constexpr int largest_tag = 32767;
 
-int rank_in(MPI_Comm comm) {
-  int rank = 0;
-  check_mpi(MPI_Comm_rank(comm, &rank));
-  return rank;
-}
-
-int size_of(MPI_Comm comm) {
-  int size = 0;
-  check_mpi(MPI_Comm_size(comm, &size));
-  return size;
-}
-
-// A rank shares its cores with those of its node that may run on any of them.
-ProcessGroup::Placement find_placement(MPI_Comm comm) {
-  MPI_Comm node = MPI_COMM_NULL;
-  check_mpi(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
-  cpu_set_t own{};
-  sched_getaffinity(0, sizeof own, &own);
-  std::vector<cpu_set_t> all(size_of(node));
-  check_mpi(MPI_Allgather(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, node));
-  int sharers = 0;
-  for (cpu_set_t& other : all) {
-    CPU_AND(&other, &other, &own);
-    sharers += CPU_COUNT(&other) > 0 ? 1 : 0;
-  }
-  const ProcessGroup::Placement placement{rank_in(comm), size_of(comm), rank_in(node),
-                                          std::max(1, CPU_COUNT(&own) / std::max(1, sharers))};
-  check_mpi(MPI_Comm_free(&node));
-  return placement;
-}
-
 }  // namespace
 
-void check_mpi(int status) {
-  if (status == MPI_SUCCESS) return;
-  char text[MPI_MAX_ERROR_STRING] = "";
-  int length = 0;
-  MPI_Error_string(status, text, &length);
-  throw Error(std::string("MPI failed: ") + text);
-}
-
 MpiGroup::MpiGroup(MPI_Comm comm)
-    : ProcessGroup(find_placement(comm)), sent_to_(placement().ranks) {
+    : ProcessGroup({rank_in(comm), size_of(comm)}), sent_to_(placement().ranks) {
   check_mpi(MPI_Comm_dup(comm, &comm_));
   check_mpi(MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN));
   listen_for_notice();

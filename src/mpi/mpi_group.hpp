@@ -7,12 +7,10 @@
 #include <vector>
 
 #include "mpi/notice.hpp"
+#include "mpi/status.hpp"
 #include "runtime/process_group.hpp"
 
 namespace ferrule::detail {
-
-// Throws `Error` with MPI's own words, unless the status is success.
-void check_mpi(int status);
 
 class MpiGroup final : public ProcessGroup {
  public:

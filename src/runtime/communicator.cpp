@@ -7,6 +7,7 @@
 #include "runtime/collectives.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/fork.hpp"
+#include "runtime/node_share.hpp"
 
 namespace ferrule {
 namespace {
@@ -25,10 +26,10 @@ Device share_of_devices(std::string_view name, int rank_on_node) {
 
 }  // namespace
 
-int detail::threads_of(const ProcessGroup* group) {
+int detail::threads_of(const ProcessGroup* /*group*/) {
   const int threads = usable_threads(omp_get_max_threads());
-  if (group == nullptr || !environment_value("OMP_NUM_THREADS").empty()) return threads;
-  return smaller(threads, group->placement().cores);
+  if (!environment_value("OMP_NUM_THREADS").empty()) return threads;
+  return smaller(threads, node_share().cores);
 }
 
 int Communicator::rank() const { return group_ ? group_->placement().rank : 0; }
@@ -39,9 +40,8 @@ Context Communicator::make_context(std::string_view device, const ContextOptions
   ContextOptions shared = options;
   if (shared.threads == 0) shared.threads = detail::threads_of(group_.get());
   std::optional<Context> ctx;
-  together([&] {
-    ctx.emplace(share_of_devices(device, group_ ? group_->placement().rank_on_node : 0), shared);
-  });
+  together(
+      [&] { ctx.emplace(share_of_devices(device, detail::node_share().rank_on_node), shared); });
   return std::move(*ctx);
 }
 

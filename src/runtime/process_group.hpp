@@ -22,8 +22,6 @@ class ProcessGroup : public std::enable_shared_from_this<ProcessGroup> {
   struct Placement {
     int rank;
     int ranks;
-    int rank_on_node;
-    int cores;  // this rank's share
   };
 
   explicit ProcessGroup(const Placement& placement) : placement_(placement) {}
@@ -93,7 +91,8 @@ auto collectively(ProcessGroup* group, const Body& body) {
   }
 }
 
-// The CPU threads that a rank may use without crowding its neighbours.
+// The CPU threads that a rank may use without crowding its neighbours. They are the same in any
+// group.
 int threads_of(const ProcessGroup* group);
 
 }  // namespace ferrule::detail

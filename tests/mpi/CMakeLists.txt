@@ -10,3 +10,13 @@ endforeach()
 # MPI can read the memory of `sim`, which so stands in for a GPU that it takes buffers from.
 ferrule_add_mpi_test(ranks_direct 3 mpi_tests --gtest_brief=1 --gtest_filter=*/sim)
 set_property(TEST ranks_direct APPEND PROPERTY ENVIRONMENT FERRULE_MPI_DIRECT=1)
+
+add_executable(whole_job whole_job.cpp)
+target_include_directories(whole_job PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(whole_job PRIVATE ferrule::mpi ferrule_warnings)
+ferrule_add_mpi_test(job_lone 2 whole_job lone)
+ferrule_add_mpi_test(job_pinned 1 whole_job pinned)
+set_property(TEST job_lone job_pinned APPEND PROPERTY ENVIRONMENT OMPI_MCA_hwloc_base_binding_policy=none
+                                                      PRTE_MCA_hwloc_default_binding_policy=none)
+set_property(TEST job_lone job_pinned PROPERTY ENVIRONMENT_MODIFICATION OMP_NUM_THREADS=unset:)
+set_property(TEST job_pinned APPEND PROPERTY ENVIRONMENT OMP_PROC_BIND=true)

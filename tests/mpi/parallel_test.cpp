@@ -198,7 +198,7 @@ TEST(Ranks, GroupsWorkApartAndTakeTurnsAtDevices) {
   MPI_Comm_split(MPI_COMM_WORLD, world().rank() % 2, 0, &half);
   const fr::Communicator group = fr::mpi::communicator(half);
   fr::Context ctx = group.make_context("sim");
-  EXPECT_EQ(ctx.device().ordinal(), group.rank() % 2);
+  EXPECT_EQ(ctx.device().ordinal(), world().rank() % 2);
   EXPECT_EQ(group.make_context("sim:0").device().ordinal(), 0);
   Vector x(fr::Layout::from_local_size(group, 3));
   fill(ctx, x, 1);

@@ -1,0 +1,15 @@
+#pragma once
+
+// MPI's calls, with exceptions in place of statuses.
+
+#include <mpi.h>
+
+namespace ferrule::detail {
+
+// Throws `Error` with MPI's own words, unless the status is success.
+void check_mpi(int status);
+
+int rank_in(MPI_Comm comm);
+int size_of(MPI_Comm comm);
+
+}  // namespace ferrule::detail
