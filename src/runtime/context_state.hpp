@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -36,7 +37,8 @@ struct ContextState {
   Ticket result_ticket = 0;
   SubtreeValues parts[max_parts];
   Bytes joined_result;  // empty unless the latest reduction to the host was over several ranks
-  std::vector<RecordedRequest>* recorded = nullptr;  // set while a graph records
+  std::vector<RecordedRequest>* recorded = nullptr;         // set while a graph records
+  std::set<std::shared_ptr<ProcessGroup>> recorded_groups;  // of its collective launches
 
   // The launch in progress. The vectors stay, so that a launch allocates nothing.
   bool launching = false;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <ferrule/runtime/graph.hpp>
 #include <string>
+#include <utility>
 
 #include "runtime/context_state.hpp"
 #include "runtime/profiler.hpp"
@@ -27,6 +28,7 @@ struct Graph::State {
   std::shared_ptr<Queue> queue;
   detail::Storage* gate = nullptr;
   std::vector<RecordedRequest> requests;
+  std::set<std::shared_ptr<detail::ProcessGroup>> groups;
   std::shared_ptr<detail::Recording> recording;
   bool was_invalidated = false;
 
@@ -49,6 +51,7 @@ struct Graph::State {
     const auto stop = [&] {
       context.recorded = nullptr;
       detail::recording_context() = nullptr;
+      groups = std::exchange(context.recorded_groups, {});
       return queue->end_recording();
     };
     try {
@@ -98,6 +101,10 @@ void Graph::replay(Context& ctx) {
   const detail::Ticket ticket = queue.advance();
   for (const RecordedRequest& request : state_->requests) {
     request.storage->commit(&queue, ticket, request.intent);
+  }
+  for (const auto& group : state_->groups) {
+    group->recover();
+    queue.epoch()->involve(*group, ticket);
   }
   ++queue.backend().counters().launches;
   if (detail::launches_are_synchronous()) ctx.synchronize();

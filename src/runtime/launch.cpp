@@ -85,10 +85,7 @@ Launch::Launch(Context& ctx, const LaunchInfo& info, bool to_host)
     require_not_recording("use another context");
     state_.queue->recover_if_delivered();
   }
-  if (info.group != nullptr) {
-    info.group->recover();
-    state_.queue->epoch()->involve(*info.group);
-  }
+  if (info.group != nullptr) info.group->recover();
   state_.requests.clear();
   state_.launching = true;
 }
@@ -175,6 +172,7 @@ void Launch::run(Task& task, SubtreeValues* subtrees) {
   }
   if (record) {
     for (const Request& request : state_.requests) add_to_graph(*state_.recorded, request);
+    if (info_.group != nullptr) state_.recorded_groups.insert(info_.group->shared_from_this());
   } else {
     commit();
   }
@@ -186,6 +184,7 @@ void Launch::commit() {
   for (const Request& request : state_.requests) {
     request.storage->commit(&queue, ticket, request.intent);
   }
+  if (info_.group != nullptr) queue.epoch()->involve(*info_.group, ticket);
   if (to_host_) state_.result_ticket = ticket;
   ++queue.backend().counters().launches;
   if (launches_are_synchronous()) wait_for_launch(queue, info_);

@@ -16,16 +16,27 @@ void Epoch::fail(Ticket ticket, const KernelError& error) {
 }
 
 void Epoch::deliver() {
-  if (!delivered_.exchange(true)) {
-    const std::scoped_lock lock(mutex_);
-    if (const auto group = group_.lock()) group->announce(std::make_exception_ptr(error()));
-  }
+  if (!delivered_.exchange(true)) tell_other_ranks();
   throw error();
 }
 
-void Epoch::involve(ProcessGroup& group) {
+void Epoch::involve(ProcessGroup& group, Ticket ticket) {
   const std::scoped_lock lock(mutex_);
-  group_ = group.weak_from_this();
+  for (Involved& each : involved_) {
+    if (each.group.lock().get() != &group) continue;
+    each.latest_launch = ticket;
+    return;
+  }
+  std::erase_if(involved_, [](const Involved& each) { return each.group.expired(); });
+  involved_.push_back({group.weak_from_this(), ticket});
+}
+
+void Epoch::tell_other_ranks() {
+  const std::scoped_lock lock(mutex_);
+  for (const Involved& each : involved_) {
+    const std::shared_ptr<ProcessGroup> group = each.group.lock();
+    if (group && failed_by(each.latest_launch)) group->announce(std::make_exception_ptr(error()));
+  }
 }
 
 std::shared_ptr<void> Queue::allocate_pinned(std::size_t bytes) {

@@ -34,17 +34,24 @@ class Epoch {
   [[noreturn]] void deliver();
   bool delivered() const { return delivered_; }
 
-  // The other ranks of a collective launch hear of a failure when the user does.
-  void involve(ProcessGroup& group);
+  // Notes a collective launch. If a failure spoils it, the other ranks hear when the user does.
+  void involve(ProcessGroup& group, Ticket ticket);
 
  private:
   static constexpr Ticket never = ~Ticket{0};
+
+  struct Involved {
+    std::weak_ptr<ProcessGroup> group;
+    Ticket latest_launch;
+  };
+
+  void tell_other_ranks();
 
   std::mutex mutex_;
   std::atomic<Ticket> failed_at_{never};
   std::atomic<bool> delivered_{false};
   std::unique_ptr<const KernelError> error_;
-  std::weak_ptr<ProcessGroup> group_;
+  std::vector<Involved> involved_;
 };
 
 // A point in a queue that can be waited for and timed.

@@ -1,0 +1,63 @@
+// What the other ranks see when one fails, ends or makes another call.
+
+#include <ferrule/mpi.hpp>
+
+#include "ranks.hpp"
+
+namespace {
+
+using support::contains;
+using support::message_of;
+using support::world;
+using Vector = fr::Vector<double>;
+
+bool is_last_rank() { return world().rank() == world().size() - 1; }
+
+struct FailIf {
+  bool fails;
+  FERRULE_INLINE void operator()(Index /*i*/) const {
+    if (fails) FERRULE_THROW("on purpose");
+  }
+};
+
+struct Constant {
+  double value;
+  FERRULE_INLINE double operator()(Index /*i*/) const { return value; }
+};
+
+// Ranks that are a call apart would mix two of these.
+void expect_in_step(fr::Context& ctx, const fr::Layout& layout) {
+  for (const double value : {1.0, 2.0, 3.0}) {
+    EXPECT_EQ(sum(ctx, layout, Constant{value}), value * static_cast<double>(layout.global_size()));
+  }
+}
+
+DEVICE_TEST(Failures, ALocalErrorStaysLocal) {
+  const auto layout = fr::Layout::even(world(), 60);
+  expect_in_step(ctx, layout);
+  for_each(ctx, layout, FailIf{false});
+  if (is_last_rank()) {
+    for_each(ctx, 1, FailIf{true});
+    EXPECT_THROW(ctx.synchronize(), fr::KernelError);
+  }
+  expect_in_step(ctx, layout);
+}
+
+DEVICE_TEST(Failures, ALocalErrorThatSpoilsACollectiveLaunchReachesEveryRank) {
+  const auto layout = fr::Layout::even(world(), 60);
+  const auto launch = [&](fr::Context& target) { for_each(target, layout, FailIf{false}); };
+  fr::Graph graph(launch);
+  graph.replay(ctx);
+  for (const bool replays : {false, true}) {
+    const std::string message = message_of<fr::KernelError>([&] {
+      for_each(ctx, 1, FailIf{is_last_rank()});
+      replays ? graph.replay(ctx) : launch(ctx);
+      ctx.synchronize();
+      sum(ctx, layout, Constant{1});
+    });
+    EXPECT_TRUE(contains(message, "on purpose"));
+    expect_in_step(ctx, layout);
+  }
+}
+
+}  // namespace
