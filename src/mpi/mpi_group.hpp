@@ -1,17 +1,17 @@
 #pragma once
 
-#include <mpi.h>
-
-#include <optional>
+#include <array>
+#include <chrono>
+#include <map>
 #include <set>
-#include <vector>
 
+#include "mpi/channel.hpp"
 #include "mpi/notice.hpp"
-#include "mpi/status.hpp"
-#include "runtime/process_group.hpp"
 
 namespace ferrule::detail {
 
+// A rank may fail in several calls before it next communicates, so failures are numbered. Each rank
+// throws once for each number, and a recovery ends only when all have reached the same one.
 class MpiGroup final : public ProcessGroup {
  public:
   // Collective, as is `close`.
@@ -24,46 +24,44 @@ class MpiGroup final : public ProcessGroup {
   void receive(RoundId round, int rank, void* data, std::size_t bytes, Owner owner) override;
   void wait(RoundId round) override;
   void end_round(RoundId round) override { open_rounds_.erase(round); }
-  bool is_open(RoundId round) const override { return open_rounds_.contains(round); }
+  bool is_open(RoundId round) const override {
+    return !has_failed() && open_rounds_.contains(round);
+  }
 
+  void begin_call() override { has_call_failed_ = false; }
   void announce(const std::exception_ptr& error) noexcept override;
-  void recover() override;
 
   bool takes_memory_of(DeviceKind kind) const override;
 
  private:
-  // The round of the notices, which nobody waits for.
-  static constexpr RoundId notices = -1;
-
-  struct Pending {
-    RoundId round;
-    bool is_receive;
-    Owner owner;
-  };
-
   int tag_of(RoundId round) const;
-  MPI_Request* add_request(Pending pending);
-  void listen_for_notice();
-  void complete(std::size_t request);
-  bool agree_to_settle(bool leaves);
-  void drop_stray_messages();
-  void settle(bool leaves);
 
-  MPI_Comm comm_ = MPI_COMM_NULL;  // a duplicate of the user's, and null once closed
-  std::vector<MPI_Request> requests_;
-  std::vector<Pending> pending_;  // one for each request
+  void listen_for_notice();
+  void take_completed(bool blocks);
+  bool has_failed() const { return failures_ > recovered_failures_; }
+  const Notice* next_failure() const;
+  [[noreturn]] void raise(const Notice& notice);
+
+  void recover();
+  bool agree_to_settle(bool leaves);
+  bool settle(bool leaves);
+
+  Channel channel_;
 
   RoundId next_round_ = 0;
   RoundId first_round_ = 0;  // since the last recovery, where all ranks count alike again
   std::set<RoundId> open_rounds_;
 
-  // Messages are counted, so that a recovery knows how many are still on their way.
-  std::vector<std::int64_t> sent_to_;
-  std::int64_t received_ = 0;
-
   Notice incoming_{};
-  std::optional<Notice> earliest_notice_;
-  bool has_failed_ = false;
+  std::map<std::int64_t, Notice> earliest_notices_;  // by the number of their failure
+  std::int64_t failures_ = 0;                        // that this rank has thrown
+  std::int64_t recovered_failures_ = 0;
+  bool has_call_failed_ = false;
+
+  // The greatest over the ranks of: their failures, minus those, and whether they leave.
+  std::array<std::int64_t, 3> votes_{};
+  MPI_Request voting_ = MPI_REQUEST_NULL;
+  bool has_agreed_ = false;
 };
 
 }  // namespace ferrule::detail

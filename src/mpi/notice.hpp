@@ -19,7 +19,8 @@ struct Notice {
     device
   };
 
-  std::int64_t round;  // the first that the rank will not finish
+  std::int64_t round;    // the first that the rank will not finish
+  std::int64_t failure;  // its number among the group's, from 1
   int rank;
   Kind kind;
   int line;
@@ -27,7 +28,7 @@ struct Notice {
   char text[1024];
   char origin[256];  // a kernel's file, or a vendor's status
 
-  static Notice from(const std::exception_ptr& error, int rank, std::int64_t round) noexcept;
+  static Notice from(const std::exception_ptr& error, int rank) noexcept;
 
   // Throws an error of the same type, which names the rank.
   [[noreturn]] void raise() const;

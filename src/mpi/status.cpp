@@ -25,4 +25,11 @@ int size_of(MPI_Comm comm) {
   return size;
 }
 
+bool have_completed(std::span<MPI_Request> requests) {
+  int are_done = 0;
+  check_mpi(MPI_Testall(static_cast<int>(requests.size()), requests.data(), &are_done,
+                        MPI_STATUSES_IGNORE));
+  return are_done != 0;
+}
+
 }  // namespace ferrule::detail

@@ -4,6 +4,8 @@
 
 #include <mpi.h>
 
+#include <span>
+
 namespace ferrule::detail {
 
 // Throws `Error` with MPI's own words, unless the status is success.
@@ -11,5 +13,7 @@ void check_mpi(int status);
 
 int rank_in(MPI_Comm comm);
 int size_of(MPI_Comm comm);
+
+bool have_completed(std::span<MPI_Request> requests);
 
 }  // namespace ferrule::detail

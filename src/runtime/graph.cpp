@@ -103,7 +103,7 @@ void Graph::replay(Context& ctx) {
     request.storage->commit(&queue, ticket, request.intent);
   }
   for (const auto& group : state_->groups) {
-    group->recover();
+    group->begin_call();
     queue.epoch()->involve(*group, ticket);
   }
   ++queue.backend().counters().launches;

@@ -85,7 +85,7 @@ Launch::Launch(Context& ctx, const LaunchInfo& info, bool to_host)
     require_not_recording("use another context");
     state_.queue->recover_if_delivered();
   }
-  if (info.group != nullptr) info.group->recover();
+  if (info.group != nullptr) info.group->begin_call();
   state_.requests.clear();
   state_.launching = true;
 }

@@ -11,7 +11,8 @@ namespace ferrule::detail {
 //
 // Messages belong to rounds, which every rank begins in the same order. A rank that fails announces
 // its first unfinished round, and the others' waits for that round or a later one throw its error.
-// Collectives are built on rounds too, since those of MPI cannot be abandoned.
+// Collectives are built on rounds too, since those of MPI cannot be abandoned. After a failure, the
+// next round first waits for all ranks, and drops their stray messages.
 class ProcessGroup : public std::enable_shared_from_this<ProcessGroup> {
  public:
   using RoundId = std::int64_t;
@@ -38,13 +39,13 @@ class ProcessGroup : public std::enable_shared_from_this<ProcessGroup> {
   // Waits for the round's messages so far.
   virtual void wait(RoundId round) = 0;
   virtual void end_round(RoundId round) = 0;
-  // False once the round has ended, or a recovery has dropped it.
+  // False once the round has ended, or a failure has dropped it.
   virtual bool is_open(RoundId round) const = 0;
 
-  // Tells the other ranks, unless they already know of a failure. It does not wait.
+  // Neither of these waits. The first marks the start of a collective call. The second tells the
+  // other ranks of its error, unless they already know that the call has failed.
+  virtual void begin_call() = 0;
   virtual void announce(const std::exception_ptr& error) noexcept = 0;
-  // After a failure, waits until all ranks have seen one, and drops their stray messages.
-  virtual void recover() = 0;
 
   // Whether messages may lie in the memory of that kind of device.
   virtual bool takes_memory_of(DeviceKind kind) const = 0;
@@ -82,7 +83,7 @@ class Round {
 // vain. A null group is one process.
 template <class Body>
 auto collectively(ProcessGroup* group, const Body& body) {
-  if (group != nullptr) group->recover();
+  if (group != nullptr) group->begin_call();
   try {
     return body();
   } catch (...) {

@@ -60,4 +60,25 @@ DEVICE_TEST(Failures, ALocalErrorThatSpoilsACollectiveLaunchReachesEveryRank) {
   }
 }
 
+DEVICE_TEST(Failures, OnlyACallThatCommunicatesWaitsForOtherRanks) {
+  const auto layout = fr::Layout::even(world(), 60);
+  Vector x(layout);
+  // The last rank fails three times before it next sends anything of Ferrule's.
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    const std::string message = message_of<fr::KernelError>([&] {
+      for_each(ctx, layout, FailIf{is_last_rank()});
+      ctx.synchronize();
+      sum(ctx, layout, Constant{1});
+    });
+    EXPECT_TRUE(contains(message, "on purpose"));
+    if (is_last_rank()) fill(ctx, x, 1);
+    int ranks = 1;
+    MPI_Allreduce(MPI_IN_PLACE, &ranks, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    EXPECT_EQ(ranks, world().size());
+    if (!is_last_rank()) fill(ctx, x, 1);
+  }
+  EXPECT_EQ(norm1(ctx, x), 60);
+  expect_in_step(ctx, layout);
+}
+
 }  // namespace
