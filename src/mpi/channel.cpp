@@ -45,6 +45,15 @@ bool Channel::has_pending(RoundId round) const {
   return std::ranges::find(pending_, round, &Message::round) != pending_.end();
 }
 
+std::set<int> Channel::pending_peers(RoundId round) const {
+  std::set<int> peers;
+  for (const Message& message : pending_) {
+    if (message.round == round && message.peer != ProcessGroup::any_rank)
+      peers.insert(message.peer);
+  }
+  return peers;
+}
+
 std::optional<Channel::Message> Channel::take_completed(bool blocks) {
   const auto count = static_cast<int>(requests_.size());
   int request = MPI_UNDEFINED;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "mpi/status.hpp"
@@ -31,6 +32,8 @@ class Channel {
   void send(const Message& message, const void* data, std::size_t bytes);
   void receive(Message message, void* data, std::size_t bytes);
   bool has_pending(RoundId round) const;
+  // The ranks that a round's pending messages name.
+  std::set<int> pending_peers(RoundId round) const;
 
   // A message that has completed, if any has. With `blocks` it waits for one.
   std::optional<Message> take_completed(bool blocks);

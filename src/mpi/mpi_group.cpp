@@ -4,6 +4,10 @@
 #include <mpi-ext.h>
 #endif
 
+#include <algorithm>
+#include <string>
+#include <utility>
+
 #include "runtime/environment.hpp"
 
 namespace ferrule::detail {
@@ -11,16 +15,20 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// The standard promises tags up to this.
-constexpr int largest_tag = 32767;
-// Nobody waits for this round.
+// Nobody waits for these rounds.
 constexpr ProcessGroup::RoundId notice_round = -1;
+constexpr ProcessGroup::RoundId stall_round = -2;
 constexpr int notice_tag = 0;
+constexpr int stall_tag = 1;
+
+// A longer wait may be for a rank that is in another call.
+constexpr auto stall_time = std::chrono::milliseconds(100);
 
 }  // namespace
 
 MpiGroup::MpiGroup(MPI_Comm comm) : ProcessGroup({rank_in(comm), size_of(comm)}), channel_(comm) {
   listen_for_notice();
+  listen_for_stall();
 }
 
 bool MpiGroup::takes_memory_of(DeviceKind kind) const {
@@ -37,47 +45,87 @@ bool MpiGroup::takes_memory_of(DeviceKind kind) const {
   return false;
 }
 
-ProcessGroup::RoundId MpiGroup::begin_round() {
+ProcessGroup::RoundId MpiGroup::begin_round(Signature signature) {
   if (has_failed()) recover();
   if (channel_.is_closed()) {
     throw UsageError("the communicator has ended: a rank has freed it or finalised MPI");
   }
-  open_rounds_.insert(next_round_);
-  return next_round_++;
-}
-
-int MpiGroup::tag_of(RoundId round) const {
-  return 1 + static_cast<int>((round - first_round_) % largest_tag);
+  const RoundId round = first_round_ + tags_.count();
+  open_rounds_.emplace(round, tags_.add(signature));
+  return round;
 }
 
 void MpiGroup::send(RoundId round, int rank, const void* data, std::size_t bytes, Owner owner) {
-  channel_.send({round, rank, tag_of(round), std::move(owner)}, data, bytes);
+  channel_.send({round, rank, open_rounds_.at(round), std::move(owner)}, data, bytes);
 }
 
 void MpiGroup::receive(RoundId round, int rank, void* data, std::size_t bytes, Owner owner) {
-  channel_.receive({round, rank, tag_of(round), std::move(owner)}, data, bytes);
+  channel_.receive({round, rank, open_rounds_.at(round), std::move(owner)}, data, bytes);
 }
 
 void MpiGroup::wait(RoundId round) {
-  for (;;) {
+  const Clock::time_point patience = Clock::now() + stall_time;
+  for (bool has_stalled = false;;) {
     // A rank that is merely behind finishes its call, so that all throw from the same one.
     const Notice* notice = next_failure();
     if (notice != nullptr && notice->round <= round - first_round_) raise(*notice);
+    if (const std::optional<Notice> mismatch = announce_mismatch()) raise(*mismatch);
     if (!channel_.has_pending(round)) return;
-    take_completed(true);
+    if (!has_stalled && Clock::now() > patience) {
+      report_stall(round);
+      has_stalled = true;
+    }
+    take_completed(has_stalled);
   }
 }
 
+void MpiGroup::report_stall(RoundId round) {
+  const auto stall = std::make_shared<Stall>(
+      Stall{round - first_round_, open_rounds_.at(round), placement().rank});
+  for (const int rank : channel_.pending_peers(round)) {
+    channel_.send({stall_round, rank, stall_tag, stall}, stall.get(), sizeof(Stall));
+  }
+}
+
+// Fails the round that another rank waits for, if this one has begun it with another signature.
+std::optional<Notice> MpiGroup::announce_mismatch() {
+  std::optional<Notice> notice;
+  for (const Stall& stall : stalls_) {
+    if (!tags_.is_known_to_differ(stall.round, stall.tag)) continue;
+    const UsageError error(
+        "the ranks are not in the same collective call: this one or an earlier one differs from "
+        "rank " +
+        std::to_string(stall.rank) + "'s");
+    notice = Notice::from(std::make_exception_ptr(error), placement().rank);
+    notice->round = std::min(stall.round, first_unfinished_round());
+    notice->failure = recovered_failures_ + 1;
+    send_to_all(*notice);
+  }
+  std::erase_if(stalls_, [&](const Stall& stall) { return stall.round < tags_.count(); });
+  return notice;
+}
+
 void MpiGroup::listen_for_notice() {
-  channel_.receive({notice_round, any_rank, notice_tag, nullptr}, &incoming_, sizeof incoming_);
+  channel_.receive({notice_round, any_rank, notice_tag, nullptr}, &incoming_notice_,
+                   sizeof(Notice));
+}
+
+void MpiGroup::listen_for_stall() {
+  channel_.receive({stall_round, any_rank, stall_tag, nullptr}, &incoming_stall_, sizeof(Stall));
 }
 
 void MpiGroup::take_completed(bool blocks) {
   const auto done = channel_.take_completed(blocks);
-  if (!done || done->round != notice_round || !done->is_receive) return;
-  Notice& earliest = earliest_notices_.emplace(incoming_.failure, incoming_).first->second;
-  if (incoming_.round < earliest.round) earliest = incoming_;
-  listen_for_notice();
+  if (!done || !done->is_receive) return;
+  if (done->round == notice_round) {
+    const Notice& notice = incoming_notice_;
+    Notice& earliest = earliest_notices_.emplace(notice.failure, notice).first->second;
+    if (notice.round < earliest.round) earliest = notice;
+    listen_for_notice();
+  } else if (done->round == stall_round) {
+    stalls_.push_back(incoming_stall_);
+    listen_for_stall();
+  }
 }
 
 // The next one that this rank must throw, if it has heard of it.
@@ -86,23 +134,38 @@ const Notice* MpiGroup::next_failure() const {
   return found != earliest_notices_.end() ? &found->second : nullptr;
 }
 
-void MpiGroup::raise(const Notice& notice) {
+void MpiGroup::count_as_thrown(const Notice& notice) {
+  if (notice.failure <= failures_) return;
   failures_ = notice.failure;
   has_call_failed_ = true;
+}
+
+void MpiGroup::raise(const Notice& notice) {
+  count_as_thrown(notice);
   notice.raise();
+}
+
+// Counted from the last recovery.
+ProcessGroup::RoundId MpiGroup::first_unfinished_round() const {
+  return open_rounds_.empty() ? tags_.count() : open_rounds_.begin()->first - first_round_;
+}
+
+void MpiGroup::send_to_all(const Notice& notice) {
+  count_as_thrown(notice);
+  const auto sent = std::make_shared<Notice>(notice);
+  for (int rank = 0; rank < placement().ranks; ++rank) {
+    if (rank == placement().rank) continue;
+    channel_.send({notice_round, rank, notice_tag, sent}, sent.get(), sizeof(Notice));
+  }
 }
 
 void MpiGroup::announce(const std::exception_ptr& error) noexcept {
   if (has_call_failed_ || has_agreed_ || channel_.is_closed()) return;
-  has_call_failed_ = true;
   try {
-    const auto notice = std::make_shared<Notice>(Notice::from(error, placement().rank));
-    notice->round = (open_rounds_.empty() ? next_round_ : *open_rounds_.begin()) - first_round_;
-    notice->failure = ++failures_;
-    for (int rank = 0; rank < placement().ranks; ++rank) {
-      if (rank == placement().rank) continue;
-      channel_.send({notice_round, rank, notice_tag, notice}, notice.get(), sizeof(Notice));
-    }
+    Notice notice = Notice::from(error, placement().rank);
+    notice.round = first_unfinished_round();
+    notice.failure = failures_ + 1;
+    send_to_all(notice);
   } catch (const std::exception&) {
     report_unseen_error();
   }
@@ -119,6 +182,7 @@ void MpiGroup::recover() {
 // Returns whether all ranks have thrown the same failures, or one of them leaves.
 bool MpiGroup::agree_to_settle(bool leaves) {
   take_completed(false);
+  announce_mismatch();
   if (voting_ == MPI_REQUEST_NULL) {
     votes_ = {failures_, -failures_, leaves ? 1 : 0};
     check_mpi(MPI_Iallreduce(MPI_IN_PLACE, votes_.data(), std::ssize(votes_), MPI_INT64_T, MPI_MAX,
@@ -134,7 +198,9 @@ bool MpiGroup::settle(bool leaves) {
   if (!has_agreed_ || !channel_.drop_messages()) return false;
   has_agreed_ = false;
   open_rounds_.clear();
-  first_round_ = next_round_;
+  first_round_ += tags_.count();
+  tags_.restart(Signature().with(failures_));
+  stalls_.clear();
   earliest_notices_.clear();
   recovered_failures_ = failures_;
   has_call_failed_ = false;
@@ -142,6 +208,7 @@ bool MpiGroup::settle(bool leaves) {
     channel_.close();
   } else {
     listen_for_notice();
+    listen_for_stall();
   }
   return true;
 }

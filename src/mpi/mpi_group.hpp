@@ -3,10 +3,10 @@
 #include <array>
 #include <chrono>
 #include <map>
-#include <set>
 
 #include "mpi/channel.hpp"
 #include "mpi/notice.hpp"
+#include "mpi/round_tags.hpp"
 
 namespace ferrule::detail {
 
@@ -19,7 +19,8 @@ class MpiGroup final : public ProcessGroup {
   // Ends the group while MPI still works. A rank that waits for this one gets an error.
   void close() noexcept;
 
-  RoundId begin_round() override;
+  RoundId begin_round(Signature signature) override;
+  Signature history() const override { return tags_.history(); }
   void send(RoundId round, int rank, const void* data, std::size_t bytes, Owner owner) override;
   void receive(RoundId round, int rank, void* data, std::size_t bytes, Owner owner) override;
   void wait(RoundId round) override;
@@ -34,13 +35,18 @@ class MpiGroup final : public ProcessGroup {
   bool takes_memory_of(DeviceKind kind) const override;
 
  private:
-  int tag_of(RoundId round) const;
+  void report_stall(RoundId round);
+  std::optional<Notice> announce_mismatch();
 
   void listen_for_notice();
+  void listen_for_stall();
   void take_completed(bool blocks);
   bool has_failed() const { return failures_ > recovered_failures_; }
   const Notice* next_failure() const;
+  void count_as_thrown(const Notice& notice);
   [[noreturn]] void raise(const Notice& notice);
+  RoundId first_unfinished_round() const;
+  void send_to_all(const Notice& notice);
 
   void recover();
   bool agree_to_settle(bool leaves);
@@ -48,11 +54,14 @@ class MpiGroup final : public ProcessGroup {
 
   Channel channel_;
 
-  RoundId next_round_ = 0;
+  RoundTags tags_;
   RoundId first_round_ = 0;  // since the last recovery, where all ranks count alike again
-  std::set<RoundId> open_rounds_;
+  std::map<RoundId, int> open_rounds_;  // with their tags
 
-  Notice incoming_{};
+  Stall incoming_stall_{};
+  std::vector<Stall> stalls_;  // in rounds that this rank has not yet compared
+
+  Notice incoming_notice_{};
   std::map<std::int64_t, Notice> earliest_notices_;  // by the number of their failure
   std::int64_t failures_ = 0;                        // that this rank has thrown
   std::int64_t recovered_failures_ = 0;

@@ -34,4 +34,11 @@ struct Notice {
   [[noreturn]] void raise() const;
 };
 
+// Says that a rank has long been waiting for the one that gets this.
+struct Stall {
+  std::int64_t round;
+  int tag;
+  int rank;
+};
+
 }  // namespace ferrule::detail

@@ -86,7 +86,8 @@ void Exchange::post_messages(Context& ctx) {
 
   using Memories = std::pair<std::shared_ptr<void>, std::shared_ptr<void>>;
   round_.emplace(*group_of(route_->communicator),
-                 std::make_shared<Memories>(outbox_.memory, inbox_.memory));
+                 std::make_shared<Memories>(outbox_.memory, inbox_.memory),
+                 route_->signature.with(element_size_));
   auto* next = static_cast<std::byte*>(incoming.data());
   for (const Peer& sender : route_->senders) {
     round_->receive(sender.rank, next, sender.count * element_size_);

@@ -68,6 +68,7 @@ std::shared_ptr<const Route> route_to_fetch(const Layout& layout,
       positions.push_back(static_cast<Position>(index - layout.first()));
   }
   set_sent(*route, wanted);
+  route->signature = group_of(layout)->history();
   return route;
 }
 
@@ -76,6 +77,7 @@ std::shared_ptr<const Route> route_to_send(const Communicator& communicator, Ind
   auto route = std::make_shared<Route>(Route{communicator});
   set_sent(*route, leaving);
   route->senders = find_senders(*group_of(communicator), route->receivers);
+  route->signature = group_of(communicator)->history();
   Index from_lower_ranks = 0;
   for (const Peer& sender : route->senders) {
     route->received += sender.count;

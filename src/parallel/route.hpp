@@ -12,6 +12,7 @@ struct Route {
   using Position = std::int32_t;
 
   Communicator communicator;
+  Signature signature{};  // tells it from the communicator's other routes
   std::vector<Peer> receivers{};
   std::vector<Peer> senders{};
   Array<Position> sent{};  // for one receiver after another

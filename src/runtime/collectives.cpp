@@ -8,19 +8,20 @@ namespace ferrule::detail {
 namespace {
 
 template <class Join>
-std::vector<Index> join_elements(ProcessGroup* group, std::vector<Index> values, const Join& join) {
+std::vector<Index> join_elements(ProcessGroup* group, std::string_view name,
+                                 std::vector<Index> values, const Join& join) {
   if (group == nullptr) return values;
   const std::span<const std::byte> own = std::as_bytes(std::span(values));
-  const Bytes all =
-      all_reduce(*group, {own.begin(), own.end()}, [&](Bytes& left, const Bytes& right) {
-        for (std::size_t at = 0; at < left.size(); at += sizeof(Index)) {
-          Index pair[2];
-          std::memcpy(&pair[0], &left[at], sizeof(Index));
-          std::memcpy(&pair[1], &right[at], sizeof(Index));
-          pair[0] = join(pair[0], pair[1]);
-          std::memcpy(&left[at], &pair[0], sizeof(Index));
-        }
-      });
+  const Bytes all = all_reduce(*group, Signature().with(name), {own.begin(), own.end()},
+                               [&](Bytes& left, const Bytes& right) {
+                                 for (std::size_t at = 0; at < left.size(); at += sizeof(Index)) {
+                                   Index pair[2];
+                                   std::memcpy(&pair[0], &left[at], sizeof(Index));
+                                   std::memcpy(&pair[1], &right[at], sizeof(Index));
+                                   pair[0] = join(pair[0], pair[1]);
+                                   std::memcpy(&left[at], &pair[0], sizeof(Index));
+                                 }
+                               });
   std::memcpy(values.data(), all.data(), all.size());
   return values;
 }
@@ -29,12 +30,12 @@ std::vector<Index> join_elements(ProcessGroup* group, std::vector<Index> values,
 
 // Recursive doubling, among a power of two of the ranks. Each of the rest lets its left neighbour
 // stand in for it.
-Bytes all_reduce(ProcessGroup& group, Bytes own,
+Bytes all_reduce(ProcessGroup& group, Signature signature, Bytes own,
                  const std::function<void(Bytes& left, const Bytes& right)>& join) {
   const std::size_t bytes = own.size();
   const auto buffers = std::make_shared<std::pair<Bytes, Bytes>>(std::move(own), Bytes(bytes));
   auto& [total, received] = *buffers;
-  const Round round(group, buffers);
+  const Round round(group, buffers, signature.with(bytes));
 
   const int rank = group.placement().rank;
   const auto participants =
@@ -67,14 +68,14 @@ Bytes all_reduce(ProcessGroup& group, Bytes own,
   return std::move(total);
 }
 
-void barrier(ProcessGroup* group) { sum_over(group, {0}); }
+void barrier(ProcessGroup* group) { join_elements(group, "barrier", {0}, std::plus<>()); }
 
 std::vector<Index> sum_over(ProcessGroup* group, std::vector<Index> values) {
-  return join_elements(group, std::move(values), std::plus<>());
+  return join_elements(group, "sum", std::move(values), std::plus<>());
 }
 
 Index least_over(ProcessGroup* group, Index value) {
-  return join_elements(group, {value}, smaller<Index>)[0];
+  return join_elements(group, "least", {value}, smaller<Index>)[0];
 }
 
 bool is_true_anywhere(ProcessGroup* group, bool value) {

@@ -16,7 +16,7 @@ using Bytes = std::vector<std::byte>;
 
 // Joins each rank's bytes, of one size, with left = left ⊕ right. The order of the ranks is kept,
 // but not a grouping.
-Bytes all_reduce(ProcessGroup& group, Bytes own,
+Bytes all_reduce(ProcessGroup& group, Signature signature, Bytes own,
                  const std::function<void(Bytes& left, const Bytes& right)>& join);
 
 void barrier(ProcessGroup* group);
@@ -56,7 +56,7 @@ ListsByRank<T> all_to_all(ProcessGroup& group, ListsByRank<T> outgoing) {
   std::vector<Peer> receivers;
   for (const auto& [rank, list] : lists->first) receivers.push_back({rank, std::ssize(list)});
   const std::vector<Peer> senders = find_senders(group, receivers);
-  const Round round(group, lists);
+  const Round round(group, lists, Signature().with(sizeof(T)));
   for (const Peer& sender : senders) {
     std::vector<T>& list = lists->second[sender.rank] = std::vector<T>(sender.count);
     round.receive(sender.rank, list.data(), list.size() * sizeof(T));

@@ -4,8 +4,26 @@
 #include <exception>
 #include <ferrule/runtime/communicator.hpp>
 #include <memory>
+#include <string_view>
 
 namespace ferrule::detail {
+
+// A hash of what all ranks must agree on about a round.
+class Signature {
+ public:
+  Signature with(std::uint64_t number) const {
+    Signature next;
+    next.hash_ = (hash_ + number + 1) * 0x9e3779b97f4a7c15;
+    next.hash_ ^= next.hash_ >> 32;
+    return next;
+  }
+  Signature with(std::string_view text) const { return with(std::hash<std::string_view>()(text)); }
+
+  std::uint64_t hash() const { return hash_; }
+
+ private:
+  std::uint64_t hash_ = 0;
+};
 
 // Several processes, and the messages between them. `mpi/` implements it.
 //
@@ -32,7 +50,10 @@ class ProcessGroup : public std::enable_shared_from_this<ProcessGroup> {
 
   const Placement& placement() const { return placement_; }
 
-  virtual RoundId begin_round() = 0;
+  // Where ranks differ in the signature of this round or an earlier one, its wait throws.
+  virtual RoundId begin_round(Signature signature) = 0;
+  // Of all rounds so far. It names what they have just made.
+  virtual Signature history() const = 0;
   virtual void send(RoundId round, int rank, const void* data, std::size_t bytes, Owner owner) = 0;
   // The message may be shorter than `bytes`.
   virtual void receive(RoundId round, int rank, void* data, std::size_t bytes, Owner owner) = 0;
@@ -57,8 +78,8 @@ class ProcessGroup : public std::enable_shared_from_this<ProcessGroup> {
 // The messages of one step, which share their memory's owner.
 class Round {
  public:
-  Round(ProcessGroup& group, ProcessGroup::Owner owner)
-      : group_(&group), id_(group.begin_round()), owner_(std::move(owner)) {}
+  Round(ProcessGroup& group, ProcessGroup::Owner owner, Signature signature = {})
+      : group_(&group), id_(group.begin_round(signature)), owner_(std::move(owner)) {}
 
   void send(int rank, const void* data, std::size_t bytes) const {
     group_->send(id_, rank, data, bytes, owner_);

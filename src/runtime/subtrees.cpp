@@ -128,9 +128,12 @@ Bytes join_ranks(const LaunchInfo& info, std::span<const SubtreeValues> parts,
       trees.merge();
     }
   }
-  Bytes all = all_reduce(*info.group, std::move(own), [&](Bytes& left, const Bytes& right) {
-    Subtrees(left, joiner).append(right);
-  });
+  // The launch's place is left out, since ranks may come to one reduction by different branches.
+  const Signature signature =
+      Signature().with(info.label).with(joiner.type_name).with(info.global_size);
+  Bytes all =
+      all_reduce(*info.group, signature, std::move(own),
+                 [&](Bytes& left, const Bytes& right) { Subtrees(left, joiner).append(right); });
   return Subtrees(all, joiner).total();
 }
 

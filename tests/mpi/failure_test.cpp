@@ -1,6 +1,7 @@
 // What the other ranks see when one fails, ends or makes another call.
 
 #include <ferrule/mpi.hpp>
+#include <thread>
 
 #include "ranks.hpp"
 
@@ -78,6 +79,54 @@ DEVICE_TEST(Failures, OnlyACallThatCommunicatesWaitsForOtherRanks) {
     if (!is_last_rank()) fill(ctx, x, 1);
   }
   EXPECT_EQ(norm1(ctx, x), 60);
+  expect_in_step(ctx, layout);
+}
+
+TEST(Failures, CallsThatDoNotMatchThrow) {
+  if (world().size() == 1) GTEST_SKIP() << "it needs several ranks";
+  fr::Context ctx("host");
+  const auto layout = fr::Layout::even(world(), 60);
+  const Vector x(layout);
+  const Index next = (layout.first() + layout.local_size()) % 60;
+  fr::Halo<double> one(layout, {next});
+  fr::Halo<double> other(layout, {(next + 1) % 60});
+  const auto exchange = [&](fr::Halo<double>& halo) {
+    halo.start(ctx, x);
+    halo.finish(ctx);
+  };
+  using Call = std::function<void()>;
+  const Call add = [&] { sum(ctx, layout, Constant{1}); };
+  const std::vector<std::pair<Call, Call>> pairs{
+      {add, [&] { max(ctx, layout, Constant{1}); }},
+      {add, [&] { sum(ctx, fr::Layout::even(world(), 61), Constant{1}); }},
+      {add, [&] { world().together([] {}); }},
+      {add, [&] { exchange(one); }},
+      {[&] { norm1(ctx, x); }, [&] { dot(ctx, x, x); }},
+      {[&] { exchange(one); }, [&] { exchange(other); }},
+      {[&] { exchange(one); }, [] {}}};
+  for (const auto& pair : pairs) {
+    const std::string message = message_of<fr::UsageError>([&] {
+      is_last_rank() ? pair.second() : pair.first();
+      norm2(ctx, x);
+    });
+    EXPECT_TRUE(contains(message, "not in the same collective call"));
+    expect_in_step(ctx, layout);
+  }
+}
+
+struct One {
+  FERRULE_INLINE double operator()(Index /*i*/) const { return 1; }
+};
+
+TEST(Failures, ASlowRankAndOneOnAnotherBranchAreNoMismatch) {
+  fr::Context ctx("host");
+  const auto layout = fr::Layout::even(world(), 60);
+  if (is_last_rank()) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    EXPECT_EQ(sum(ctx, layout, One{}), 60);
+  } else {
+    EXPECT_EQ(sum(ctx, layout, Constant{1}), 60);
+  }
   expect_in_step(ctx, layout);
 }
 

@@ -67,6 +67,12 @@ void join_as_bytes(const void* reduction, void* left, const void* right) {
   std::memcpy(left, &values[0], sizeof(Value));
 }
 
+// A text that names the types. Unlike `typeid`, it works under -fno-rtti.
+template <class... Types>
+const char* name_of_types() {
+  return __PRETTY_FUNCTION__;
+}
+
 inline namespace FERRULE_COMPILER_NAMESPACE {
 
 // Queues a reduction, and returns a value of its type.
@@ -86,7 +92,8 @@ auto start_reduce(Context& ctx, const Range& range, bool to_host, const How& how
                 "the identity is an integer but the terms are not: write 0.0, not 0");
   launch.set_joiner({sizeof(Value), &reduction, &reduction.identity,
                      join_as_bytes<Value, decltype(reduction.combine)>,
-                     TermAsValue<Value, Result>::make_global});
+                     TermAsValue<Value, Result>::make_global,
+                     name_of_types<Value, decltype(reduction.combine)>()});
   using Work =
       ReduceWork<decltype(term), Value, decltype(reduction.combine), decltype(finish.call(launch))>;
   submit_reduce(ctx, launch, range.size(),

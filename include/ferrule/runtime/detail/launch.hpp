@@ -36,6 +36,7 @@ struct Joiner {
   const void* identity = nullptr;
   void (*join)(const void* reduction, void* left, const void* right) = nullptr;
   void (*make_global)(void* value, Index origin) = nullptr;
+  const char* type_name = "";  // of the value and the operator, which all ranks must share
 };
 
 class SubtreeValues;
