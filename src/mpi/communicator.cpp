@@ -34,6 +34,11 @@ class Groups {
     return live_.emplace_back(group);
   }
 
+  std::vector<std::shared_ptr<MpiGroup>> live() {
+    const std::scoped_lock lock(mutex_);
+    return live_;
+  }
+
  private:
   Groups() {
     check_mpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &group_key_, this));
@@ -41,7 +46,7 @@ class Groups {
     check_mpi(MPI_Comm_set_attr(MPI_COMM_SELF, group_key_, nullptr));
   }
 
-  // Ends that group, or with none all of them, oldest first.
+  // Ends that group, or with none all of them.
   static int on_delete(MPI_Comm /*comm*/, int /*key*/, void* group, void* self) {
     Groups& groups = *static_cast<Groups*>(self);
     std::vector<std::shared_ptr<MpiGroup>> ending;
@@ -52,7 +57,7 @@ class Groups {
       }
       std::erase(groups.live_, nullptr);
     }
-    for (const std::shared_ptr<MpiGroup>& each : ending) each->close();
+    MpiGroup::close(std::move(ending));
     return MPI_SUCCESS;
   }
 
@@ -62,6 +67,8 @@ class Groups {
 };
 
 }  // namespace
+
+std::vector<std::shared_ptr<MpiGroup>> detail::live_groups() { return Groups::get().live(); }
 
 Communicator mpi::communicator(MPI_Comm comm) {
   int has_started = 0;

@@ -5,6 +5,7 @@
 #endif
 
 #include <algorithm>
+#include <atomic>
 #include <string>
 #include <utility>
 
@@ -24,9 +25,19 @@ constexpr int stall_tag = 1;
 // A longer wait may be for a rank that is in another call.
 constexpr auto stall_time = std::chrono::milliseconds(100);
 
+std::uint64_t agree_on_id(MPI_Comm comm) {
+  static std::atomic<std::uint32_t> groups_made = 0;
+  std::uint64_t id = static_cast<std::uint64_t>(rank_in(MPI_COMM_WORLD)) << 32 | ++groups_made;
+  check_mpi(MPI_Bcast(&id, 1, MPI_UINT64_T, 0, comm));
+  return id;
+}
+
 }  // namespace
 
-MpiGroup::MpiGroup(MPI_Comm comm) : ProcessGroup({rank_in(comm), size_of(comm)}), channel_(comm) {
+MpiGroup::MpiGroup(MPI_Comm comm)
+    : ProcessGroup({rank_in(comm), size_of(comm)}),
+      channel_(comm),
+      id_(agree_on_id(channel_.comm())) {
   listen_for_notice();
   listen_for_stall();
 }
@@ -137,11 +148,19 @@ const Notice* MpiGroup::next_failure() const {
 void MpiGroup::count_as_thrown(const Notice& notice) {
   if (notice.failure <= failures_) return;
   failures_ = notice.failure;
+  latest_failure_ = notice;
   has_call_failed_ = true;
 }
 
 void MpiGroup::raise(const Notice& notice) {
   count_as_thrown(notice);
+  for (const std::shared_ptr<MpiGroup>& group : live_groups()) {
+    const auto* echo = std::ranges::find(notice.echoes, group->id_, &Notice::Echo::group);
+    if (echo == std::end(notice.echoes)) continue;
+    Notice same = notice;
+    same.failure = echo->failure;
+    group->count_as_thrown(same);
+  }
   notice.raise();
 }
 
@@ -159,12 +178,17 @@ void MpiGroup::send_to_all(const Notice& notice) {
   }
 }
 
-void MpiGroup::announce(const std::exception_ptr& error) noexcept {
+void MpiGroup::announce(const std::exception_ptr& error,
+                        std::span<const std::shared_ptr<ProcessGroup>> groups) noexcept {
   if (has_call_failed_ || has_agreed_ || channel_.is_closed()) return;
   try {
     Notice notice = Notice::from(error, placement().rank);
     notice.round = first_unfinished_round();
     notice.failure = failures_ + 1;
+    for (std::size_t k = 0; k < std::min(groups.size(), std::size(notice.echoes)); ++k) {
+      const auto& group = static_cast<const MpiGroup&>(*groups[k]);
+      notice.echoes[k] = {group.id_, group.failures_ + (group.has_call_failed_ ? 0 : 1)};
+    }
     send_to_all(notice);
   } catch (const std::exception&) {
     report_unseen_error();
@@ -176,6 +200,27 @@ void MpiGroup::recover() {
     if (has_agreed_) continue;
     // The vote stays open. It will fail, since the rank that sent this has counted further.
     if (const Notice* notice = next_failure()) raise(*notice);
+    fail_other_groups(latest_failure_);
+  }
+}
+
+// This rank waits for all of this group. One of them that waits for it in another never comes.
+void MpiGroup::fail_other_groups(Notice cause) {
+  // Otherwise another thread may yet make that call.
+  if (is_multithreaded()) return;
+  std::ranges::fill(cause.echoes, Notice::Echo{id_, failures_});
+  for (const std::shared_ptr<MpiGroup>& other : live_groups()) {
+    if (other.get() == this || other->channel_.is_closed() || other->has_failed()) continue;
+    other->take_completed(false);
+    const auto is_deadlock = [&](const Stall& stall) {
+      return stall.round >= other->tags_.count() &&
+             has_member(channel_.comm(), other->channel_.comm(), stall.rank);
+    };
+    if (other->next_failure() != nullptr || std::ranges::none_of(other->stalls_, is_deadlock))
+      continue;
+    cause.round = other->first_unfinished_round();
+    cause.failure = other->failures_ + 1;
+    other->send_to_all(cause);
   }
 }
 
@@ -213,16 +258,26 @@ bool MpiGroup::settle(bool leaves) {
   return true;
 }
 
-void MpiGroup::close() noexcept {
-  // Ranks usually end together, and then need no notice from each to each.
-  const Clock::time_point patience = Clock::now() + std::chrono::seconds(1);
+// It never waits, and returns whether it is done.
+bool MpiGroup::leave(bool is_late) noexcept {
   try {
-    while (!channel_.is_closed() && !settle(true)) {
-      if (has_failed() || Clock::now() < patience) continue;
-      announce(std::make_exception_ptr(Error("a rank has ended without making this call")));
-    }
+    if (channel_.is_closed() || settle(true)) return true;
+    if (!is_late || has_agreed_) return false;
+    const auto error = std::make_exception_ptr(Error("a rank has ended without making this call"));
+    if (!has_failed()) announce(error, {});
+    fail_other_groups(Notice::from(error, placement().rank));
+    return false;
   } catch (const std::exception&) {
     report_unseen_error();
+    return true;
+  }
+}
+
+void MpiGroup::close(std::vector<std::shared_ptr<MpiGroup>> groups) noexcept {
+  // Ranks usually end together, and then need no notice from each to each.
+  const Clock::time_point patience = Clock::now() + std::chrono::seconds(1);
+  while (!groups.empty()) {
+    std::erase_if(groups, [&](const auto& group) { return group->leave(Clock::now() > patience); });
   }
 }
 

@@ -16,8 +16,9 @@ class MpiGroup final : public ProcessGroup {
  public:
   // Collective, as is `close`.
   explicit MpiGroup(MPI_Comm comm);
-  // Ends the group while MPI still works. A rank that waits for this one gets an error.
-  void close() noexcept;
+  // Ends groups while MPI still works. A rank that waits for this one gets an error. They end side
+  // by side, since each may have ranks that are waiting in another.
+  static void close(std::vector<std::shared_ptr<MpiGroup>> groups) noexcept;
 
   RoundId begin_round(Signature signature) override;
   Signature history() const override { return tags_.history(); }
@@ -30,7 +31,8 @@ class MpiGroup final : public ProcessGroup {
   }
 
   void begin_call() override { has_call_failed_ = false; }
-  void announce(const std::exception_ptr& error) noexcept override;
+  void announce(const std::exception_ptr& error,
+                std::span<const std::shared_ptr<ProcessGroup>> groups) noexcept override;
 
   bool takes_memory_of(DeviceKind kind) const override;
 
@@ -51,8 +53,11 @@ class MpiGroup final : public ProcessGroup {
   void recover();
   bool agree_to_settle(bool leaves);
   bool settle(bool leaves);
+  bool leave(bool is_late) noexcept;
+  void fail_other_groups(Notice cause);
 
   Channel channel_;
+  std::uint64_t id_;  // the same on all its ranks, and no other group's
 
   RoundTags tags_;
   RoundId first_round_ = 0;  // since the last recovery, where all ranks count alike again
@@ -65,6 +70,7 @@ class MpiGroup final : public ProcessGroup {
   std::map<std::int64_t, Notice> earliest_notices_;  // by the number of their failure
   std::int64_t failures_ = 0;                        // that this rank has thrown
   std::int64_t recovered_failures_ = 0;
+  Notice latest_failure_{};
   bool has_call_failed_ = false;
 
   // The greatest over the ranks of: their failures, minus those, and whether they leave.
@@ -72,5 +78,8 @@ class MpiGroup final : public ProcessGroup {
   MPI_Request voting_ = MPI_REQUEST_NULL;
   bool has_agreed_ = false;
 };
+
+// This process's groups that the user has not yet freed.
+std::vector<std::shared_ptr<MpiGroup>> live_groups();
 
 }  // namespace ferrule::detail

@@ -8,7 +8,7 @@
 namespace ferrule::detail {
 
 Notice Notice::from(const std::exception_ptr& error, int rank) noexcept {
-  Notice notice{0, 0, rank, Kind::other, 0, 0, {}, {}};
+  Notice notice{0, 0, rank, Kind::other, 0, 0, {}, {}, {}};
   const auto describe = [&](Kind kind, const char* text, const char* origin = "") {
     notice.kind = kind;
     (void)std::snprintf(notice.text, sizeof notice.text, "%s", text);

@@ -19,6 +19,12 @@ struct Notice {
     device
   };
 
+  // The same error, as another group numbers it.
+  struct Echo {
+    std::uint64_t group;  // or zero
+    std::int64_t failure;
+  };
+
   std::int64_t round;    // the first that the rank will not finish
   std::int64_t failure;  // its number among the group's, from 1
   int rank;
@@ -27,6 +33,7 @@ struct Notice {
   Index index;
   char text[1024];
   char origin[256];  // a kernel's file, or a vendor's status
+  Echo echoes[8];
 
   static Notice from(const std::exception_ptr& error, int rank) noexcept;
 

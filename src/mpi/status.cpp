@@ -25,6 +25,24 @@ int size_of(MPI_Comm comm) {
   return size;
 }
 
+bool has_member(MPI_Comm comm, MPI_Comm other, int rank_in_other) {
+  MPI_Group from = MPI_GROUP_NULL;
+  MPI_Group to = MPI_GROUP_NULL;
+  check_mpi(MPI_Comm_group(other, &from));
+  check_mpi(MPI_Comm_group(comm, &to));
+  int rank = MPI_UNDEFINED;
+  check_mpi(MPI_Group_translate_ranks(from, 1, &rank_in_other, to, &rank));
+  check_mpi(MPI_Group_free(&from));
+  check_mpi(MPI_Group_free(&to));
+  return rank != MPI_UNDEFINED;
+}
+
+bool is_multithreaded() {
+  int level = MPI_THREAD_SINGLE;
+  check_mpi(MPI_Query_thread(&level));
+  return level == MPI_THREAD_MULTIPLE;
+}
+
 bool have_completed(std::span<MPI_Request> requests) {
   int are_done = 0;
   check_mpi(MPI_Testall(static_cast<int>(requests.size()), requests.data(), &are_done,

@@ -4,6 +4,7 @@
 #include <exception>
 #include <ferrule/runtime/communicator.hpp>
 #include <memory>
+#include <span>
 #include <string_view>
 
 namespace ferrule::detail {
@@ -64,9 +65,11 @@ class ProcessGroup : public std::enable_shared_from_this<ProcessGroup> {
   virtual bool is_open(RoundId round) const = 0;
 
   // Neither of these waits. The first marks the start of a collective call. The second tells the
-  // other ranks of its error, unless they already know that the call has failed.
+  // other ranks of its error, unless they already know that the call has failed. One error may
+  // be announced to several groups, which are then listed, so that a rank in two throws only once.
   virtual void begin_call() = 0;
-  virtual void announce(const std::exception_ptr& error) noexcept = 0;
+  virtual void announce(const std::exception_ptr& error,
+                        std::span<const std::shared_ptr<ProcessGroup>> groups) noexcept = 0;
 
   // Whether messages may lie in the memory of that kind of device.
   virtual bool takes_memory_of(DeviceKind kind) const = 0;
@@ -108,7 +111,7 @@ auto collectively(ProcessGroup* group, const Body& body) {
   try {
     return body();
   } catch (...) {
-    if (group != nullptr) group->announce(std::current_exception());
+    if (group != nullptr) group->announce(std::current_exception(), {});
     throw;
   }
 }

@@ -33,10 +33,12 @@ void Epoch::involve(ProcessGroup& group, Ticket ticket) {
 
 void Epoch::tell_other_ranks() {
   const std::scoped_lock lock(mutex_);
+  std::vector<std::shared_ptr<ProcessGroup>> groups;
   for (const Involved& each : involved_) {
     const std::shared_ptr<ProcessGroup> group = each.group.lock();
-    if (group && failed_by(each.latest_launch)) group->announce(std::make_exception_ptr(error()));
+    if (group && failed_by(each.latest_launch)) groups.push_back(group);
   }
+  for (const auto& group : groups) group->announce(std::make_exception_ptr(error()), groups);
 }
 
 std::shared_ptr<void> Queue::allocate_pinned(std::size_t bytes) {

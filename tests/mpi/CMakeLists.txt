@@ -14,6 +14,7 @@ set_property(TEST ranks_direct APPEND PROPERTY ENVIRONMENT FERRULE_MPI_DIRECT=1)
 add_executable(whole_job whole_job.cpp)
 target_include_directories(whole_job PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(whole_job PRIVATE ferrule::mpi ferrule_warnings)
+ferrule_add_mpi_test(job_finalise 3 whole_job finalise)
 ferrule_add_mpi_test(job_lone 2 whole_job lone)
 ferrule_add_mpi_test(job_pinned 1 whole_job pinned)
 set_property(TEST job_lone job_pinned APPEND PROPERTY ENVIRONMENT OMPI_MCA_hwloc_base_binding_policy=none

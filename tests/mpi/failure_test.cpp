@@ -82,6 +82,51 @@ DEVICE_TEST(Failures, OnlyACallThatCommunicatesWaitsForOtherRanks) {
   expect_in_step(ctx, layout);
 }
 
+// Another communicator with all ranks.
+class Duplicate {
+ public:
+  Duplicate() { MPI_Comm_dup(MPI_COMM_WORLD, &comm_); }
+  Duplicate(const Duplicate&) = delete;
+  Duplicate& operator=(const Duplicate&) = delete;
+  ~Duplicate() { MPI_Comm_free(&comm_); }
+
+  fr::Layout layout() const { return fr::Layout::even(fr::mpi::communicator(comm_), 60); }
+
+ private:
+  MPI_Comm comm_ = MPI_COMM_NULL;
+};
+
+DEVICE_TEST(Failures, AnErrorReachesEveryCommunicatorThatWaitsForIt) {
+  const Duplicate duplicate;
+  const fr::Layout layouts[] = {fr::Layout::even(world(), 60), duplicate.layout()};
+  for (const bool launches_on_both : {true, false}) {
+    for (const fr::Layout& awaited : layouts) {
+      const std::string message = message_of<fr::KernelError>([&] {
+        for_each(ctx, layouts[0], FailIf{is_last_rank()});
+        if (launches_on_both) for_each(ctx, layouts[1], FailIf{false});
+        ctx.synchronize();
+        sum(ctx, awaited, Constant{1});
+      });
+      EXPECT_TRUE(contains(message, "on purpose"));
+      for (const fr::Layout& layout : layouts) expect_in_step(ctx, layout);
+    }
+  }
+}
+
+TEST(Failures, ARankThatFreesOneCommunicatorIsNotWaitedForInAnother) {
+  fr::Context ctx("host");
+  const auto layout = fr::Layout::even(world(), 60);
+  {
+    const Duplicate duplicate;
+    expect_in_step(ctx, duplicate.layout());
+    if (!is_last_rank()) {
+      EXPECT_TRUE(contains(message_of<fr::Error>([&] { sum(ctx, layout, Constant{1}); }),
+                           "ended without making this call"));
+    }
+  }
+  expect_in_step(ctx, layout);
+}
+
 TEST(Failures, CallsThatDoNotMatchThrow) {
   if (world().size() == 1) GTEST_SKIP() << "it needs several ranks";
   fr::Context ctx("host");

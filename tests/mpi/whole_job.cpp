@@ -46,7 +46,25 @@ bool a_pinned_rank_has_all_its_cores() {
   return threads_in(fr::mpi::communicator(MPI_COMM_WORLD)) == cores_of_job();
 }
 
+// Rank 0 goes straight on to MPI_Finalize.
+bool no_communicator_waits_for_a_rank_that_finalises() {
+  MPI_Comm duplicate = MPI_COMM_NULL;
+  MPI_Comm_dup(MPI_COMM_WORLD, &duplicate);
+  const fr::Communicator older = fr::mpi::communicator(MPI_COMM_WORLD);
+  const fr::Communicator younger = fr::mpi::communicator(duplicate);
+  const auto throws = [](const fr::Communicator& ranks) {
+    try {
+      ranks.together([] {});
+      return false;
+    } catch (const fr::Error& error) {
+      return std::string(error.what()).find("has ended") != std::string::npos;
+    }
+  };
+  return world_rank() == 0 || (throws(younger) && throws(younger) && throws(older));
+}
+
 bool run_case(const std::string& name) {
+  if (name == "finalise") return no_communicator_waits_for_a_rank_that_finalises();
   if (name == "lone") return lone_ranks_share_the_machine();
   return name == "pinned" && a_pinned_rank_has_all_its_cores();
 }
