@@ -1,6 +1,7 @@
 #include "mpi/channel.hpp"
 
 #include <algorithm>
+#include <ferrule/runtime/detail/device_scope.hpp>
 
 namespace ferrule::detail {
 namespace {
@@ -23,6 +24,7 @@ MPI_Request* Channel::add_request(const Message& message) {
 }
 
 void Channel::send(const Message& message, const void* data, std::size_t bytes) {
+  const DeviceScope scope(*device_);
   for (std::size_t done = 0; done < bytes; done += longest_message) {
     check_mpi(MPI_Isend(static_cast<const char*>(data) + done,
                         static_cast<int>(std::min(bytes - done, longest_message)), MPI_BYTE,
@@ -32,6 +34,7 @@ void Channel::send(const Message& message, const void* data, std::size_t bytes) 
 }
 
 void Channel::receive(Message message, void* data, std::size_t bytes) {
+  const DeviceScope scope(*device_);
   message.is_receive = true;
   const int source = message.peer == ProcessGroup::any_rank ? MPI_ANY_SOURCE : message.peer;
   for (std::size_t done = 0; done < bytes; done += longest_message) {
@@ -55,6 +58,7 @@ std::set<int> Channel::pending_peers(RoundId round) const {
 }
 
 std::optional<Channel::Message> Channel::take_completed(bool blocks) {
+  const DeviceScope scope(*device_);
   const auto count = static_cast<int>(requests_.size());
   int request = MPI_UNDEFINED;
   int is_done = 0;
@@ -101,6 +105,7 @@ bool Channel::receive_strays() {
 }
 
 bool Channel::drop_messages() {
+  const DeviceScope scope(*device_);
   if (phase_ == Phase::in_use) {
     cancel_receives();
     check_mpi(MPI_Ireduce_scatter_block(sent_to_.data(), &sent_here_, 1, MPI_INT64_T, MPI_SUM,

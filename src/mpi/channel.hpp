@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "mpi/status.hpp"
+#include "runtime/backend.hpp"
 #include "runtime/process_group.hpp"
 
 namespace ferrule::detail {
@@ -28,6 +29,8 @@ class Channel {
   void close();
   bool is_closed() const { return comm_ == MPI_COMM_NULL; }
   MPI_Comm comm() const { return comm_; }
+  // It is current in every call that may move a message, even one of an earlier round.
+  void set_device(Backend& device) { device_ = &device; }
 
   void send(const Message& message, const void* data, std::size_t bytes);
   void receive(Message message, void* data, std::size_t bytes);
@@ -50,6 +53,7 @@ class Channel {
   bool receive_strays();
 
   MPI_Comm comm_ = MPI_COMM_NULL;
+  Backend* device_ = &host_backend();
   std::vector<MPI_Request> requests_;
   std::vector<Message> pending_;  // one for each request
 

@@ -35,6 +35,7 @@ class MpiGroup final : public ProcessGroup {
                 std::span<const std::shared_ptr<ProcessGroup>> groups) noexcept override;
 
   bool takes_memory_of(DeviceKind kind) const override;
+  void use_memory_of(Backend& device) override { channel_.set_device(device); }
 
  private:
   void report_stall(RoundId round);

@@ -82,11 +82,14 @@ void Exchange::post_messages(Context& ctx) {
   Context* side = is_on_device_ ? &ctx : nullptr;
   const Pin outgoing(outbox_.storage.get(), Intent::read, side);
   const Pin incoming(inbox_.storage.get(), Intent::write, side);
-  if (is_on_device_) ctx.synchronize();
+  ProcessGroup& group = *group_of(route_->communicator);
+  if (is_on_device_) {
+    ctx.synchronize();
+    group.use_memory_of(queue_->backend());
+  }
 
   using Memories = std::pair<std::shared_ptr<void>, std::shared_ptr<void>>;
-  round_.emplace(*group_of(route_->communicator),
-                 std::make_shared<Memories>(outbox_.memory, inbox_.memory),
+  round_.emplace(group, std::make_shared<Memories>(outbox_.memory, inbox_.memory),
                  route_->signature.with(element_size_));
   auto* next = static_cast<std::byte*>(incoming.data());
   for (const Peer& sender : route_->senders) {

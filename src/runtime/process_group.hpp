@@ -73,6 +73,8 @@ class ProcessGroup : public std::enable_shared_from_this<ProcessGroup> {
 
   // Whether messages may lie in the memory of that kind of device.
   virtual bool takes_memory_of(DeviceKind kind) const = 0;
+  // From now on they may lie on this device, which must be current whenever they move.
+  virtual void use_memory_of(Backend& device) = 0;
 
  private:
   Placement placement_;
