@@ -67,6 +67,13 @@ DEVICE_TEST(Ranks, ReductionsFollowTheOneTree) {
   }
 }
 
+DEVICE_TEST(Ranks, ALayoutSumsTheVectorAndACountThisRanksPart) {
+  Vector x(fr::Layout::from_local_size(world(), 7));
+  fill(ctx, x, 1);
+  EXPECT_EQ(sum(ctx, x.layout(), read(x), Element{}), 7 * world().size());
+  EXPECT_EQ(sum(ctx, x.size(), read(x), Element{}), 7);
+}
+
 ACCELERATOR_TEST(Ranks, ALongReductionFollowsTheOneTree) {
   constexpr Index n = 100'000'007;
   const std::uint64_t mixed = support::tree(0, n, GlobalIndex{0}, Mix{});
