@@ -60,7 +60,8 @@ bool no_communicator_waits_for_a_rank_that_finalises() {
       return std::string(error.what()).find("has ended") != std::string::npos;
     }
   };
-  return world_rank() == 0 || (throws(younger) && throws(younger) && throws(older));
+  const fr::Communicator calls[] = {younger, younger, older};
+  return world_rank() == 0 || std::ranges::all_of(calls, throws);
 }
 
 bool run_case(const std::string& name) {
