@@ -96,38 +96,20 @@ DEVICE_TEST(Array, WrappedDeviceMemoryIsNeverStale) {
   EXPECT_EQ(owner.to_host(), (Values{1, 19, 28}));
 }
 
-DEVICE_TEST(Array, WrappedMemoryNeedNotBeAligned) {
-  using Complex = fr::Complex<double>;
-  constexpr Index n = 900;
-  const auto use = [&](fr::Vector<Complex> x) {
-    fr::Context host("host");
-    fr::Context elsewhere("sim:1");
-    for (fr::Context* user : {&ctx, &host, &elsewhere}) {
-      scale(*user, 2, x);
-      const auto guard = read(x).on(*user);
-      EXPECT_EQ(reinterpret_cast<std::uintptr_t>(guard.data()) % alignof(Complex), 0U);
-    }
-    EXPECT_EQ(dot(ctx, x, x), Complex(128 * n));
-    update(x).on_host()[0] = {3, 4};
-    fr::Graph([&](fr::Context& target) { scale(target, -1, x); }).replay(ctx);
+DEVICE_TEST(Array, RefusesToWrapMisalignedMemory) {
+  using Vector = fr::Vector<fr::Complex<double>>;
+  // `std::complex` may start at any double.
+  const auto numbers_at = [](double* parts) {
+    return reinterpret_cast<fr::Complex<double>*>(parts);
   };
-  // The numbers start at the second double, where `std::complex` may.
-  const auto numbers_in = [](double* parts) { return reinterpret_cast<Complex*>(parts + 1); };
-  std::vector<double> expected(2 * n + 2, -8);
-  expected.front() = expected.back() = 1;
-  expected[1] = -3;
-  expected[2] = -4;
-
-  std::vector<double> on_host(2 * n + 2, 1);
-  use(fr::Vector<Complex>::wrap(numbers_in(on_host.data()), n));
-  EXPECT_EQ(on_host, expected);
-
-  fr::Array<double> on_device(std::vector<double>(2 * n + 2, 1));
-  {
-    const auto memory = update(on_device).on(ctx);
-    use(fr::Vector<Complex>::wrap(ctx, numbers_in(memory.data()), n));
-  }
-  EXPECT_EQ(on_device.to_host(), expected);
+  alignas(16) double on_host[8] = {};
+  EXPECT_TRUE(support::contains(
+      support::message_of<fr::UsageError>([&] { Vector::wrap(numbers_at(on_host + 1), 3); }),
+      "aligned to 16 bytes"));
+  EXPECT_EQ(norm2(ctx, Vector::wrap(numbers_at(on_host + 2), 3)), 0);
+  fr::Array<double> on_device(8);
+  const auto memory = update(on_device).on(ctx);
+  EXPECT_THROW(Vector::wrap(ctx, numbers_at(memory.data() + 1), 3), fr::UsageError);
 }
 
 DEVICE_TEST(Graph, ReplaysAndAcquiresLikeOneKernel) {

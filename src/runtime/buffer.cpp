@@ -4,7 +4,6 @@
 
 #include <chrono>
 #include <cstdlib>
-#include <cstring>
 
 #include "runtime/huge_pages.hpp"
 #include "runtime/profiler.hpp"
@@ -103,11 +102,7 @@ void Buffer::note_use(Queue& queue, Ticket ticket, Intent intent) {
   readers_.emplace_back().set(queue, ticket);
 }
 
-void Buffer::copy_to_host(void* to) const {
-  if (backend_.is_host()) {
-    std::memcpy(to, data_, bytes_);
-    return;
-  }
+void Buffer::download(void* to) const {
   order(nullptr, Intent::read);
   const auto start = std::chrono::steady_clock::now();
   writer_.queue->copy_now(to, data_, bytes_, Direction::to_host);

@@ -36,8 +36,8 @@ class Buffer {
   // Orders an access by `queue`, or with no queue by the host, after those it conflicts with.
   void order(Queue* queue, Intent intent) const;
   void note_use(Queue& queue, Ticket ticket, Intent intent);
-  // It returns when done.
-  void copy_to_host(void* to) const;
+  // Copies the buffer to the host, and returns when done.
+  void download(void* to) const;
   // For the user's memory on a device, which `queue` copies.
   void set_home(Queue& queue) { writer_.set(queue, 0); }
 

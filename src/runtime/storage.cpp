@@ -19,13 +19,12 @@ Storage::Storage(std::unique_ptr<Buffer> contents)
   replicas_.push_back({std::move(contents), true});
 }
 
-Storage::Storage(void* data, std::size_t bytes, std::size_t alignment, Queue* home)
+Storage::Storage(void* data, std::size_t bytes, Queue* home)
     : Storage(std::make_unique<Buffer>(backend_for(home), data, bytes,
                                        std::shared_ptr<void>(data, [](void*) {}))) {
   wrapped_ = static_cast<const char*>(data);
-  is_misaligned_ = reinterpret_cast<std::uintptr_t>(data) % alignment != 0;
   if (backend_for(home).is_host()) return;
-  host_uses_home_ = home->inspect_wrapped(data) && !is_misaligned_;
+  host_uses_home_ = home->inspect_wrapped(data);
   home_ = home->shared_from_this();
   replicas_.front().buffer->set_home(*home);
 }
@@ -49,9 +48,10 @@ void* Storage::acquire_locked(Queue* queue, Intent intent) {
     for (Replica& replica : replicas_) replica.valid = &replica == &replicas_.front();
     if (home_ && home_.get() != queue) home_->drain();
   }
-  if (reads(intent)) require_good_contents(queue);
-  // What a kernel leaves unwritten in the user's memory must not depend on its alignment.
-  if ((reads(intent) || is_misaligned_) && !replica_for(queue).valid) fill(queue);
+  if (reads(intent)) {
+    require_good_contents(queue);
+    if (!replica_for(queue).valid) fill(queue);
+  }
   const Buffer& buffer = *replica_for(queue).buffer;
   buffer.order(queue, intent);
   return buffer.data();
@@ -85,17 +85,12 @@ void Storage::write_back(Queue* queue) {
     queue->wait(author_.ticket);
     if (author_epoch_->failed_by(author_.ticket)) return;
   }
-  const Buffer& written = *replica_for(queue).buffer;
+  if (!replica_for(nullptr).valid) fill(nullptr);
+  if (replicas_.front().valid) return;
   const Buffer& home = *replicas_.front().buffer;
   home.order(nullptr, Intent::write);
-  if (!home_ || host_uses_home_) {
-    written.copy_to_host(home.data());
-  } else if (&written.backend() == &home.backend()) {
-    home_->copy_now(home.data(), written.data(), bytes_, Direction::on_device);
-  } else {
-    home_->copy_now(home.data(), current_on_host().data(), bytes_, Direction::to_device);
-    ++home.backend().counters().uploads;
-  }
+  home_->copy_now(home.data(), replica_for(nullptr).buffer->data(), bytes_, Direction::to_device);
+  ++home.backend().counters().uploads;
 }
 
 void* Storage::address(Queue& queue) {
@@ -135,19 +130,14 @@ void Storage::require_good_contents(Queue* queue) {
 Storage::Replica& Storage::replica_for(Queue* queue) {
   const Backend& backend = backend_for(queue);
   if (host_uses_home_ && backend.is_host()) return replicas_.front();
-  for (Replica& replica : std::span(replicas_).subspan(is_misaligned_ ? 1 : 0)) {
+  for (Replica& replica : replicas_) {
     if (&replica.buffer->backend() == &backend) return replica;
   }
   return replicas_.emplace_back(Replica{std::make_unique<Buffer>(queue, bytes_)});
 }
 
-Buffer& Storage::current_on_host() {
-  if (!replica_for(nullptr).valid) fill(nullptr);
-  return *replica_for(nullptr).buffer;
-}
-
 void Storage::fill(Queue* queue) {
-  Buffer* source =
+  const Buffer* source =
       never_written_ ? nullptr : std::ranges::find_if(replicas_, &Replica::valid)->buffer.get();
   Buffer& target = *replica_for(queue).buffer;
   target.order(queue, Intent::write);
@@ -157,20 +147,19 @@ void Storage::fill(Queue* queue) {
     queue->zero(target.data(), bytes_);
     target.note_use(*queue, queue->advance(), Intent::write);
   } else if (queue == nullptr || queue->backend().is_host()) {
-    source->copy_to_host(target.data());
+    source->download(target.data());
   } else {
-    // Only misaligned memory is copied within a device. Between two, data passes through the host.
-    const bool is_upload = &source->backend() != &queue->backend();
-    if (is_upload && !source->backend().is_host()) source = &current_on_host();
+    // Data passes between two devices through the host.
+    if (!replica_for(nullptr).valid) fill(nullptr);
+    Buffer& host = *replica_for(nullptr).buffer;
     const Timed timed(*queue, [&](Profiler& profiler) {
       profiler.begin("copy to device", {.copies = 1, .copied_bytes = static_cast<Index>(bytes_)});
     });
-    queue->copy(target.data(), source->data(), bytes_,
-                is_upload ? Direction::to_device : Direction::on_device);
+    queue->copy(target.data(), host.data(), bytes_, Direction::to_device);
     const Ticket ticket = queue->advance();
-    source->note_use(*queue, ticket, Intent::read);
+    host.note_use(*queue, ticket, Intent::read);
     target.note_use(*queue, ticket, Intent::write);
-    if (is_upload) ++queue->backend().counters().uploads;
+    ++queue->backend().counters().uploads;
     if (wrapped_ != nullptr) queue->wait(ticket);  // the user may write there as soon as we return
   }
   replica_for(queue).valid = true;

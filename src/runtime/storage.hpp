@@ -17,8 +17,8 @@ class Storage : public std::enable_shared_from_this<Storage> {
   explicit Storage(std::unique_ptr<Buffer> contents);
 
   // The user's memory, on the device of `home` or with none on the host. It is the only copy that
-  // outlasts an operation. Unless it has that alignment, operations work on a copy.
-  Storage(void* data, std::size_t bytes, std::size_t alignment, Queue* home);
+  // outlasts an operation.
+  Storage(void* data, std::size_t bytes, Queue* home);
 
   std::size_t bytes() const { return bytes_; }
   bool overlaps(const Storage& other) const;
@@ -51,7 +51,6 @@ class Storage : public std::enable_shared_from_this<Storage> {
   void* acquire_locked(Queue* queue, Intent intent);
   void require_good_contents(Queue* queue);
   Replica& replica_for(Queue* queue);
-  Buffer& current_on_host();
   void fill(Queue* queue);
   void write_back(Queue* queue);
 
@@ -63,7 +62,6 @@ class Storage : public std::enable_shared_from_this<Storage> {
   const char* wrapped_ = nullptr;
   std::shared_ptr<Queue> home_;
   bool host_uses_home_ = false;  // as with managed memory
-  bool is_misaligned_ = false;
   // The kernel that wrote the contents, and the epoch that knows whether it failed.
   Use author_;
   std::shared_ptr<Epoch> author_epoch_;

@@ -32,9 +32,15 @@ StorageHandle StorageHandle::wrap(Context* ctx, void* data, Index count, std::si
   }
   StorageHandle handle;
   if (count == 0) return handle;
+  if (reinterpret_cast<std::uintptr_t>(data) % alignment != 0) {
+    throw UsageError(fmt::format(
+        "cannot wrap the memory at {}, as kernels need its elements aligned to {} bytes; align it, "
+        "or copy it into an array",
+        data, alignment));
+  }
   require_not_recording("make an array");
   handle.storage_ =
-      std::make_shared<Storage>(data, static_cast<std::size_t>(count) * element_size, alignment,
+      std::make_shared<Storage>(data, static_cast<std::size_t>(count) * element_size,
                                 ctx != nullptr ? state_of(*ctx).queue.get() : nullptr);
   return handle;
 }

@@ -37,12 +37,12 @@ class Array {
   }
 
   /// Uses your host memory in place, which must outlive the array. Each use on another device
-  /// copies it there, and copies changes back before it returns. So does every use of memory that
-  /// is not aligned for `T`, as an array of `std::complex` may not be.
+  /// copies it there, and copies changes back before it returns. Memory that is not aligned for
+  /// `T`, as an array of `std::complex` may not be, throws `UsageError`.
   static Array wrap(T* data, Index size) { return Array(nullptr, data, size); }
 
   /// Uses your device, managed or mapped memory in place. Order your own work on it through the
-  /// stream of `ctx`. Each use copies memory that is not aligned for `T`.
+  /// stream of `ctx`. It too must be aligned for `T`.
   static Array wrap(Context& ctx, T* data, Index size) { return Array(&ctx, data, size); }
 
   Array(Array&& other) noexcept
