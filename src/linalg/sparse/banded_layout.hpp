@@ -35,16 +35,6 @@ struct alignas(16) Band {
   std::int32_t is_mirrored;
 };
 
-// Otherwise a GPU fetches the position only once it has the offset, behind other diagonals'
-// entries.
-FERRULE_INLINE Band load_in_one(const Band& band) {
-#if FERRULE_DEVICE_PASS && defined(__NVCC__)
-  return same_bits<Band>(__ldg(reinterpret_cast<const longlong2*>(&band)));
-#else
-  return band;
-#endif
-}
-
 // The offset of the diagonals that fill up the table. It lies outside every matrix.
 inline constexpr std::int32_t no_offset = INT32_MIN;
 
@@ -72,7 +62,8 @@ struct BandedRows {
       T factors[bands_per_mask];
       FERRULE_UNROLL
       for (int k = 0; k < bands_per_mask; ++k) {
-        const Band band = load_in_one(bands[first + k]);
+        // Otherwise a GPU fetches the position only once it has the offset.
+        const Band band = load_whole(bands[first + k]);
         const std::uint32_t column = static_cast<std::uint32_t>(row) + band.offset;
         entries[k] = column < cols ? entry_of(band, row) : T{0};
         factors[k] = column < cols ? x(column) : T{0};
