@@ -184,17 +184,26 @@ struct LoadColumns {
   }
 };
 
+// It writes the padding too, so that nothing depends on the old contents, which a failed kernel may
+// have left bad. The lanes past the last piece are all padding.
 template <class T>
 struct LoadValues {
   using IsScalarCode = void;
-  FERRULE_INLINE void operator()(Index piece, const PiecesView& pieces, Span<const Slice> slices,
+  FERRULE_INLINE void operator()(Index lane, const PiecesView& pieces, Span<const Slice> slices,
                                  Span<const T> csr_values, Span<T> values) const {
-    const Index first = pieces.entries[piece];
-    const Index end = first + pieces.length(piece);
-    Index position = slices[piece / slice_size].start + pieces.shapes[piece].place;
-    for (Index entry = first; entry < end; ++entry, position += slice_size) {
-      values[position] = csr_values[entry];
+    const Index slice = lane / slice_size;
+    const Index end = slice + 1 < slices.size() ? slices[slice + 1].start : values.size();
+    Index position = slices[slice].start;
+    if (lane < pieces.shapes.size()) {
+      position += pieces.shapes[lane].place;
+      const Index first = pieces.entries[lane];
+      const Index last = first + pieces.length(lane);
+      for (Index entry = first; entry < last; ++entry, position += slice_size)
+        values[position] = csr_values[entry];
+    } else {
+      position += lane % slice_size;
     }
+    for (; position < end; position += slice_size) values[position] = T{0};
   }
 };
 
@@ -286,8 +295,8 @@ void SlicedLayout::cut_into_segments(Context& ctx, const Pattern& pattern, bool 
 
 template <Number T>
 void SlicedStorage<T>::load(Context& ctx, const Vector<T>& values) {
-  for_each(ctx, {layout_.shapes.size(), "layout: values"}, pieces_of(layout_), read(layout_.slices),
-           read(values), update(values_), LoadValues<T>{});
+  for_each(ctx, {layout_.slices.size() * slice_size, "layout: values"}, pieces_of(layout_),
+           read(layout_.slices), read(values), write(values_), LoadValues<T>{});
 }
 
 template <Number T>
