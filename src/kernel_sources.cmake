@@ -1,35 +1,39 @@
 # The files that hold kernels. Every other source is compiled for the host alone.
+
+# A new preconditioner needs no line here.
+file(GLOB_RECURSE precond_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} precond/*.cpp)
+list(FILTER precond_sources EXCLUDE REGEX "/(amg|hierarchy|kinds|option_list|preconditioner).cpp$")
+
 set(kernel_sources
+    ${precond_sources}
     io/model_problems.cpp
+    krylov/bicgstab.cpp
+    krylov/cg.cpp
+    krylov/gmres.cpp
+    krylov/iterate.cpp
+    krylov/minres.cpp
+    krylov/progress_channel.cpp
     linalg/diagonal.cpp
     linalg/dots.cpp
+    linalg/linear_map.cpp
     linalg/sparse/banded_layout.cpp
+    linalg/sparse/distributed_matrix.cpp
+    linalg/sparse/distribution.cpp
+    linalg/sparse/local_matrix.cpp
     linalg/sparse/matrix_product.cpp
     linalg/sparse/pattern.cpp
     linalg/sparse/remote_entries.cpp
     linalg/sparse/sliced_layout.cpp
     linalg/sparse/sparse_map.cpp
     linalg/sparse/sparse_matrix.cpp
-    linalg/sparse/distribution.cpp
-    linalg/sparse/distributed_matrix.cpp
+    linalg/sparse/submatrix.cpp
     linalg/sparse/symmetry.cpp
     linalg/sparse/triplet_plan.cpp
     linalg/vector_reductions.cpp
     linalg/vector_updates.cpp
     parallel/exchange.cpp
     parallel/sort.cpp
-    solve/bicgstab.cpp
-    solve/block_jacobi.cpp
-    solve/cg.cpp
-    solve/chebyshev.cpp
-    solve/gmres.cpp
-    solve/jacobi.cpp
-    solve/minres.cpp
-    solve/multigrid/aggregates.cpp
-    solve/multigrid/coarsening.cpp
-    solve/multigrid/dense_inverse.cpp
-    solve/multigrid/near_null_space.cpp
+    solve/first_row.cpp
+    solve/measurements.cpp
     solve/penalty_rows.cpp
-    solve/progress_channel.cpp
-    solve/set_up.cpp
-    solve/true_residual.cpp)
+    solve/residual_kernels.cpp)

@@ -100,11 +100,13 @@ void check_solves(fr::Context& ctx, const fr::SparseMatrix<T>& a, const Referenc
     const double expected = std::stod(reference.at(trial.column));
     fr::Vector<T> x(a.rows());
     fr::Vector<T> x_on_host(a.rows());
-    const fr::SolveResult result = solve(ctx, a, b, x, {.method = trial.method});
+    // SciPy stops on the plain residual alone.
+    const fr::SolveOptions options{.method = trial.method, .row_scaled_factor = 0};
+    const fr::SolveResult result = solve(ctx, a, b, x, options);
     EXPECT_TRUE(result.converged()) << to_string(result.reason);
     EXPECT_NEAR(static_cast<double>(result.iterations), expected,
                 std::max(2.0, trial.tolerance * expected));
-    EXPECT_EQ(solve(host, a, b, x_on_host, {.method = trial.method}).iterations, result.iterations);
+    EXPECT_EQ(solve(host, a, b, x_on_host, options).iterations, result.iterations);
     EXPECT_TRUE(support::same_bits(x.to_host(), x_on_host.to_host()));
   }
   fr::Vector<T> x(a.rows());

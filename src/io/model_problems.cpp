@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <charconv>
 #include <ferrule/io/model_problems.hpp>
+#include <ferrule/parallel/for_each.hpp>
 #include <ferrule/portable/math.hpp>
 #include <ferrule/portable/random.hpp>
 #include <string>

@@ -12,13 +12,7 @@ struct DeliverDot {
   using IgnoresItemOutput = void;
   bool take_root;
 
-  FERRULE_INLINE void operator()(T dot, Span<T> value, Span<Real<T>> real_part,
-                                 Span<Projection<T>> projection) const {
-    if (!projection.empty()) {
-      const T numerator = projection[0].numerator;
-      projection[0].dot = dot;
-      projection[0].quotient = dot == T{0} ? T{0} : numerator / dot;
-    }
+  FERRULE_INLINE void operator()(T dot, Span<T> value, Span<Real<T>> real_part) const {
     if (!value.empty()) value[0] = dot;
     if (real_part.empty()) return;
     if (take_root && real(dot) < 0) FERRULE_THROW("anorm: the operator is not positive");
@@ -33,9 +27,7 @@ T sum_to_target(Context& ctx, const Range& range, const DotTarget<T>& target, Li
   const auto deliver = finish(
       DeliverDot<T>{target.take_root},
       target.value != nullptr ? write(array_of(*target.value)) : no_output<T>(),
-      target.real_part != nullptr ? write(array_of(*target.real_part)) : no_output<Real<T>>(),
-      target.projection != nullptr ? update(array_of(*target.projection))
-                                   : no_output<Projection<T>>());
+      target.real_part != nullptr ? write(array_of(*target.real_part)) : no_output<Real<T>>());
   T dot = start_reduce(ctx, range, target.is_host(), SumOfTerms{}, deliver,
                        std::forward<List>(list)...);
   if (target.is_host() && info_of(range).is_last_part) collect_result(ctx, &dot, sizeof dot);

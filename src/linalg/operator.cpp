@@ -5,6 +5,7 @@
 
 #include "linalg/linear_map.hpp"
 #include "linalg/number_types.hpp"
+#include "runtime/graph_dependency.hpp"
 
 namespace ferrule {
 namespace {
@@ -15,11 +16,13 @@ using detail::Given;
 template <Number T>
 class FunctionMap final : public detail::LinearMap<T> {
  public:
-  FunctionMap(const Layout& rows, const Layout& cols, typename Operator<T>::Function function,
-              const OperatorOptions& options, std::optional<Vector<T>> diagonal)
+  using Function = typename Operator<T>::Function;
+
+  FunctionMap(const Layout& rows, const Layout& cols, Function function,
+              const OperatorTraits& traits, std::optional<Vector<T>> diagonal)
       : detail::LinearMap<T>(rows, cols),
         function_(std::move(function)),
-        options_(options),
+        traits_(traits),
         diagonal_(std::move(diagonal)) {
     if (this->rows() < 0 || this->cols() < 0)
       throw UsageError("an operator cannot have a negative size");
@@ -27,30 +30,79 @@ class FunctionMap final : public detail::LinearMap<T> {
   }
 
   void apply(Context& ctx, const Vector<T>& x, Vector<T>& y) override {
-    if (options_.recordable) {
-      function_(ctx, x, y);
-    } else if (detail::is_recording(ctx)) {
-      throw UsageError("cannot record an operator that was not declared recordable");
-    } else if (!detail::gate_is_closed(ctx)) {
-      // The function may look at its results on the host, so it runs whole or not at all.
-      const detail::Gate ungated(ctx, nullptr);
-      function_(ctx, x, y);
+    call(ctx, function_, x, y, this->rows());
+  }
+
+  void apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y) override {
+    if (!adjoint_ && !traits_.hermitian) {
+      throw UsageError(
+          "an operator's function has no adjoint: declare it hermitian, or call set_adjoint");
     }
-    detail::require_size("the result of an operator's function", this->rows(), y.size());
+    call(ctx, adjoint_ ? adjoint_ : function_, x, y, this->cols());
   }
 
   std::optional<Vector<T>> diagonal(Context& ctx) override {
     if (!diagonal_) return std::nullopt;
     return diagonal_->clone(ctx);
   }
-  bool recordable() const override { return options_.recordable; }
-  bool is_hermitian(Context& /*ctx*/) override { return options_.hermitian; }
+  OperatorTraits declared_traits() const override { return traits_; }
+  std::uint64_t version() const override { return version_; }
+
+  void set_adjoint(Function adjoint) {
+    if (!adjoint) throw UsageError("set_adjoint needs a function");
+    adjoint_ = std::move(adjoint);
+    mark_changed();
+  }
+
+  void set_diagonal(Vector<T> diagonal) {
+    detail::require_layout("an operator's diagonal", this->row_layout(), diagonal.layout());
+    detail::require_layout("an operator's diagonal", this->column_layout(), diagonal.layout());
+    diagonal_ = std::move(diagonal);
+    mark_changed();
+  }
+
+  void mark_changed() {
+    ++version_;
+    launches_.outdate();
+  }
 
  private:
-  typename Operator<T>::Function function_;
-  OperatorOptions options_;
+  void call(Context& ctx, const Function& function, const Vector<T>& x, Vector<T>& y, Index size) {
+    if (traits_.recordable) {
+      launches_.record(ctx);
+      function(ctx, x, y);
+    } else if (detail::is_recording(ctx)) {
+      throw UsageError("cannot record an operator that was not declared recordable");
+    } else if (!detail::gate_is_closed(ctx)) {
+      // The function may look at its results on the host, so it runs whole or not at all.
+      const detail::Gate ungated(ctx, nullptr);
+      function(ctx, x, y);
+    }
+    detail::require_size("the result of an operator's function", size, y.size());
+  }
+
+  Function function_;
+  Function adjoint_;
+  OperatorTraits traits_;
   std::optional<Vector<T>> diagonal_;
+  std::uint64_t version_ = 0;
+  detail::GraphDependency launches_;
 };
+
+template <class T>
+FunctionMap<T>& function_of(const char* operation, const Operator<T>& a) {
+  auto* map = dynamic_cast<FunctionMap<T>*>(&detail::map_of(a));
+  if (map != nullptr) return *map;
+  throw UsageError(fmt::format("{} is for an operator that was made from a function", operation));
+}
+
+template <class T>
+void require_product(const char* operation, const Layout& from, const Vector<T>& x,
+                     const Layout& to, const Vector<T>& y) {
+  detail::require_layout(operation, from, x.layout());
+  detail::require_layout(operation, to, y.layout());
+  detail::require_distinct(operation, {detail::storage_of(x), detail::storage_of(y)});
+}
 
 template <class T>
 T weighted_dot(Context& ctx, const char* name, const Operator<T>& a, const Vector<T>& x,
@@ -64,26 +116,14 @@ T weighted_dot(Context& ctx, const char* name, const Operator<T>& a, const Vecto
 }  // namespace
 
 template <Number T>
-T detail::LinearMap<T>::apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y,
-                                  const Vector<T>& w, const DotTarget<T>& target) {
-  Vector<T> temporary = [&] {
-    const SetUpScope set_up(ctx);
-    return y != nullptr ? Vector<T>() : Vector<T>(row_layout());
-  }();
-  Vector<T>& product = y != nullptr ? *y : temporary;
-  apply(ctx, x, product);
-  return dot_to_target(ctx, dot_range(product), product, w, target);
-}
-
-template <Number T>
 Operator<T>::Operator(const Layout& rows, const Layout& cols, Function apply,
-                      const OperatorOptions& options)
-    : map_(std::make_shared<FunctionMap<T>>(rows, cols, std::move(apply), options, std::nullopt)) {}
+                      const OperatorTraits& traits)
+    : map_(std::make_shared<FunctionMap<T>>(rows, cols, std::move(apply), traits, std::nullopt)) {}
 
 template <Number T>
-Operator<T>::Operator(Vector<T> diagonal, Function apply, const OperatorOptions& options) {
+Operator<T>::Operator(Vector<T> diagonal, Function apply, const OperatorTraits& traits) {
   const Layout layout = diagonal.layout();
-  map_ = std::make_shared<FunctionMap<T>>(layout, layout, std::move(apply), options,
+  map_ = std::make_shared<FunctionMap<T>>(layout, layout, std::move(apply), traits,
                                           std::move(diagonal));
 }
 
@@ -106,11 +146,39 @@ const Layout& Operator<T>::column_layout() const {
 template <Number T>
 void Operator<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y) const {
   detail::on_ranks_of(*this, [&] {
-    detail::require_layout("apply", column_layout(), x.layout());
-    detail::require_layout("apply", row_layout(), y.layout());
-    detail::require_distinct("apply", {detail::storage_of(x), detail::storage_of(y)});
+    require_product("apply", column_layout(), x, row_layout(), y);
     map().apply(ctx, x, y);
   });
+}
+
+template <Number T>
+void Operator<T>::apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y) const {
+  detail::on_ranks_of(*this, [&] {
+    require_product("apply_adjoint", row_layout(), x, column_layout(), y);
+    map().apply_adjoint(ctx, x, y);
+  });
+}
+
+template <Number T>
+OperatorTraits Operator<T>::traits(Context& ctx) const {
+  OperatorTraits traits = map().declared_traits();
+  traits.hermitian = detail::on_ranks_of(*this, [&] { return map().is_hermitian(ctx); });
+  return traits;
+}
+
+template <Number T>
+void Operator<T>::set_adjoint(Function apply_adjoint) {
+  function_of("set_adjoint", *this).set_adjoint(std::move(apply_adjoint));
+}
+
+template <Number T>
+void Operator<T>::mark_changed() {
+  function_of("mark_changed", *this).mark_changed();
+}
+
+template <Number T>
+void Operator<T>::mark_changed(Vector<T> diagonal) {
+  function_of("mark_changed", *this).set_diagonal(std::move(diagonal));
 }
 
 template <Number T>
@@ -156,7 +224,6 @@ void anorm(Context& ctx, const Given<Operator<T>>& a, const Vector<T>& x, Scalar
 
 #define INSTANTIATE(T)                                                                           \
   template class Operator<T>;                                                                    \
-  template class detail::LinearMap<T>;                                                           \
   template T adot(Context&, const Operator<T>&, const Vector<T>&, const Vector<T>&);             \
   template void adot(Context&, const Operator<T>&, const Vector<T>&, const Vector<T>&,           \
                      Scalar<T>&);                                                                \

@@ -2,11 +2,18 @@
 
 #include <ferrule/solve/options.hpp>
 
+#include "precond/kind.hpp"
+
 namespace ferrule::detail {
 
-inline constexpr int usual_block_size = 6;
-
 // Throws `UsageError`, naming the option.
-void validate(const SolveOptions& options, bool has_user_preconditioner);
+void validate(const SolveOptions& options);
+
+// The options that every rank must have alike, as text.
+std::string collective_options(const SolveOptions& options);
+
+inline const PreconditionerKind& kind_of(Precond precond) {
+  return preconditioner_kinds().at(static_cast<std::size_t>(precond));
+}
 
 }  // namespace ferrule::detail

@@ -1,44 +1,17 @@
 #include "solve/penalty_rows.hpp"
 
-#include <ferrule/parallel/extremes.hpp>
 #include <ferrule/parallel/for_each.hpp>
+#include <ferrule/parallel/reduce.hpp>
 
 #include "linalg/number_types.hpp"
 #include "linalg/sparse/sparse_map.hpp"
-#include "solve/preconditioner.hpp"
+#include "precond/jacobi.hpp"
 
 namespace ferrule::detail {
 namespace {
 
 // From here on, two Jacobi steps solve such a row to the precision of a double.
 constexpr double penalty_ratio = 1e8;
-
-template <class R>
-struct Largest {
-  R coupling;
-  R diagonal;
-
-  FERRULE_INLINE friend Largest operator+(Largest a, Largest b) {
-    return {KeepExtreme<true>{}(a.coupling, b.coupling),
-            KeepExtreme<true>{}(a.diagonal, b.diagonal)};
-  }
-};
-
-template <class T>
-struct MeasureRow {
-  using IsScalarCode = void;
-
-  FERRULE_INLINE Largest<Real<T>> operator()(Index row, const PatternView& pattern,
-                                             Span<const T> values) const {
-    Largest<Real<T>> largest{};
-    for (Index entry = pattern.begin(row); entry < pattern.end(row); ++entry) {
-      const Real<T> size = modulus(values[entry]);
-      const bool on_diagonal = pattern.columns[entry] == row;
-      largest = largest + Largest<Real<T>>{on_diagonal ? 0 : size, on_diagonal ? size : 0};
-    }
-    return largest;
-  }
-};
 
 template <class T>
 struct MarkRow {
@@ -65,24 +38,24 @@ struct Relax {
 }  // namespace
 
 template <Number T>
-std::unique_ptr<PenaltyRows<T>> PenaltyRows<T>::find(Context& ctx, SparseMap<T>& matrix) {
+std::unique_ptr<PenaltyRows<T>> PenaltyRows<T>::find(Context& ctx, SparseMap<T>& matrix,
+                                                     const RowSummary& summary) {
   const Layout& rows = matrix.row_layout();
-  const auto largest = sum(ctx, {rows, "penalty: measure"}, matrix.pattern()->view(),
-                           read(matrix.values()), MeasureRow<T>{});
-  const double threshold = penalty_ratio * largest.coupling;
-  if (!(threshold > 0 && largest.diagonal >= threshold) || !is_finite(largest.diagonal))
+  const double threshold = penalty_ratio * summary.largest_coupling;
+  if (!(threshold > 0 && summary.largest_diagonal >= threshold) ||
+      !is_finite(summary.largest_diagonal))
     return nullptr;
   SparseMatrix<T> reduced = make_matrix(matrix.pattern(), matrix.values().clone(ctx));
-  Vector<T> diagonal = reduced.diagonal(ctx);
+  const Vector<T> diagonal = reduced.diagonal(ctx);
   Array<std::uint8_t> marks(rows.local_size());
   if (sum(ctx, {rows, "penalty: mark"}, read(diagonal), write(marks), MarkRow<T>{threshold}) ==
       rows.global_size()) {
     return nullptr;
   }
+  Vector<T> inverses = jacobi_weights(ctx, "solve", reduced);
   Vector<T> unused(rows);
   reduced.impose_dirichlet(ctx, marks, Vector<T>(rows), unused);
-  return std::make_unique<PenaltyRows>(
-      std::move(marks), jacobi_weights(ctx, std::move(diagonal), false), std::move(reduced));
+  return std::make_unique<PenaltyRows>(std::move(marks), std::move(inverses), std::move(reduced));
 }
 
 template <Number T>

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "linalg/sparse/sparse_map.hpp"
+#include "solve/measurements.hpp"
 
 namespace ferrule::detail {
 
@@ -14,7 +15,8 @@ template <Number T>
 class PenaltyRows {
  public:
   // Null if there are none, or no others.
-  static std::unique_ptr<PenaltyRows> find(Context& ctx, SparseMap<T>& matrix);
+  static std::unique_ptr<PenaltyRows> find(Context& ctx, SparseMap<T>& matrix,
+                                           const RowSummary& summary);
 
   PenaltyRows(Array<std::uint8_t> is_penalty, Vector<T> inverses, SparseMatrix<T> reduced)
       : is_penalty_(std::move(is_penalty)),
@@ -22,7 +24,7 @@ class PenaltyRows {
         reduced_(std::move(reduced)) {}
 
   // The matrix with the identity in their place.
-  SparseMap<T>& reduced() const { return sparse_of(reduced_); }
+  const SparseMatrix<T>& reduced() const { return reduced_; }
 
   // Sets these rows of v to zero.
   void clear(Context& ctx, Vector<T>& v) const;

@@ -1,17 +1,15 @@
-// The loop around the Krylov methods: it restarts them, moves from one to the next, and keeps x
-// from any run that made things worse.
+// Keeps the set-up between solves, and takes each solve through the policy's steps.
 
-#include <algorithm>
 #include <chrono>
-#include <cmath>
+#include <ferrule/linalg/operator_algebra.hpp>
 #include <ferrule/runtime/profile.hpp>
 #include <ferrule/solve/solver.hpp>
 
 #include "linalg/number_types.hpp"
-#include "solve/batch_runner.hpp"
+#include "runtime/agreement.hpp"
+#include "solve/checked_solve.hpp"
 #include "solve/options.hpp"
-#include "solve/progress_channel.hpp"
-#include "solve/true_residual.hpp"
+#include "solve/policy.hpp"
 
 namespace ferrule {
 namespace detail {
@@ -23,14 +21,10 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-// The restarts in a row that may fail to lower the true residual by a tenth.
-constexpr int most_futile_restarts = 4;
-// A breakdown may leave the residual this much higher, and a restart from there still help.
-constexpr double most_growth_at_breakdown = 1e3;
-
-// CG lowers the error at every step, even while its residual does not fall.
-Index patience_of(Method method, Index rows) {
-  return method == Method::cg ? 1000 + 10 * rows : 2000 + rows / 10;
+void require_one_preconditioner(Precond option, bool has_operator) {
+  if (option == Precond::automatic || has_operator == (option == Precond::user)) return;
+  throw UsageError(has_operator ? "give a preconditioner as an operator or as an option, not both"
+                                : "Precond::user needs an operator as the preconditioner");
 }
 
 }  // namespace
@@ -38,298 +32,225 @@ Index patience_of(Method method, Index rows) {
 template <Number T>
 class SolverState {
  public:
-  SolverState(const Operator<T>& a, std::optional<Operator<T>> preconditioner,
-              const SolveOptions& options)
-      : a_(a),
-        preconditioner_(std::move(preconditioner)),
-        options_(options),
-        work_(a.row_layout()),
-        multigrid_(a.row_layout(), std::max(options.block_size, 1)) {
-    collectively(group(), [&] { validate(options, preconditioner_.has_value()); });
-    require_layout("solve: the columns of a square operator", a.row_layout(), a.column_layout());
-    if (!preconditioner_) return;
-    require_layout("solve: the preconditioner", a.row_layout(), preconditioner_->row_layout());
-    require_layout("solve: the preconditioner", a.row_layout(), preconditioner_->column_layout());
+  SolverState(const Operator<T>& a, std::optional<Operator<T>> m, const SolveOptions& options)
+      : a_(a), user_m_(std::move(m)), options_(options), hints_{options.block_size} {
+    collectively(group(), [&] {
+      validate(options);
+      require_one_preconditioner(options.precond, user_m_.has_value());
+    });
+    require_system("solve", a, user_m_);
   }
 
   SolveResult solve(Context& ctx, const Vector<T>& b, Vector<T>& x) {
+    require_idle();
     require_layout("solve: b", a_.row_layout(), b.layout());
     require_layout("solve: x", a_.row_layout(), x.layout());
     collectively(group(), [&] { require_distinct("solve", {storage_of(b), storage_of(x)}); });
     // A solve inside another's operator is not subject to that one's gate.
     const Gate ungated(ctx, nullptr);
+    is_solving_ = true;
+    const std::shared_ptr<void> at_end(nullptr, [this](void*) {
+      is_solving_ = false;
+      checked_ = nullptr;
+    });
     try {
-      return make_together(a_.row_layout().communicator(),
-                           [&] { return solve_checked(ctx, b, x); });
+      return make_together(a_.row_layout().communicator(), [&] { return run(ctx, b, x); });
     } catch (...) {
       // Half-made set-up, or arrays that a failed kernel wrote, must not serve the next solve.
-      forget_set_up();
+      set_up_.reset();
       throw;
     }
   }
 
   void set_near_null_space(std::vector<Vector<T>> vectors) {
-    multigrid_.set_near_null_space(std::move(vectors));
-    forget_set_up();
+    require_idle();
+    hints_.set_near_null_space(a_.row_layout(), std::move(vectors));
+    set_up_.reset();
+  }
+
+  void set_tolerance(double rtol, double atol) {
+    require_idle();
+    validate({.rtol = rtol, .atol = atol});
+    options_.rtol = rtol;
+    options_.atol = atol;
   }
 
   Vector<T> current_solution(Context& ctx) const {
-    if (monitored_.x == nullptr)
-      throw UsageError("only a monitor can ask for the current solution");
-    Vector<T> x = work_.e.clone(ctx);
-    method_->preview(ctx, x);
-    scale_by_power_of_two(ctx, -monitored_.exponent, x, monitored_.x);
-    return x;
+    std::optional<Vector<T>> x =
+        checked_ != nullptr ? checked_->current_solution(ctx) : std::nullopt;
+    if (!x) throw UsageError("only a monitor can ask for the current solution");
+    return std::move(*x);
   }
 
  private:
-  // Set while the monitor runs.
-  struct Monitored {
-    const Vector<T>* x = nullptr;
-    int exponent = 0;
-  };
+  struct SetUp {
+    SetUp(const Layout& layout, const SolveOptions& options) : correction(layout, options) {}
 
-  // One call of `solve`.
-  struct Job {
-    Context& ctx;
-    Vector<T>& x;
-    TrueResidual<T> judge;
-    SolveResult& result;
-    Residual residual{};  // of x
-    bool r_is_current = true;
+    // For the versions of A and of the user's preconditioner.
+    std::uint64_t a_version = 0;
+    std::uint64_t m_version = 0;
+    std::optional<Problem<T>> problem;
+    Plan plan;
+    std::optional<Operator<T>> m;  // none for the identity
+    PreconditionerReport report;
+    bool m_is_current = false;
+
+    // These serve new values too.
+    Index monitor_interval = no_index;
+    Correction<T> correction;
+    std::optional<Step> built_for;
+    std::unique_ptr<Builder<T>> builder;
   };
 
   ProcessGroup* group() const { return group_of(a_.row_layout()); }
 
-  void forget_set_up() {
-    monitored_ = {};
-    runner_.reset();
-    method_.reset();
-    set_up_.reset();
-    multigrid_.clear();
-    work_ = Workspace<T>(a_.row_layout());
+  void require_idle() const {
+    if (is_solving_) throw UsageError("a solver cannot be used from within its own solve");
   }
 
-  SolveResult solve_checked(Context& ctx, const Vector<T>& b, Vector<T>& x) {
+  SolveResult run(Context& ctx, const Vector<T>& b, Vector<T>& x) {
     SolveResult result;
     Clock::time_point start = Clock::now();
+    require_same_on_all_ranks();
     update_set_up(ctx);
     result.setup_seconds = seconds_since(start);
-    result.method = set_up_->candidates().front();
 
     start = Clock::now();
     const ProfileScope scope(ctx, "solve");
-    Job job{ctx, x, TrueResidual<T>(ctx, map_of(a_), b, options_, *set_up_, work_), result};
-    job.residual = job.judge.measure(ctx, x);
-    if (job.judge.ordinary_b_norm() == 0 && !job.judge.accepts(job.residual)) {
-      // The solution is zero, and no iteration would reach that exactly.
-      fill(ctx, x, 0);
-      job.residual = job.judge.measure(ctx, x);
-    }
-    if (options_.keep_history) result.history.push_back(job.residual.solvable);
-    result.reason = try_methods(job);
-    result.precond = set_up_->precond();
-    if (result.precond == Precond::amg) {
-      result.levels = multigrid_.levels();
-      result.depends_on_split = group() != nullptr;
-    }
-    result.residual = job.residual.whole;
-    result.relative_residual = result.residual / (job.judge.b_norm() == 0 ? 1 : job.judge.b_norm());
+    SetUp& set_up = *set_up_;
+    result.method = set_up.plan.steps.front().method;
+    CheckedSolve<T> checked(ctx, *set_up.problem, set_up.correction, options_,
+                            set_up.monitor_interval, b, x, result);
+    checked_ = &checked;
+    const std::optional<Reason> at_start = checked.reason_at_start();
+    const Findings findings = checked.finish(at_start ? *at_start : take_steps(ctx, result));
+    describe_set_up(result);
+    result.message = diagnose(ctx, *set_up.problem, user_m_, b, x, result, findings);
     result.solve_seconds = seconds_since(start);
     return result;
   }
 
+  void require_same_on_all_ranks() const {
+    if (group() == nullptr) return;
+    const std::size_t vectors = hints_.near_null_space ? hints_.near_null_space->size() : 0;
+    require_same_options(
+        group(), "solve",
+        collective_options(options_) + (user_m_ ? " user " : " ") + std::to_string(vectors));
+  }
+
   void update_set_up(Context& ctx) {
-    if (!is_true_anywhere(group(), !set_up_ || version_ != map_of(a_).version())) return;
-    monitor_interval_ =
-        least_over(group(), options_.monitor ? options_.monitor_interval : no_index);
+    const std::uint64_t a_version = map_of(a_).version();
+    const std::uint64_t m_version = user_m_ ? map_of(*user_m_).version() : 0;
+    const bool is_new = !set_up_;
+    const std::vector<Index> changes =
+        sum_over(group(), {is_new ? 1 : 0, !is_new && set_up_->a_version != a_version ? 1 : 0,
+                           !is_new && set_up_->m_version != m_version ? 1 : 0});
+    if (changes[0] + changes[1] + changes[2] == 0) return;
+
     const ProfileScope scope(ctx, "set-up");
-    runner_.reset();
-    set_up_.emplace(ctx, a_, preconditioner_, options_, work_, multigrid_);
-    set_up_->precondition_for(ctx, set_up_->candidates().front());
-    version_ = map_of(a_).version();
+    if (changes[0] > 0) {
+      set_up_.emplace(a_.row_layout(), options_).monitor_interval =
+          least_over(group(), options_.monitor ? options_.monitor_interval : no_index);
+    }
+    SetUp& set_up = *set_up_;
+    set_up.a_version = a_version;
+    set_up.m_version = m_version;
+    forget_preconditioner();
+    if (changes[0] + changes[1] > 0) set_up.problem.emplace(ctx, a_, options_);
+    set_up.plan = make_plan(ctx, *set_up.problem, user_m_, options_, hints_);
+    precondition_for(ctx, set_up.plan.steps.front());
+    if (set_up.plan.tries_multigrid && set_up.report.has_stalled) {
+      set_up.plan.give_up_multigrid();
+      precondition_for(ctx, set_up.plan.steps.front());
+    }
     ctx.synchronize();
   }
 
-  Reason try_methods(Job& job) {
-    if (!std::isfinite(job.judge.b_norm()) || !std::isfinite(job.residual.whole))
-      return Reason::not_finite;
-    if (job.judge.accepts(job.residual)) return Reason::converged;
-    Reason reason = Reason::converged;
-    for (const Method method : set_up_->candidates()) {
-      const Index before = job.result.iterations;
-      job.result.method = method;
-      reason = try_method(job, method);
-      job.result.attempts.push_back({method, reason, job.result.iterations - before});
-      if (reason == Reason::converged || reason == Reason::iteration_limit ||
-          reason == Reason::inconsistent || reason == Reason::stopped) {
-        break;
-      }
-      // At the limit of the precision, no other method would do better.
-      if (job.residual.solvable <= 16 * Limits<Real<T>>::epsilon * job.judge.ordinary_b_norm())
-        break;
-    }
-    return reason;
+  void forget_preconditioner() {
+    set_up_->correction.forget_system();
+    set_up_->m.reset();
+    set_up_->report = {};
+    set_up_->m_is_current = false;
   }
 
-  Reason try_method(Job& job, Method method) {
-    select(job.ctx, method);
-    Patience patience{job.residual.solvable, job.result.iterations, patience_of(method, a_.rows())};
-    double target = job.judge.target();
-    for (int futile = 0;;) {
-      const double before = job.residual.solvable;
-      if (job.result.iterations >= options_.max_iterations) return Reason::iteration_limit;
-      if (before == 0) return Reason::stagnation;
-      const Reason ending = run_once(job, target, patience);
-      const bool is_kept = keep_if_useful(job, ending);
-      if (job.judge.accepts(job.residual)) return Reason::converged;
-      if (job.residual.solvable <= job.judge.target() &&
-          job.residual.ordinary > 2 * job.residual.solvable) {
-        return Reason::inconsistent;
-      }
-      const bool may_restart = ending == Reason::converged || ending == Reason::breakdown;
-      const Reason failure = ending == Reason::converged ? Reason::stagnation : ending;
-      if (ending == Reason::iteration_limit) {
-        if (!is_kept) return Reason::not_finite;
-        continue;
-      }
-      futile = job.residual.solvable < 0.9 * before ? 0 : futile + 1;
-      if (!may_restart || !is_kept || futile >= most_futile_restarts) return failure;
-      // The estimate met the target but the true residual did not, so aim lower.
-      if (ending == Reason::converged) target = job.judge.target() / 2;
+  void precondition_for(Context& ctx, const Step& step) {
+    SetUp& set_up = *set_up_;
+    const bool is_same_kind =
+        set_up.built_for && set_up.built_for->precond == step.precond &&
+        set_up.built_for->needs_positive_weights() == step.needs_positive_weights();
+    if (is_same_kind && set_up.m_is_current) return;
+    forget_preconditioner();
+    if (!is_same_kind) set_up.builder = make_builder(step);
+    set_up.built_for = step;
+    const Operator<T>& a = set_up.problem->reduced();
+    set_up.m = set_up.builder ? set_up.builder->build(ctx, a, set_up.report) : user_m_;
+    set_up.correction.set_system(a, set_up.m);
+    set_up.m_is_current = true;
+  }
+
+  // Null for none, and for the user's.
+  std::unique_ptr<Builder<T>> make_builder(const Step& step) const {
+    const PreconditionerKind& kind = kind_of(step.precond);
+    if (!kind.list_options) return nullptr;
+    const OptionList options = kind.options_from(options_.precond_options);
+    if (step.needs_positive_weights()) options.find("jacobi.absolute")->set("true");
+    return kind.make_builder(options, hints_);
+  }
+
+  Reason take_steps(Context& ctx, SolveResult& result) {
+    Plan& plan = set_up_->plan;
+    for (std::size_t k = 0;; ++k) {
+      if (k > 0) plan.give_up_multigrid();
+      const Step step = plan.steps[k];
+      const Index before = result.iterations;
+      precondition_for(ctx, step);
+      const Reason reason = checked_->attempt(step.method, plan.trusts_preconditioner);
+      result.attempts.push_back({step.method, reason, result.iterations - before});
+      if (k + 1 == plan.steps.size() || !checked_->could_gain_from_another_method(reason))
+        return reason;
     }
   }
 
-  // Runs the method from the true residual, and leaves the new x in e.
-  Reason run_once(Job& job, double target, Patience& patience) {
-    Context& ctx = job.ctx;
-    if (!job.r_is_current) job.residual = job.judge.measure(ctx, job.x);
-    const int exponent = set_up_->scale_residual(ctx, job.residual.solvable);
-
-    constexpr double epsilon = Limits<Real<T>>::epsilon;
-    Progress progress{};
-    progress.iterations = job.result.iterations;
-    progress.limit = options_.max_iterations;
-    if (const int longest = method_->longest_run(); longest > 0) {
-      progress.limit = std::min(progress.limit, progress.iterations + longest);
-    }
-    progress.residual = std::ldexp(job.residual.solvable, exponent);
-    // Far below rounding, the estimate means nothing and would only underflow.
-    progress.target = std::max(std::ldexp(target, exponent), progress.residual * epsilon / 16);
-    progress.ceiling = progress.residual / epsilon;
-    progress.patience = patience;
-    progress.patience.best_residual = std::ldexp(patience.best_residual, exponent);
-    send_progress(ctx, progress, work_.progress);
-
-    method_->start(ctx);
-    progress = runner_->run(ctx, work_.progress, progress,
-                            [&](const Progress& now) { return watch(job, now, exponent); });
-    method_->complete(ctx);
-    scale_by_power_of_two(ctx, -exponent, work_.e, &job.x);
-    job.result.iterations = progress.iterations;
-    patience = progress.patience;
-    patience.best_residual = std::ldexp(patience.best_residual, -exponent);
-    return progress.reason;
-  }
-
-  bool keep_if_useful(Job& job, Reason ending) {
-    const Residual trial = job.judge.measure(job.ctx, work_.e);
-    // CG's iterate is the best so far even where its residual is not.
-    const bool was_cut_short = ending == Reason::iteration_limit || ending == Reason::stopped;
-    const double most_growth = ending == Reason::breakdown && job.result.method == Method::bicgstab
-                                   ? most_growth_at_breakdown
-                                   : 1;
-    job.r_is_current = std::isfinite(trial.whole) &&
-                       (was_cut_short || trial.solvable < most_growth * job.residual.solvable);
-    if (job.r_is_current) {
-      copy(job.ctx, work_.e, job.x);
-      job.residual = trial;
-    }
-    return job.r_is_current;
-  }
-
-  bool watch(Job& job, const Progress& now, int exponent) {
-    const bool is_new = now.iterations > job.result.iterations;
-    if (options_.keep_history && is_new) {
-      const auto ring = read(work_.history).on_host();
-      for (Index k = job.result.iterations; k < now.iterations; ++k) {
-        job.result.history.push_back(std::ldexp(ring[k % history_capacity], -exponent));
-      }
-    }
-    job.result.iterations = now.iterations;
-    if (!is_new || now.iterations % monitor_interval_ != 0) return true;
-    const Gate ungated(job.ctx, nullptr);
-    const double residual = std::ldexp(now.residual, -exponent) / job.judge.ordinary_b_norm();
-    monitored_ = {&job.x, exponent};
-    const bool stops = options_.monitor && !options_.monitor(now.iterations, residual);
-    monitored_ = {};
-    return !is_true_anywhere(group(), stops);
-  }
-
-  void select(Context& ctx, Method method) {
-    set_up_->precondition_for(ctx, method);
-    // A method keeps other vectors for a map than for weights.
-    const std::pair wanted(method, work_.m.map != nullptr);
-    if (!method_ || selected_ != wanted) {
-      runner_.reset();
-      method_.reset();
-      method_ = make_method(method);
-      selected_ = wanted;
-    }
-    if (runner_) return;
-    const int longest = method_->longest_run();
-    // Long iterations need no long batch, and those after the stop are not quite free.
-    const int usual_batch = work_.m.map || group() != nullptr ? 4
-                            : a_.rows() > (Index{1} << 20)    ? 8
-                                                              : 24;
-    const BatchRunner::Plan plan{
-        .batch = longest > 0 ? longest : usual_batch,
-        .recordable = group() == nullptr && work_.a->recordable() &&
-                      (!work_.m.map || work_.m.map->recordable()),
-        .whole_run = longest > 0,
-        .watch_every =
-            monitor_interval_ != no_index || options_.keep_history ? monitor_interval_ : 0,
-        .interrupt = options_.interrupt};
-    runner_.emplace(plan, [this](Context& target, int k) { method_->iterate(target, k); });
-  }
-
-  std::unique_ptr<KrylovMethod<T>> make_method(Method method) {
-    switch (method) {
-      case Method::cg:
-        return make_cg(work_);
-      case Method::minres:
-        return make_minres(work_);
-      case Method::bicgstab:
-        return make_bicgstab(work_);
-      default:
-        return make_gmres(work_, static_cast<int>(std::min<Index>(options_.restart, a_.rows())));
-    }
+  void describe_set_up(SolveResult& result) const {
+    const SetUp& set_up = *set_up_;
+    result.precond = set_up.built_for->precond;
+    const PreconditionerReport* of_user = user_m_ ? report_of(*user_m_) : nullptr;
+    result.levels = (of_user != nullptr ? *of_user : set_up.report).levels;
+    result.depends_on_split = map_of(a_).declared_traits().depends_on_split ||
+                              (set_up.m && map_of(*set_up.m).declared_traits().depends_on_split);
+    result.options = options_;
+    result.options.monitor = nullptr;
+    result.options.interrupt = nullptr;
+    if (result.attempts.size() != 1) return;
+    result.options.method = result.method;
+    if (!user_m_) result.options.precond = result.precond;
   }
 
   Operator<T> a_;
-  std::optional<Operator<T>> preconditioner_;
+  std::optional<Operator<T>> user_m_;
   SolveOptions options_;
-  Workspace<T> work_;
-  Multigrid<T> multigrid_;
-  std::optional<SetUp<T>> set_up_;
-  std::uint64_t version_ = 0;          // of the values that the set-up is for
-  Index monitor_interval_ = no_index;  // the shortest of any rank that has a monitor
-  Monitored monitored_;
-  std::pair<Method, bool> selected_;
-  std::unique_ptr<KrylovMethod<T>> method_;
-  std::optional<BatchRunner> runner_;
+  Hints<T> hints_;
+  std::optional<SetUp> set_up_;
+  bool is_solving_ = false;
+  CheckedSolve<T>* checked_ = nullptr;
 };
 
 }  // namespace detail
 
+double SolveResult::operator_complexity() const {
+  Index total = 0;
+  for (const MultigridLevel& level : levels) total += level.nnz;
+  return total == 0 ? 1 : static_cast<double>(total) / static_cast<double>(levels.front().nnz);
+}
+
 template <Number T>
 Solver<T>::Solver(const Operator<T>& a, const SolveOptions& options)
-    : state_(std::make_unique<detail::SolverState<T>>(a, std::nullopt, options)) {}
+    : state_(std::make_shared<detail::SolverState<T>>(a, std::nullopt, options)) {}
 
 template <Number T>
 Solver<T>::Solver(const Operator<T>& a, const Operator<T>& preconditioner,
                   const SolveOptions& options)
-    : state_(std::make_unique<detail::SolverState<T>>(a, preconditioner, options)) {}
+    : state_(std::make_shared<detail::SolverState<T>>(a, preconditioner, options)) {}
 
 template <Number T>
 Solver<T>::Solver(Solver&&) noexcept = default;
@@ -350,8 +271,14 @@ void Solver<T>::set_near_null_space(std::vector<Vector<T>> vectors) {
 }
 
 template <Number T>
+void Solver<T>::set_tolerance(double rtol, double atol) {
+  state().set_tolerance(rtol, atol);
+}
+
+template <Number T>
 SolveResult Solver<T>::solve(Context& ctx, const Vector<T>& b, Vector<T>& x) {
   if (detail::is_recording(ctx)) throw UsageError("cannot solve while a graph is recording");
+  const auto kept_alive = state_;  // even if the monitor assigns to this solver
   return state().solve(ctx, b, x);
 }
 
@@ -360,7 +287,38 @@ Vector<T> Solver<T>::current_solution(Context& ctx) const {
   return state().current_solution(ctx);
 }
 
-#define INSTANTIATE(T) template class Solver<T>;
+template <class T>
+Preconditioner<T> make_preconditioner(Context& ctx, const Operator<T>& a,
+                                      const SolveOptions& options,
+                                      detail::Given<std::vector<Vector<T>>> near_null_space) {
+  return detail::on_ranks_of(a, [&] {
+    detail::validate(options);
+    detail::require_one_preconditioner(options.precond, false);
+    detail::require_square("make_preconditioner", a);
+    Precond precond = options.precond;
+    if (precond == Precond::automatic) {
+      detail::Hints<T> hints{options.block_size};
+      if (!near_null_space.empty())
+        hints.near_null_space = std::make_shared<std::vector<Vector<T>>>();
+      detail::Problem<T> problem(ctx, a, options);
+      precond = detail::make_plan<T>(ctx, problem, std::nullopt, {.method = Method::gmres}, hints)
+                    .steps.front()
+                    .precond;
+    }
+    if (precond == Precond::none) {
+      return Preconditioner<T>(ctx, "none",
+                               [layout = a.row_layout()](Context&) { return identity<T>(layout); });
+    }
+    const detail::PreconditionerKind& kind = detail::kind_of(precond);
+    return detail::set_up_preconditioner(ctx, a, kind, kind.options_from(options.precond_options),
+                                         options.block_size, std::move(near_null_space));
+  });
+}
+
+#define INSTANTIATE(T)                                                         \
+  template class Solver<T>;                                                    \
+  template Preconditioner<T> make_preconditioner(Context&, const Operator<T>&, \
+                                                 const SolveOptions&, std::vector<Vector<T>>);
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 
 }  // namespace ferrule

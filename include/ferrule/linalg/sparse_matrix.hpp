@@ -87,8 +87,6 @@ class SparseMatrix : public Operator<T> {
   SparseMatrix transpose(Context& ctx) const;
   /// The conjugate transpose.
   SparseMatrix adjoint(Context& ctx) const;
-  /// y = Aᴴ·x. The first call builds and keeps the adjoint.
-  void apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y) const;
 
   // These change values and keep the pattern. In one process, none of them allocates or waits.
 

@@ -1,21 +1,16 @@
 #pragma once
 
-#include <ferrule/portable/index.hpp>
+#include <ferrule/krylov/method.hpp>
+#include <ferrule/portable/number.hpp>
+#include <ferrule/precond/report.hpp>
 #include <functional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 namespace ferrule {
 
-/// A Krylov method.
-enum class Method : std::uint8_t {
-  automatic,  ///< Chosen from the matrix. If it fails, the next one is tried.
-  cg,         ///< Conjugate gradients, for Hermitian definite systems.
-  minres,     ///< For Hermitian systems. The preconditioner must be positive definite.
-  bicgstab,   ///< For any system.
-  gmres,      ///< Restarted and flexible, for any system.
-};
-
-/// A preconditioner.
+/// A preconditioner that the solver makes from A, and renews whenever A changes.
 enum class Precond : std::uint8_t {
   automatic,     ///< Multigrid where it pays, or else Jacobi if the diagonal is known.
   none,          ///< The identity.
@@ -26,33 +21,15 @@ enum class Precond : std::uint8_t {
   user,          ///< Reported when the caller gave an operator.
 };
 
-/// Why a solve ended.
-enum class Reason : std::uint8_t {
-  converged,        ///< The recomputed residual meets the tolerance.
-  iteration_limit,  ///< It reached `max_iterations`.
-  stagnation,       ///< The residual stopped falling, as it does at the limit of the precision.
-  divergence,       ///< The residual grew without bound.
-  breakdown,        ///< The method would divide by zero, and restarting did not help.
-  indefinite,       ///< The operator or preconditioner is not definite, as the method needs.
-  not_finite,       ///< The input or an iterate holds NaN or infinity.
-  inconsistent,     ///< b has a part in the null space; x is the least-squares solution.
-  stopped,          ///< The monitor said so.
-};
-
-/// The names that the command line uses.
-const char* to_string(Method method);
+/// The name that the command line uses.
 const char* to_string(Precond precond);
-const char* to_string(Reason reason);
-
-/// The most unknowns at a node, and the most vectors in a near null space.
-inline constexpr int max_block_size = 32;
 
 /// New fields are only ever appended.
 struct SolveOptions {
   /// Which method and preconditioner to use.
   Method method = Method::automatic;
   Precond precond = Precond::automatic;
-  /// Converged means ‖b − Ax‖₂ ≤ max(rtol·‖b‖₂, atol).
+  /// Converged means ‖b − Ax‖₂ ≤ max(rtol·‖b‖₂, atol), and see `row_scaled_factor`.
   double rtol = 1e-8;
   double atol = 0;
   /// Over all methods tried.
@@ -74,7 +51,44 @@ struct SolveOptions {
   /// Called every few iterations, with no further wait for the device. Throw from it to abandon the
   /// solve.
   std::function<void()> interrupt{};
+  /// With each row of a sparse matrix divided by its largest entry, the relative residual must be
+  /// within this many times the tolerance too. Zero drops that test.
+  double row_scaled_factor = 100;
+  /// The preconditioners' own options, such as {{"amg.smoother.degree", "4"}}.
+  OptionMap precond_options{};
 };
+
+/// What a solve with no options uses. In single precision, `rtol` is 1e-5.
+template <Number T>
+SolveOptions default_options() {
+  return sizeof(Real<T>) == sizeof(float) ? SolveOptions{.rtol = 1e-5} : SolveOptions{};
+}
+
+/// One row of the option table. New fields are only ever appended.
+struct OptionInfo {
+  /// Such as "rtol" or "amg.smoother.degree".
+  std::string key;
+  /// "integer", "real", "boolean" or "choice".
+  std::string type;
+  std::string default_value;
+  /// Such as "1 to 1000", or the choices with ", " between them.
+  std::string range;
+  std::string help;
+};
+
+/// Every option that can be given as text.
+std::vector<OptionInfo> option_table();
+
+/// Sets one option. An unknown key or a bad value throws `UsageError`, which names the nearest key
+/// or the range. Case does not matter, and `-` and `_` are alike.
+void set_option(SolveOptions& options, std::string_view key, std::string_view value);
+
+/// Applies settings such as "method=cg amg.smoother.degree=4" to `options`. White space, commas or
+/// semicolons separate them.
+SolveOptions parse_options(std::string_view settings, SolveOptions options = {});
+
+/// The solver's own options as text, with those of the preconditioners that have been set.
+OptionMap option_values(const SolveOptions& options);
 
 /// One method's part in a solve.
 struct Attempt {
@@ -82,13 +96,6 @@ struct Attempt {
   Method method;
   Reason reason;
   Index iterations;
-};
-
-/// The size of one matrix of a multigrid hierarchy.
-struct MultigridLevel {
-  /// Its rows and stored entries.
-  Index rows;
-  Index nnz;
 };
 
 /// How a solve went. It is the same on every rank, but for the times.
@@ -115,6 +122,10 @@ struct SolveResult {
   std::vector<MultigridLevel> levels;
   /// Whether another number of ranks or another split could give other bits, as with multigrid.
   bool depends_on_split = false;
+  /// Why it failed, or why it was slow, in words that a user can act on. Often empty otherwise.
+  std::string message;
+  /// Options that repeat it, with no callbacks. Where one method ran, `automatic` is resolved.
+  SolveOptions options;
 
   /// Whether x meets the tolerance.
   bool converged() const { return reason == Reason::converged; }

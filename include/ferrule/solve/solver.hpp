@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ferrule/linalg/operator.hpp>
+#include <ferrule/precond/preconditioner.hpp>
 #include <ferrule/solve/options.hpp>
 
 namespace ferrule {
@@ -16,9 +17,11 @@ template <Number T>
 class Solver {
  public:
   /// The set-up waits for the first solve.
-  explicit Solver(const Operator<T>& a, const SolveOptions& options = {});
-  /// `preconditioner` applies an approximation of A⁻¹.
-  Solver(const Operator<T>& a, const Operator<T>& preconditioner, const SolveOptions& options = {});
+  explicit Solver(const Operator<T>& a, const SolveOptions& options = default_options<T>());
+  /// `preconditioner` applies an approximation of A⁻¹, as those of `amg` and the other factories
+  /// do. The solver never refreshes it.
+  Solver(const Operator<T>& a, const Operator<T>& preconditioner,
+         const SolveOptions& options = default_options<T>());
 
   Solver(Solver&&) noexcept;
   Solver& operator=(Solver&&) noexcept;
@@ -27,6 +30,9 @@ class Solver {
   /// For multigrid: up to 32 vectors that A nearly annihilates away from the boundary, such as
   /// rigid-body modes. Without them it takes a constant for each unknown of a node.
   void set_near_null_space(std::vector<Vector<T>> vectors);
+
+  /// Replaces the options of these names for later solves, and keeps the set-up.
+  void set_tolerance(double rtol, double atol = 0);
 
   /// Starts from the x that it is given. Not converging is a result, not an exception.
   [[nodiscard]] SolveResult solve(Context& ctx, const Vector<T>& b, Vector<T>& x);
@@ -37,14 +43,21 @@ class Solver {
  private:
   detail::SolverState<T>& state() const;
 
-  std::unique_ptr<detail::SolverState<T>> state_;
+  std::shared_ptr<detail::SolverState<T>> state_;
 };
+
+/// The factory that `options.precond` names, with `block_size` and `precond_options`: for a choice
+/// that is made at run time.
+template <class T>
+Preconditioner<T> make_preconditioner(Context& ctx, const Operator<T>& a,
+                                      const SolveOptions& options,
+                                      detail::Given<std::vector<Vector<T>>> near_null_space = {});
 
 /// One solve with a `Solver` of its own.
 template <class T>
 [[nodiscard]] SolveResult solve(Context& ctx, const detail::Given<Operator<T>>& a,
                                 const Vector<T>& b, Vector<T>& x,
-                                const SolveOptions& options = {}) {
+                                const SolveOptions& options = default_options<T>()) {
   return Solver<T>(a, options).solve(ctx, b, x);
 }
 
@@ -53,7 +66,7 @@ template <class T>
 [[nodiscard]] SolveResult solve(Context& ctx, const detail::Given<Operator<T>>& a,
                                 const detail::Given<Operator<T>>& preconditioner,
                                 const Vector<T>& b, Vector<T>& x,
-                                const SolveOptions& options = {}) {
+                                const SolveOptions& options = default_options<T>()) {
   return Solver<T>(a, preconditioner, options).solve(ctx, b, x);
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "linalg/number_types.hpp"
-#include "linalg/sparse/sparse_map.hpp"
+#include "linalg/sparse/symmetry.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -67,14 +67,14 @@ struct CopyExcerptValues {
 };
 
 template <class T, class Argument>
-std::unique_ptr<SparseMap<T>> make_excerpt(Context& ctx, const Argument& excerpt, Index rows,
-                                           Index cols) {
+std::unique_ptr<LocalMatrix<T>> make_excerpt(Context& ctx, const Argument& excerpt, Index rows,
+                                             Index cols) {
   auto pattern = std::make_shared<Pattern>(Pattern{rows, cols, Array<Index>(rows + 1), {}});
   for_each(ctx, {rows, "distribute: lengths"}, excerpt, update(pattern->offsets), MeasureExcerpt{});
   pattern->columns = Array<Column>(lengths_to_offsets(ctx, pattern->offsets));
   for_each(ctx, {rows, "distribute: copy columns"}, excerpt, read(pattern->offsets),
            write(pattern->columns), CopyExcerptColumns{});
-  return std::make_unique<SparseMap<T>>(pattern, Vector<T>());
+  return std::make_unique<LocalMatrix<T>>(pattern, Vector<T>());
 }
 
 template <class T, class Argument>
@@ -107,11 +107,10 @@ struct StoreInRow {
 }  // namespace
 
 template <Number T>
-DistributedProduct<T>::DistributedProduct(Context& ctx, const Pattern& pattern)
-    : distribution_(pattern.distribution),
-      own_(make_excerpt<T>(ctx, own_columns(pattern), pattern.rows, pattern.cols)),
-      exchange_(distribution_->route),
-      unwanted_product_(distribution_->rows) {
+void DistributedMatrix<T>::make_storage(Context& ctx) {
+  const Pattern& pattern = *this->pattern();
+  own_ = make_excerpt<T>(ctx, own_columns(pattern), pattern.rows, pattern.cols);
+  unwanted_product_ = Vector<T>(this->row_layout());
   std::vector<Column> ghost_rows;
   for (const RowAndColumn& place : places_of_ghost_entries(ctx, pattern)) {
     if (ghost_rows.empty() || ghost_rows.back() != place.row)
@@ -126,15 +125,16 @@ DistributedProduct<T>::DistributedProduct(Context& ctx, const Pattern& pattern)
                                           std::ranges::lower_bound(ghost_rows, side.span.end)));
     if (side.ghost_rows.empty()) continue;
     side.matrix = make_excerpt<T>(ctx, whole_rows(pattern, side.ghost_rows), side.ghost_rows.size(),
-                                  distribution_->width());
+                                  pattern.distribution->width());
   }
+  load_storage(ctx);
+  ctx.synchronize();
 }
 
 template <Number T>
-DistributedProduct<T>::~DistributedProduct() = default;
-
-template <Number T>
-void DistributedProduct<T>::load(Context& ctx, const Pattern& pattern, const Vector<T>& values) {
+void DistributedMatrix<T>::load_storage(Context& ctx) {
+  const Pattern& pattern = *this->pattern();
+  const Vector<T>& values = this->values();
   load_excerpt(ctx, own_columns(pattern), values, *own_);
   if (!keeps_own_values_) own_->keep_only_products(ctx);
   for (Side& side : sides_) {
@@ -145,15 +145,20 @@ void DistributedProduct<T>::load(Context& ctx, const Pattern& pattern, const Vec
 }
 
 template <Number T>
-bool DistributedProduct<T>::own_block_is_known_hermitian() const {
-  return own_->is_known_hermitian();
+bool DistributedMatrix<T>::is_hermitian(Context& ctx) {
+  if (this->row_layout().global_size() != this->column_layout().global_size()) return false;
+  this->prepare(ctx);
+  require_layout("is_hermitian", this->row_layout(), this->column_layout());
+  const bool holds_here = ghost_entries_are_mirrored(ctx, *this->pattern(), this->values()) &&
+                          (own_->is_known_hermitian() || own_block(ctx).is_hermitian(ctx));
+  return !is_true_anywhere(group_of(this->row_layout()), !holds_here);
 }
 
 template <Number T>
-SparseMap<T>& DistributedProduct<T>::own_block(Context& ctx, const Pattern& pattern,
-                                               const Vector<T>& values) {
+SparseMap<T>& DistributedMatrix<T>::own_block(Context& ctx) {
+  this->prepare(ctx);
   if (!keeps_own_values_) {
-    load_excerpt(ctx, own_columns(pattern), values, *own_);
+    load_excerpt(ctx, own_columns(*this->pattern()), this->values(), *own_);
     ctx.synchronize();
     keeps_own_values_ = true;
   }
@@ -161,8 +166,9 @@ SparseMap<T>& DistributedProduct<T>::own_block(Context& ctx, const Pattern& patt
 }
 
 template <Number T>
-void DistributedProduct<T>::redo_ghost_rows(Context& ctx, const Vector<T>& x, Vector<T>& y) {
-  const GhostedVector<T> input = with_ghosts(x, exchange_.finish(ctx), distribution_->below);
+void DistributedMatrix<T>::redo_ghost_rows(Context& ctx, const Vector<T>& x, Vector<T>& y) {
+  const GhostedVector<T> input =
+      with_ghosts(x, exchange_.finish(ctx), this->pattern()->distribution->below);
   for (Side& side : sides_) {
     if (!side.matrix) continue;
     side.matrix->with_rows(ctx, input, [&](const auto& rows) {
@@ -173,7 +179,8 @@ void DistributedProduct<T>::redo_ghost_rows(Context& ctx, const Vector<T>& x, Ve
 }
 
 template <Number T>
-void DistributedProduct<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y) {
+void DistributedMatrix<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y) {
+  this->prepare(ctx);
   exchange_.start(ctx, x);
   own_->apply(ctx, x, y);
   redo_ghost_rows(ctx, x, y);
@@ -181,11 +188,12 @@ void DistributedProduct<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y
 
 // The interior's terms are fused with its product. Those of the sides wait for the ghosts.
 template <Number T>
-T DistributedProduct<T>::apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y,
-                                   const Vector<T>& w, const DotTarget<T>& target) {
+T DistributedMatrix<T>::apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y,
+                                  const Vector<T>& w, const DotTarget<T>& target) {
+  this->prepare(ctx);
   Vector<T>& product = y != nullptr ? *y : unwanted_product_;
   exchange_.start(ctx, x);
-  const Range fused = own_->product_range("product and dot", 2, &distribution_->rows);
+  const Range fused = own_->product_range("product and dot", 2, &this->row_layout());
   own_->multiply_and_weigh(ctx,
                            part_of(fused, {sides_[0].span.end, sides_[1].span.begin}, 0, false), x,
                            write(product), w, target);
@@ -199,7 +207,7 @@ T DistributedProduct<T>::apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* 
   return dot_to_target(ctx, part_of(terms, sides_[1].span, 2), product, w, target);
 }
 
-#define INSTANTIATE(T) template class DistributedProduct<T>;
+#define INSTANTIATE(T) template class DistributedMatrix<T>;
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 
 }  // namespace ferrule::detail

@@ -2,31 +2,27 @@
 
 #include <array>
 
-#include "linalg/linear_map.hpp"
-#include "linalg/sparse/distribution.hpp"
+#include "linalg/sparse/local_matrix.hpp"
 
 namespace ferrule::detail {
 
-// The product of a rank's rows with a distributed vector. The block of its own columns is
+// A rank's rows of a sparse matrix, held as local matrices. The block of its own columns is
 // multiplied while the ghosts travel. That leaves the rows with ghosts wrong, and each is then
 // summed again whole, from a copy, since adding the ghosts' terms at the end would change the
 // order.
 template <Number T>
-class DistributedProduct {
+class DistributedMatrix final : public SparseMap<T> {
  public:
-  // Only the products are collective.
-  DistributedProduct(Context& ctx, const Pattern& pattern);
-  ~DistributedProduct();
+  using SparseMap<T>::SparseMap;
 
-  void load(Context& ctx, const Pattern& pattern, const Vector<T>& values);
-
-  void apply(Context& ctx, const Vector<T>& x, Vector<T>& y);
+  void apply(Context& ctx, const Vector<T>& x, Vector<T>& y) override;
   T apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, const Vector<T>& w,
-              const DotTarget<T>& target);
+              const DotTarget<T>& target) override;
 
-  bool own_block_is_known_hermitian() const;
+  OperatorTraits declared_traits() const override { return {}; }
+  bool is_hermitian(Context& ctx) override;
   // From now on the block keeps its CSR values, which products do not need.
-  SparseMap<T>& own_block(Context& ctx, const Pattern& pattern, const Vector<T>& values);
+  SparseMap<T>& own_block(Context& ctx) override;
 
  private:
   // The rows before the longest run that has no ghosts, or those after it. Apart, each side of a
@@ -34,16 +30,19 @@ class DistributedProduct {
   struct Side {
     Interval span{0};
     Array<Column> ghost_rows;
-    std::unique_ptr<SparseMap<T>> matrix;  // of those, with columns from the first ghost
+    std::unique_ptr<LocalMatrix<T>> matrix;  // of those, with columns from the first ghost
   };
+
+  // Neither is collective.
+  void make_storage(Context& ctx) override;
+  void load_storage(Context& ctx) override;
 
   void redo_ghost_rows(Context& ctx, const Vector<T>& x, Vector<T>& y);
 
-  std::shared_ptr<const Distribution> distribution_;
-  std::unique_ptr<SparseMap<T>> own_;
+  std::unique_ptr<LocalMatrix<T>> own_;
   bool keeps_own_values_ = false;
   std::array<Side, 2> sides_;
-  TypedExchange<T> exchange_;
+  TypedExchange<T> exchange_{this->pattern()->distribution->route};
   Vector<T> unwanted_product_;
 };
 

@@ -1,6 +1,7 @@
 #include <ferrule/linalg/sparse_matrix.hpp>
 #include <ferrule/parallel/for_each.hpp>
 
+#include "linalg/destination.hpp"
 #include "linalg/number_types.hpp"
 #include "linalg/sparse/matrix_product.hpp"
 #include "linalg/sparse/sparse_map.hpp"
@@ -176,16 +177,6 @@ SparseMatrix<T> SparseMatrix<T>::transpose(Context& ctx) const {
 template <Number T>
 SparseMatrix<T> SparseMatrix<T>::adjoint(Context& ctx) const {
   return mirror(ctx, *this, true);
-}
-
-template <Number T>
-void SparseMatrix<T>::apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y) const {
-  on_ranks_of(*this, [&] {
-    detail::require_layout("apply_adjoint", this->row_layout(), x.layout());
-    detail::require_layout("apply_adjoint", this->column_layout(), y.layout());
-    detail::require_distinct("apply_adjoint", {detail::storage_of(x), detail::storage_of(y)});
-    detail::sparse_of(*this).apply_adjoint(ctx, x, y);
-  });
 }
 
 template <Number T>

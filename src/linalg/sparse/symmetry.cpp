@@ -8,16 +8,6 @@
 namespace ferrule::detail {
 namespace {
 
-// Assembly leaves errors of the size of an entry's neighbours, even where the entry has cancelled.
-// They are asked for only where needed.
-template <class T, class Neighbours>
-FERRULE_INLINE bool differs(T entry, T mirror, const Neighbours& smaller_diagonal) {
-  const Real<T> difference = modulus(entry - conj(mirror));
-  if (difference == 0) return false;
-  return !(difference <=
-           256 * Limits<Real<T>>::epsilon * larger(modulus(entry), smaller_diagonal()));
-}
-
 template <class T>
 struct IsAsymmetric {
   using IsScalarCode = void;
@@ -26,19 +16,11 @@ struct IsAsymmetric {
                                  Span<const T> values) const {
     const Index row = pattern.row_of(entry);
     const Index column = pattern.columns[entry];
-    return differs(values[entry], pattern.value_at(values, column, row), [&] {
+    return differs_from_mirror(values[entry], pattern.value_at(values, column, row), [&] {
       return smaller(modulus(pattern.value_at(values, row, row)),
                      modulus(pattern.value_at(values, column, column)));
     });
   }
-};
-
-template <class T>
-struct KnownDiagonals {
-  T first;
-  T second;
-
-  FERRULE_INLINE Real<T> operator()() const { return smaller(modulus(first), modulus(second)); }
 };
 
 }  // namespace
@@ -59,7 +41,7 @@ bool ghost_entries_are_mirrored(Context& ctx, const Pattern& pattern, const Arra
   }
   const std::vector<T> found = fetch_entries(ctx, pattern, values, places);
   for (std::size_t k = 0; k < found.size(); k += 4) {
-    if (differs(found[k], found[k + 1], KnownDiagonals<T>{found[k + 2], found[k + 3]}))
+    if (differs_from_mirror(found[k], found[k + 1], KnownDiagonals<T>{found[k + 2], found[k + 3]}))
       return false;
   }
   return true;

@@ -4,6 +4,24 @@
 
 namespace ferrule::detail {
 
+// Assembly leaves errors of the size of an entry's neighbours, even where the entry has cancelled.
+// They are asked for only where needed.
+template <class T, class Neighbours>
+FERRULE_INLINE bool differs_from_mirror(T entry, T mirror, const Neighbours& smaller_diagonal) {
+  const Real<T> difference = modulus(entry - conj(mirror));
+  if (difference == 0) return false;
+  return !(difference <=
+           256 * Limits<Real<T>>::epsilon * larger(modulus(entry), smaller_diagonal()));
+}
+
+template <class T>
+struct KnownDiagonals {
+  T first;
+  T second;
+
+  FERRULE_INLINE Real<T> operator()() const { return smaller(modulus(first), modulus(second)); }
+};
+
 // Whether each entry of a square matrix equals its mirror image's conjugate, to within rounding.
 template <class T>
 bool mirrors_itself(Context& ctx, const Pattern& pattern, const Array<T>& values);

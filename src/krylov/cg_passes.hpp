@@ -1,0 +1,187 @@
+#pragma once
+
+// CG's vector work, moved between its steps to save passes. No move changes a bit.
+//
+// - e takes its step with the next direction, where p is read anyway.
+// - Weights are applied along with the residual. With Jacobi, that leaves a product and 80 bytes a
+//   row in double.
+// - For a small map, the direction is formed inside the product and stored with the residual, which
+//   leaves two launches.
+
+#include <ferrule/parallel/for_each.hpp>
+#include <ferrule/parallel/reduce.hpp>
+
+#include "krylov/method.hpp"
+
+namespace ferrule::detail {
+
+// `Scalars` has `alpha`, `step_length`, `end_step` and `next_beta`.
+template <Number T, class Scalars>
+class CgPasses {
+ public:
+  using R = Real<T>;
+
+  explicit CgPasses(Workspace<T>& work)
+      : work_(work), p_(work.layout), q_(work.layout), z_(work.layout) {}
+
+  void reset(Context& ctx) {
+    small_ = work_.m.map() == nullptr ? work_.a->as_small(ctx) : nullptr;
+    // A rank with no rows still resets its scalars.
+    for_each(ctx, {larger<Index>(work_.size(), 1), "cg: start"}, write(work_.e), write(p_),
+             write(q_), write(scalars_), write(curvature_), write(beta_), Reset{});
+    // A step of length zero, for the sake of the weights.
+    if (work_.m.map() == nullptr) update_residual(ctx, false);
+  }
+
+  void update_direction(Context& ctx) {
+    if (small_ == nullptr) store_direction(ctx, work_.e, p_);
+  }
+
+  void multiply(Context& ctx) {
+    if (small_ != nullptr) return small_->apply_dot_to(ctx, {z_, beta_, p_}, q_, curvature_);
+    work_.a->apply_dot(ctx, p_, &q_, p_, {.value = &curvature_});
+  }
+
+  void take_step(Context& ctx) { update_residual(ctx, true); }
+
+  // A map leaves z in q, which is free by then.
+  void precondition(Context& ctx) {
+    if (work_.m.map() == nullptr) return;
+    work_.m.map()->apply_dot(ctx, work_.r, &q_, work_.r, {.value = &rz_});
+    for_each(ctx, {1, "cg: beta"}, read(rz_), update(work_.progress), update(scalars_),
+             write(beta_), SetBeta{});
+  }
+
+  void complete(Context& ctx) { store_direction(ctx, work_.e, p_); }
+
+  void preview(Context& ctx, Vector<T>& e) {
+    Vector<T> p = p_.clone(ctx);
+    store_direction(ctx, e, p);
+  }
+
+  // The kernels are public for nvcc's sake.
+
+  struct Reset {
+    using IsScalarCode = void;
+    FERRULE_INLINE void operator()(Index i, Span<T> e, Span<T> p, Span<T> q, Scalars& scalars,
+                                   T& curvature, R& beta) const {
+      if (!e.empty()) e[i] = p[i] = q[i] = T{0};
+      if (i > 0) return;
+      scalars = {};
+      curvature = T{0};
+      beta = 0;
+    }
+  };
+
+  // As an argument, it divides once for many items.
+  struct StepLength {
+    R value;
+    FERRULE_INLINE StepLength(const Scalars& scalars, T curvature)
+        : value(scalars.step_length(curvature)) {}
+  };
+
+  struct NextDirection {
+    FERRULE_INLINE void operator()(Index i, const Scalars& last, const R& beta,
+                                   Span<const T> weights, Span<const T> source, Span<T> e,
+                                   Span<T> p) const {
+      const T old = p[i];
+      const T z = weighted(weights, i, source[i]);
+      e[i] += last.alpha * old;
+      p[i] = z + beta * old;
+    }
+  };
+
+  // Its terms are those of rᴴr and rᴴz.
+  struct NextResidual {
+    static constexpr int items_per_thread = 2;
+    static constexpr int resident_blocks = sizeof(T) <= 8 ? 6 : 0;
+
+    FERRULE_INLINE Both<R> operator()(Index i, const StepLength& alpha, Span<const T> weights,
+                                      Span<const T> q, Span<T> r) const {
+      const T next = r[i] - alpha.value * q[i];
+      const T z = weighted(weights, i, next);
+      r[i] = next;
+      return {abs_squared(next), real(conj(next) * z)};
+    }
+  };
+
+  struct NextDirectionAndResidual {
+    using IsScalarCode = void;
+
+    FERRULE_INLINE Both<R> operator()(Index i, const StepLength& alpha, const Scalars& last,
+                                      const R& beta, Span<const T> weights, Span<const T> q,
+                                      Span<T> e, Span<T> p, Span<T> r, Span<T> z) const {
+      // The passes work on copies, so that no load waits for a store.
+      T own_e = e[i];
+      T own_p = p[i];
+      T own_r = r[i];
+      const T own_q = q[i];
+      const T weight = weights.empty() ? T{0} : weights[i];
+      const Span<const T> own_weight(&weight, weights.empty() ? 0 : 1);
+      NextDirection{}(0, last, beta, own_weight, {&own_r, 1}, {&own_e, 1}, {&own_p, 1});
+      const Both<R> terms = NextResidual{}(0, alpha, own_weight, {&own_q, 1}, {&own_r, 1});
+      e[i] = own_e;
+      p[i] = own_p;
+      r[i] = own_r;
+      z[i] = weighted(own_weight, 0, own_r);
+      return terms;
+    }
+  };
+
+  struct EndResidual {
+    using IgnoresItemOutput = void;
+    bool is_step;
+    bool has_rz;
+
+    // It works on copies, since on a GPU a load that follows a store goes all the way to memory.
+    FERRULE_INLINE void operator()(const Both<R>& sums, const StoppingTest& test,
+                                   const T& curvature, Scalars& scalars, R& beta) const {
+      Progress progress = test.progress;
+      Scalars next = scalars;
+      if (is_step) next.end_step(curvature, sums.first, {progress, test.history});
+      if (has_rz && progress.has_stopped == 0) beta = next.next_beta(sums.second, progress);
+      test.progress = progress;
+      scalars = next;
+    }
+  };
+
+  struct SetBeta {
+    using IsScalarCode = void;
+    FERRULE_INLINE void operator()(Index /*i*/, const T& rz, Progress& progress, Scalars& scalars,
+                                   R& beta) const {
+      beta = scalars.next_beta(real(rz), progress);
+    }
+  };
+
+ private:
+  void store_direction(Context& ctx, Vector<T>& e, Vector<T>& p) {
+    for_each(ctx, work_.pass("cg: direction", 5), read(scalars_), read(beta_), work_.m.weights(),
+             read(work_.m.map() != nullptr ? q_ : work_.r), update(e), update(p), NextDirection{});
+  }
+
+  void update_residual(Context& ctx, bool is_step) {
+    const auto alpha = bundle<StepLength>(read(scalars_), read(curvature_));
+    const auto end = finish(EndResidual{is_step, work_.m.map() == nullptr}, work_.stopping_test(),
+                            read(curvature_), update(scalars_), update(beta_));
+    if (small_ != nullptr) {
+      sum(ctx, work_.pass("cg: direction and residual", 12), end, alpha, read(scalars_),
+          read(beta_), work_.m.weights(), read(q_), update(work_.e), update(p_), update(work_.r),
+          write(z_), NextDirectionAndResidual{});
+    } else {
+      sum(ctx, work_.pass("cg: residual", 7), end, alpha, work_.m.weights(), read(q_),
+          update(work_.r), NextResidual{});
+    }
+  }
+
+  Workspace<T>& work_;
+  SmallMap<T>* small_ = nullptr;
+  Vector<T> p_;
+  Vector<T> q_;
+  Vector<T> z_;  // which takes memory only for a small map
+  Scalar<Scalars> scalars_;
+  Scalar<T> curvature_;
+  Scalar<R> beta_;
+  Scalar<T> rz_;
+};
+
+}  // namespace ferrule::detail

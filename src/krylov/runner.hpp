@@ -1,0 +1,53 @@
+#pragma once
+
+#include <ferrule/parallel/scalar.hpp>
+#include <ferrule/runtime/graph.hpp>
+#include <functional>
+
+#include "krylov/progress.hpp"
+
+namespace ferrule::detail {
+
+// Queues a method's iterations, an interval at a time, until the device says that the run has
+// stopped.
+class Runner {
+ public:
+  // The host sees the progress at most this many iterations late.
+  static constexpr int longest_lag = 48;
+
+  // What the length of an interval rests on.
+  struct Work {
+    int longest_run;
+    Index rows;     // on all ranks
+    Index entries;  // of the operator, or zero if that is unknown
+    bool has_map;   // as its preconditioner
+    bool is_distributed;
+    bool is_recordable;
+    bool can_be_interrupted;
+  };
+
+  // Sees the state after each interval, ungated. Returning false stops the run.
+  using Watch = std::function<bool(const Progress&)>;
+
+  Runner(Context& ctx, const Work& work, std::function<void(Context&, int)> iterate);
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+  ~Runner() = default;
+
+  // `start` is what `progress` holds. Returns what it holds in the end. Unless `pause_every` is
+  // zero, the device stands still while it is watched, and an interval ends at each multiple of it.
+  Progress run(Context& ctx, const Scalar<Progress>& progress, const Progress& start,
+               Index pause_every, const Watch& watch);
+
+ private:
+  Index queue_interval(Context& ctx, Index done_in_run, Index most);
+
+  int longest_run_;
+  int interval_;
+  bool uses_graph_;
+  std::function<void(Context&, int)> iterate_;
+  Graph graph_;
+  Index intervals_queued_ = 0;
+};
+
+}  // namespace ferrule::detail

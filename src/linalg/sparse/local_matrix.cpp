@@ -1,0 +1,160 @@
+#include "linalg/sparse/local_matrix.hpp"
+
+#include <ferrule/parallel/for_each.hpp>
+
+#include "linalg/dot_target.hpp"
+#include "linalg/number_types.hpp"
+#include "linalg/sparse/symmetry.hpp"
+
+namespace ferrule::detail {
+namespace {
+
+template <class T>
+struct StoreProduct {
+  FERRULE_INLINE void operator()(Index row, T product, Span<T> y) const { y[row] = product; }
+};
+
+template <class T>
+struct StoreAndWeigh {
+  FERRULE_INLINE T operator()(Index row, T product, Span<const T> w, Span<T> y) const {
+    const T weight = load_shared(w[row]);
+    if (!y.empty()) y[row] = product;
+    return conj(weight) * product;
+  }
+};
+
+template <class T>
+struct CombinedElements {
+  Elements<T> x;
+  Real<T> factor;
+  Elements<T> y;
+
+  FERRULE_INLINE T operator()(Index i) const { return x(i) + factor * y(i); }
+};
+
+template <class Rows, class T = typename Rows::Value>
+struct MultiplyCombination {
+  using IsScalarCode = void;
+  static constexpr int resident_blocks = Rows::small_matrix_resident_blocks;
+
+  FERRULE_INLINE T operator()(Index i, const Rows& rows, const Real<T>& factor, Span<const T> x,
+                              Span<const T> y, Span<T> product) const {
+    const CombinedElements<T> input{{x}, factor, {y}};
+    const T weight = conj(input(i));
+    return weight * (product[i] = rows.template times<Rows::small_matrix_depth>(i, input));
+  }
+};
+
+}  // namespace
+
+template <Number T>
+void LocalMatrix<T>::make_storage(Context& ctx) {
+  const Pattern& pattern = *this->pattern();
+  if (auto layout = BandedLayout::fit(ctx, pattern)) {
+    banded_.emplace(std::move(*layout));
+  } else {
+    sliced_.emplace(SlicedLayout(ctx, pattern));
+  }
+  load_storage(ctx);
+  ctx.synchronize();
+  const Index nnz = pattern.nnz();
+  constexpr Index value_bytes = sizeof(T);
+  if (banded_) {
+    const Index read_entries = banded_->is_exactly_hermitian() ? (nnz + this->rows()) / 2 : nnz;
+    storage_bytes_ = read_entries * value_bytes;
+  } else {
+    storage_bytes_ = nnz * (value_bytes + 2) + this->rows() * 2;
+  }
+}
+
+template <Number T>
+void LocalMatrix<T>::load_storage(Context& ctx) {
+  if (banded_) {
+    banded_->load(ctx, *this->pattern(), this->values());
+  } else {
+    sliced_->load(ctx, this->values());
+  }
+}
+
+// The host's launches cost next to nothing. Segments need their input stored.
+template <Number T>
+SmallMap<T>* LocalMatrix<T>::as_small(Context& ctx) {
+  constexpr Index most_entries = Index{3} << 20;
+  constexpr Index most_sliced_rows = Index{1} << 15;
+  if (ctx.device().kind() == DeviceKind::host || this->pattern()->nnz() > most_entries)
+    return nullptr;
+  this->prepare(ctx);
+  const bool is_small = banded_ || (!sliced_->has_segments() && this->rows() <= most_sliced_rows);
+  return is_small ? this : nullptr;
+}
+
+template <Number T>
+Range LocalMatrix<T>::product_range(const char* label, Index more_flops_per_row,
+                                    const Layout* layout, Place place) const {
+  return Range(layout != nullptr ? *layout : this->row_layout(), label, place)
+      .flops(2 * this->pattern()->nnz() + more_flops_per_row * this->rows())
+      .bytes(storage_bytes_ + (this->rows() + this->cols()) * Index{sizeof(T)});
+}
+
+template <Number T>
+void LocalMatrix<T>::multiply(Context& ctx, const Range& range, const Vector<T>& x,
+                              const Access<T>& y) {
+  with_rows(ctx, read(x), [&](const auto& rows) {
+    for_each(ctx, range, rows, read(x), y, after_product(rows, StoreProduct<T>{}));
+  });
+}
+
+template <Number T>
+T LocalMatrix<T>::multiply_and_weigh(Context& ctx, const Range& range, const Vector<T>& x,
+                                     const Access<T>& y, const Vector<T>& w,
+                                     const DotTarget<T>& target) {
+  return with_rows(ctx, read(x), [&](const auto& rows) {
+    return sum_to_target(ctx, range, target, rows, read(x), read(w), y,
+                         after_product(rows, StoreAndWeigh<T>{}));
+  });
+}
+
+template <Number T>
+void LocalMatrix<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y) {
+  this->prepare(ctx);
+  multiply(ctx, product_range("product", 0), x, write(y));
+}
+
+template <Number T>
+T LocalMatrix<T>::apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, const Vector<T>& w,
+                            const DotTarget<T>& target) {
+  this->prepare(ctx);
+  return multiply_and_weigh(ctx, product_range("product and dot", 2), x,
+                            y != nullptr ? write(*y) : no_output<T>(), w, target);
+}
+
+template <Number T>
+void LocalMatrix<T>::apply_update(Context& ctx, const Vector<T>& x, Vector<T>& y,
+                                  const ProductUpdate<T>& update, Vector<T>& /*scratch*/) {
+  with_rows(ctx, read(x), [&](const auto& rows) {
+    for_each(ctx, product_range("product and update", 3), rows, read(x), update.inputs(x),
+             update.output(y), after_product(rows, update.kernel()));
+  });
+}
+
+template <Number T>
+void LocalMatrix<T>::apply_dot_to(Context& ctx, const Combination<T>& v, Vector<T>& y,
+                                  Scalar<T>& dot) {
+  with_rows(ctx, read(v.y),
+            [&]<class Rows, class... Members>(const Bundle<Rows, Members...>& rows) {
+              sum_to_target<T>(ctx, product_range("product and dot", 4), {.value = &dot}, rows,
+                               read(v.factor), read(v.x), read(v.y), write(y),
+                               MultiplyCombination<Rows>{});
+            });
+}
+
+template <Number T>
+bool LocalMatrix<T>::is_hermitian(Context& ctx) {
+  return this->rows() == this->cols() &&
+         (is_known_hermitian() || mirrors_itself(ctx, *this->pattern(), this->values()));
+}
+
+#define INSTANTIATE(T) template class LocalMatrix<T>;
+FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
+
+}  // namespace ferrule::detail

@@ -1,0 +1,133 @@
+#include "precond/chebyshev.hpp"
+
+#include <ferrule/linalg/operator_algebra.hpp>
+#include <ferrule/parallel/for_each.hpp>
+
+#include "linalg/number_types.hpp"
+#include "linalg/product_update.hpp"
+#include "precond/jacobi.hpp"
+#include "precond/kind.hpp"
+#include "precond/spectral_radius.hpp"
+
+namespace ferrule {
+namespace detail {
+namespace {
+
+constexpr double safety = 1.1;
+
+template <class T>
+struct FirstStep {
+  Real<T> gain;
+
+  FERRULE_INLINE void operator()(Index i, Span<const T> weights, Span<const T> r, Span<T> z) const {
+    z[i] = gain * (weights[i] * r[i]);
+  }
+};
+
+// Unlike `copy`, it takes a rank's part of a vector for a whole one, as multigrid does.
+template <class T>
+struct Copy {
+  using IsScalarCode = void;
+  FERRULE_INLINE void operator()(Index i, Span<const T> from, Span<T> to) const { to[i] = from[i]; }
+};
+
+template <class T>
+class ChebyshevBuilder final : public Builder<T> {
+ public:
+  ChebyshevBuilder(const ChebyshevOptions& options, const Hints<T>& /*hints*/)
+      : options_(options) {}
+
+  Operator<T> build(Context& ctx, const Operator<T>& a, PreconditionerReport& /*report*/) override {
+    return make_operator<Chebyshev<T>>(ctx, a, options_);
+  }
+  bool applies_operator() const override { return true; }
+
+ private:
+  ChebyshevOptions options_;
+};
+
+}  // namespace
+
+template <Number T>
+Chebyshev<T>::Chebyshev(const Operator<T>& a, Vector<T> weights, const ChebyshevOptions& options,
+                        double radius)
+    : LinearMap<T>(a.row_layout(), a.row_layout()),
+      a_(a),
+      weights_(std::move(weights)),
+      options_(options),
+      radius_(radius),
+      spare_(a.row_layout()),
+      product_(a.row_layout()) {}
+
+template <Number T>
+Chebyshev<T>::Chebyshev(Context& ctx, const Operator<T>& a, const ChebyshevOptions& options)
+    : Chebyshev(a, jacobi_weights(ctx, "chebyshev", a), options, 0) {
+  radius_ = spectral_radius(ctx, map_of(a), weights_, options.lanczos_steps);
+}
+
+template <Number T>
+Chebyshev<T>& Chebyshev<T>::for_adjoint(Context& ctx) {
+  if (adjoint_) return *adjoint_;
+  const SetUpScope set_up(ctx);
+  Vector<T> weights(this->row_layout());
+  conjugate(ctx, weights_, weights);
+  // If an earlier kernel has failed, that did nothing, and must not count as done.
+  ctx.synchronize();
+  adjoint_ = std::make_unique<Chebyshev>(adjoint(a_), std::move(weights), options_, radius_);
+  return *adjoint_;
+}
+
+// The three-term form (Saad, Iterative Methods for Sparse Linear Systems, section 12.3), in which
+// each iterate replaces the last but one.
+template <Number T>
+void Chebyshev<T>::iterate(Context& ctx, const Vector<T>& r, Vector<T>& z, bool from_zero) {
+  const double centre = safety * radius_ * (1 + options_.lowest_share) / 2;
+  const double half_width = safety * radius_ * (1 - options_.lowest_share) / 2;
+  const auto iterate_number = [&](int k) -> Vector<T>& {
+    return (options_.degree - k) % 2 == 0 ? z : spare_;
+  };
+  const auto step = [&](int k, const ProductUpdate<T>& update) {
+    map_of(a_).apply_update(ctx, iterate_number(k), iterate_number(k + 1), update, product_);
+  };
+  const auto first_gain = static_cast<Real<T>>(1 / centre);
+  if (from_zero) {
+    for_each(ctx, Range(r.size(), "Chebyshev: first step").flops(2 * r.size()), read(weights_),
+             read(r), write(iterate_number(1)), FirstStep<T>{first_gain});
+  } else {
+    if (&iterate_number(0) != &z)
+      for_each(ctx, {z.size(), "Chebyshev: copy"}, read(z), write(spare_), Copy<T>{});
+    step(0, {UpdateKind::relax, &r, &weights_, first_gain});
+  }
+  double rho = half_width / centre;
+  for (int k = 1; k < options_.degree; ++k) {
+    const double next = 1 / (2 * centre / half_width - rho);
+    step(k, {from_zero && k == 1 ? UpdateKind::relax : UpdateKind::relax_and_mix, &r, &weights_,
+             static_cast<Real<T>>(2 * next / half_width), static_cast<Real<T>>(1 + next * rho)});
+    rho = next;
+  }
+}
+
+template <Number T>
+const Vector<T>& Chebyshev<T>::residual(Context& ctx, const Vector<T>& r, const Vector<T>& z) {
+  map_of(a_).apply_update(ctx, z, spare_, {.kind = UpdateKind::residual, .b = &r}, product_);
+  return spare_;
+}
+
+PreconditionerKind chebyshev_kind() {
+  return make_kind<ChebyshevBuilder>("chebyshev", describe_polynomial<ChebyshevOptions>);
+}
+
+}  // namespace detail
+
+template <class T>
+Preconditioner<T> chebyshev(Context& ctx, const Operator<T>& a, const ChebyshevOptions& options) {
+  const detail::PreconditionerKind kind = detail::chebyshev_kind();
+  return detail::set_up_preconditioner(ctx, a, kind, kind.list_options(&options));
+}
+
+#define INSTANTIATE(T)                 \
+  template class detail::Chebyshev<T>; \
+  template Preconditioner<T> chebyshev(Context&, const Operator<T>&, const ChebyshevOptions&);
+FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
+
+}  // namespace ferrule

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <ferrule/precond/factories.hpp>
+
+#include "linalg/linear_map.hpp"
+#include "precond/option_list.hpp"
+
+namespace ferrule::detail {
+
+// For `ChebyshevOptions` and `SmootherOptions`.
+template <class Options>
+void describe_polynomial(OptionList& list, Options& options) {
+  list.add("degree", options.degree, 1, 64, "The polynomial's degree.");
+  list.add("lowest_share", options.lowest_share, 0.0001, 0.99,
+           "It damps eigenvalues from the largest down to this share of it.");
+  list.add("lanczos_steps", options.lanczos_steps, 2, 100,
+           "The steps that estimate the largest eigenvalue.");
+}
+
+// Chebyshev's iteration for A·z = r, with Jacobi's weights.
+template <Number T>
+class Chebyshev final : public LinearMap<T> {
+ public:
+  Chebyshev(Context& ctx, const Operator<T>& a, const ChebyshevOptions& options);
+  Chebyshev(const Operator<T>& a, Vector<T> weights, const ChebyshevOptions& options,
+            double radius);
+
+  // From z = 0.
+  void apply(Context& ctx, const Vector<T>& r, Vector<T>& z) override { iterate(ctx, r, z, true); }
+  void apply_adjoint(Context& ctx, const Vector<T>& r, Vector<T>& z) override {
+    for_adjoint(ctx).apply(ctx, r, z);
+  }
+  // From the z given.
+  void improve(Context& ctx, const Vector<T>& r, Vector<T>& z) { iterate(ctx, r, z, false); }
+  // r − A·z, which is good until the next call.
+  const Vector<T>& residual(Context& ctx, const Vector<T>& r, const Vector<T>& z);
+
+  // The same iteration for Aᴴ, which is this one's adjoint.
+  Chebyshev& for_adjoint(Context& ctx);
+
+  OperatorTraits declared_traits() const override { return map_of(a_).declared_traits(); }
+  bool is_hermitian(Context& ctx) override { return map_of(a_).is_hermitian(ctx); }
+  std::uint64_t version() const override { return map_of(a_).version(); }
+
+  const Vector<T>& weights() const { return weights_; }
+  // Of the weighted matrix, estimated from below.
+  double radius() const { return radius_; }
+
+ private:
+  void iterate(Context& ctx, const Vector<T>& r, Vector<T>& z, bool from_zero);
+
+  Operator<T> a_;
+  Vector<T> weights_;
+  ChebyshevOptions options_;
+  double radius_;
+  Vector<T> spare_;
+  Vector<T> product_;  // takes no memory if the operator fuses each step with its product
+  std::unique_ptr<Chebyshev> adjoint_;
+};
+
+}  // namespace ferrule::detail

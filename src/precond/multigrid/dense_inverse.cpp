@@ -1,0 +1,85 @@
+#include "precond/multigrid/dense_inverse.hpp"
+
+#include <ferrule/parallel/for_each.hpp>
+
+#include "linalg/number_types.hpp"
+
+namespace ferrule::detail {
+namespace {
+
+template <class T>
+struct Expand {
+  using IsScalarCode = void;
+
+  FERRULE_INLINE void operator()(Index entry, const PatternView& pattern, Span<const T> values,
+                                 Span<Index> offsets, Span<Column> columns, Span<T> dense) const {
+    const Index row = entry / pattern.rows();
+    const Index column = entry % pattern.rows();
+    columns[entry] = static_cast<Column>(column);
+    dense[entry] = pattern.value_at(values, row, column);
+    if (column == 0) offsets[row + 1] = entry + pattern.rows();
+  }
+};
+
+// Step k of Gauss-Jordan elimination, after which column k holds a column of the inverse.
+template <class T>
+struct Eliminate {
+  using IsScalarCode = void;
+  Index k;
+
+  FERRULE_INLINE void operator()(Index row, Index column, const T& inverse_pivot,
+                                 Span<const T> before, Span<const T> diagonal,
+                                 Span<T> after) const {
+    const Index size = diagonal.size();
+    const T in_pivot_row = (column == k ? T{1} : before[k * size + column]) * inverse_pivot;
+    const T own = column == k ? T{0} : before[row * size + column];
+    after[row * size + column] =
+        row == k ? in_pivot_row : own - before[row * size + k] * in_pivot_row;
+  }
+};
+
+template <class T>
+struct InvertPivot {
+  using IsScalarCode = void;
+  Index k;
+
+  FERRULE_INLINE void operator()(Index /*i*/, Span<const T> entries, Span<const T> diagonal,
+                                 T& inverse) const {
+    // The products that made a coarse matrix leave far more rounding than one operation would.
+    constexpr auto vanishing = static_cast<Real<T>>(sizeof(Real<T>) == 4 ? 1e-4 : 1e-10);
+    T pivot = entries[k * diagonal.size() + k];
+    if (!(modulus(pivot) > vanishing * modulus(diagonal[k]))) pivot = diagonal[k];
+    inverse = pivot == T{0} ? T{1} : T{1} / pivot;
+  }
+};
+
+}  // namespace
+
+template <class T>
+std::shared_ptr<SparseMap<T>> make_dense_inverse(Context& ctx, SparseMap<T>& a) {
+  const Index size = a.rows();
+  auto pattern = std::make_shared<Pattern>(
+      Pattern{size, size, Array<Index>(size + 1), Array<Column>(size * size)});
+  Vector<T> entries(size * size);
+  for_each(ctx, {entries.size(), "dense: expand"}, a.pattern()->view(), read(a.values()),
+           update(pattern->offsets), write(pattern->columns), write(entries), Expand<T>{});
+  const Vector<T> diagonal = a.diagonal(ctx).value_or(Vector<T>());
+  Vector<T> next(entries.size());
+  Scalar<T> inverse_pivot;
+  for (Index k = 0; k < size; ++k) {
+    for_each(ctx, {1, "dense: pivot"}, read(entries), read(diagonal), write(inverse_pivot),
+             InvertPivot<T>{k});
+    for_each(ctx, {Box(size, size), "dense: eliminate"}, read(inverse_pivot), read(entries),
+             read(diagonal), write(next), Eliminate<T>{k});
+    std::swap(entries, next);
+  }
+  auto inverse = make_sparse_map<T>(std::move(pattern), std::move(entries));
+  inverse->prepare(ctx);
+  return inverse;
+}
+
+#define INSTANTIATE(T) \
+  template std::shared_ptr<SparseMap<T>> make_dense_inverse(Context&, SparseMap<T>&);
+FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
+
+}  // namespace ferrule::detail

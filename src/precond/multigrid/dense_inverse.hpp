@@ -1,0 +1,12 @@
+#pragma once
+
+#include "linalg/sparse/sparse_map.hpp"
+
+namespace ferrule::detail {
+
+// The inverse of a small matrix. A pivot that vanishes is replaced by its row's diagonal entry, so
+// a semidefinite matrix gets a definite inverse that solves every consistent system.
+template <class T>
+std::shared_ptr<SparseMap<T>> make_dense_inverse(Context& ctx, SparseMap<T>& a);
+
+}  // namespace ferrule::detail

@@ -1,0 +1,216 @@
+#include "solve/correction.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <ferrule/linalg/operator_algebra.hpp>
+#include <limits>
+
+#include "krylov/progress_channel.hpp"
+#include "linalg/number_types.hpp"
+#include "linalg/sparse/sparse_map.hpp"
+#include "solve/measurements.hpp"
+#include "solve/residual_kernels.hpp"
+
+namespace ferrule::detail {
+namespace {
+
+template <class R>
+int exponent_of(R norm) {
+  return norm > 0 && is_finite(norm) ? std::ilogb(norm) : 0;
+}
+
+Progress rescaled(Progress progress, int exponent) {
+  for (double* norm : {&progress.residual, &progress.patience.best_residual})
+    *norm = std::ldexp(*norm, exponent);
+  return progress;
+}
+
+template <class T>
+Operator<T> constant_diagonal(Context& ctx, const Layout& layout, Real<T> entry) {
+  Vector<T> entries(layout);
+  fill(ctx, entries, entry);
+  return Diagonal<T>(std::move(entries));
+}
+
+// W⁻¹·M·W⁻¹, which stays pointwise if M is.
+template <class T>
+Operator<T> unweighted(Context& ctx, const Operator<T>& w, const std::optional<Operator<T>>& m) {
+  Vector<T> inverse(w.row_layout());
+  fill(ctx, inverse, 1);
+  pointwise_divide(ctx, inverse, *map_of(w).pointwise_weights(ctx), inverse);
+  const auto own = m ? map_of(*m).pointwise_weights(ctx) : nullptr;
+  if (m && !own) {
+    const Diagonal<T> side(std::move(inverse));
+    return side * *m * side;
+  }
+  pointwise_multiply(ctx, inverse, inverse, inverse);
+  if (own) pointwise_multiply(ctx, *own, inverse, inverse);
+  return Diagonal<T>(std::move(inverse));
+}
+
+}  // namespace
+
+template <Number T>
+Correction<T>::Correction(const Layout& layout, const SolveOptions& options)
+    : restart_(options.restart), can_be_interrupted_(options.interrupt != nullptr), work_(layout) {}
+
+template <Number T>
+void Correction<T>::outdate_run() {
+  runner_.reset();
+  safe_exponent_.reset();
+  work_.m = {};
+  a_.reset();
+  m_.reset();
+}
+
+template <Number T>
+void Correction<T>::forget_system() {
+  outdate_run();
+  given_a_.reset();
+  given_m_.reset();
+}
+
+template <Number T>
+void Correction<T>::set_system(const Operator<T>& a, const std::optional<Operator<T>>& m) {
+  outdate_run();
+  given_a_ = a;
+  given_m_ = m;
+}
+
+template <Number T>
+void Correction<T>::set_row_weights(const std::optional<Operator<T>>& weights) {
+  if (weights || weights_) outdate_run();
+  weights_ = weights;
+}
+
+template <Number T>
+void Correction<T>::set_method(Method method) {
+  if (method_ && method == method_kind_) return;
+  runner_.reset();
+  method_.reset();
+  method_ = make_method(method, work_, restart_);
+  method_kind_ = method;
+}
+
+template <Number T>
+void Correction<T>::precondition(Context& ctx, const Vector<T>& r, Vector<T>& z) const {
+  if (m_) return map_of(*m_).apply(ctx, r, z);
+  copy(ctx, r, z);
+}
+
+// From an r with a norm near one.
+template <Number T>
+int Correction<T>::measure_safe_exponent(Context& ctx) {
+  constexpr int range = std::numeric_limits<Real<T>>::max_exponent;
+  Vector<T> product(work_.layout);
+  precondition(ctx, work_.r, work_.e);
+  map_of(*a_).apply(ctx, work_.e, product);
+  int z_exponent = exponent_of(norm2(ctx, work_.e));
+  int product_exponent = exponent_of(norm2(ctx, product));
+  if (!m_ && std::abs(product_exponent) > range / 8) {
+    // A constant power of two as the preconditioner changes no digit, and brings A·M near one.
+    z_exponent = std::clamp(-product_exponent, 2 - range, range - 2);
+    product_exponent += z_exponent;
+    m_ = given_m_ = constant_diagonal<T>(ctx, work_.layout, std::ldexp(Real<T>{1}, z_exponent));
+  }
+  // For ‖r‖ = 1 these are the exponents of rᴴr, rᴴz and zᴴAz. Each grows with the square of ‖r‖.
+  const auto [least, most] = std::minmax({0, z_exponent, z_exponent + product_exponent});
+  return -(least + most) / 4;
+}
+
+template <Number T>
+void Correction<T>::prepare_run(Context& ctx) {
+  if (!safe_exponent_) {
+    a_ = weights_ ? *weights_ * *given_a_ * *weights_ : *given_a_;
+    m_ = weights_ ? unweighted(ctx, *weights_, given_m_) : given_m_;
+    safe_exponent_ = measure_safe_exponent(ctx);
+    if (*safe_exponent_ != 0) scale_by_power_of_two(ctx, *safe_exponent_, work_.r, nullptr);
+    exponent_ += *safe_exponent_;
+    work_.a = &map_of(*a_);
+    work_.m = {ctx, m_};
+  }
+  if (runner_) return;
+  const SparseMap<T>* matrix = map_of(*given_a_).as_sparse();
+  runner_.emplace(ctx,
+                  Runner::Work{.longest_run = method_->longest_run(),
+                               .rows = work_.layout.global_size(),
+                               .entries = matrix != nullptr ? matrix->pattern()->nnz() : 0,
+                               .has_map = work_.m.map() != nullptr,
+                               .is_distributed = is_distributed(work_.layout),
+                               .is_recordable = work_.is_recordable(),
+                               .can_be_interrupted = can_be_interrupted_},
+                  [this](Context& target, int k) { method_->iterate(target, k); });
+}
+
+template <Number T>
+Progress Correction<T>::run(Context& ctx, const Vector<T>& x, const Request& request,
+                            const Runner::Watch& watch) {
+  exponent_ = safe_exponent_.value_or(0) - std::ilogb(request.norm);
+  scale_by_power_of_two(ctx, exponent_, work_.r, nullptr);
+  prepare_run(ctx);
+
+  Progress progress =
+      Progress::starting_from(std::ldexp(request.norm, exponent_),
+                              std::ldexp(request.target, exponent_), Limits<Real<T>>::epsilon);
+  progress.iterations = request.first_iteration;
+  progress.limit = request.last_iteration;
+  if (const int longest = method_->longest_run(); longest > 0)
+    progress.limit = std::min(progress.limit, progress.iterations + longest);
+  progress.patience = request.patience;
+  progress.patience.best_residual = std::ldexp(request.patience.best_residual, exponent_);
+  send_progress(ctx, progress, work_.progress);
+
+  method_->set_variation(request.variation);
+  method_->start(ctx);
+  progress = runner_->run(ctx, work_.progress, progress, request.pause_every,
+                          [&](const Progress& now) { return watch(rescaled(now, -exponent_)); });
+  method_->complete(ctx);
+  add_to(ctx, x, work_.e);
+  return rescaled(progress, -exponent_);
+}
+
+template <Number T>
+void Correction<T>::add_to(Context& ctx, const Vector<T>& x, Vector<T>& e) const {
+  if (weights_) pointwise_multiply(ctx, *map_of(*weights_).pointwise_weights(ctx), e, e);
+  scale_by_power_of_two(ctx, -exponent_, e, &x);
+}
+
+template <Number T>
+Vector<T> Correction<T>::preview(Context& ctx, const Vector<T>& x) {
+  Vector<T> e = work_.e.clone(ctx);
+  method_->preview(ctx, e);
+  add_to(ctx, x, e);
+  return e;
+}
+
+template <Number T>
+void Correction<T>::append_history(Interval iterations, std::vector<double>& history) const {
+  const auto ring = read(work_.history).on_host();
+  for (Index k = iterations.begin; k < iterations.end; ++k)
+    history.push_back(std::ldexp(ring[k % history_capacity], -exponent_));
+}
+
+template <Number T>
+void Correction<T>::set_allowance(Context& ctx, Index allowance) {
+  send_allowance(ctx, allowance, work_.progress);
+}
+
+// A matrix whose boundary rows were replaced by the identity's is not Hermitian, but CG solves it,
+// if its vectors vanish there.
+template <Number T>
+bool Correction<T>::is_hermitian_from(Context& ctx, const Vector<T>& r) {
+  constexpr double tolerance = Limits<Real<T>>::single ? 1e-4 : 1e-8;
+  Vector<T> z(work_.layout);
+  Vector<T> a_z(work_.layout);
+  Vector<T> next_z(work_.layout);
+  precondition(ctx, r, z);
+  work_.a->apply(ctx, z, a_z);
+  precondition(ctx, a_z, next_z);
+  return !(asymmetry(ctx, *work_.a, std::move(z), std::move(next_z)) > tolerance) &&
+         !(m_ && asymmetry(ctx, map_of(*m_), r.clone(ctx), std::move(a_z)) > tolerance);
+}
+
+#define INSTANTIATE(T) template class Correction<T>;
+FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
+
+}  // namespace ferrule::detail

@@ -1,0 +1,59 @@
+#pragma once
+
+// What the policy and the checked solve measure in an operator. Each function is collective and
+// waits, and its answer is the same on every device and with any split.
+
+#include "linalg/linear_map.hpp"
+#include "linalg/several_sums.hpp"
+
+namespace ferrule::detail {
+
+// What one pass finds in a sparse matrix's rows.
+struct RowSummary {
+  // Moduli of entries, and the least of the rows' largest, among rows that are not all zero.
+  double largest_coupling;
+  double largest_diagonal;
+  double smallest_scale;
+  // The largest sum of a row's moduli.
+  double norm;
+  // Each row's sum over that of its moduli: the largest modulus, and the sum of the real parts.
+  double largest_imbalance;
+  double total_imbalance;
+  // Of the diagonal.
+  Both<Index> signs;
+};
+
+// It also writes each row's largest modulus.
+template <class T>
+RowSummary summarize_rows(Context& ctx, const SparseMap<T>& a, Array<Real<T>>& scales);
+
+// How many entries have a positive real part, and how many a negative one.
+template <class T>
+Both<Index> count_signs(Context& ctx, const Vector<T>& diagonal);
+
+// Over the rows, the mean sum of the couplings that oppose the diagonal entry, as diffusion's do,
+// and of the rest, each over that entry.
+template <class T>
+Both<double> weigh_couplings(Context& ctx, const SparseMap<T>& a);
+
+// Each element of x times a number from -1 to 1 that rests on its global index. A null x is ones.
+template <class T>
+Vector<T> with_random_factors(Context& ctx, const Layout& layout, int seed,
+                              const Given<Vector<T>>* x = nullptr);
+
+// |vᴴAu − conj(uᴴAv)| over the most that it could be, which is from 0 to 1. Zero if u or v is.
+template <class T>
+double asymmetry(Context& ctx, LinearMap<T>& a, Vector<T> u, Vector<T> v);
+
+// These try the map on random vectors, so they serve a function too.
+template <class T>
+bool seems_hermitian(Context& ctx, LinearMap<T>& a);
+template <class T>
+bool seems_linear(Context& ctx, LinearMap<T>& a);
+template <class T>
+bool seems_to_annihilate_constants(Context& ctx, LinearMap<T>& a);
+
+template <class T>
+T mean(Context& ctx, const Vector<T>& x);
+
+}  // namespace ferrule::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+// What to try, and in which order. The choice rests on the matrix and the options alone, so it is
+// the same on every device.
+
+#include "precond/kind.hpp"
+#include "solve/problem.hpp"
+
+namespace ferrule::detail {
+
+struct Step {
+  Method method;
+  Precond precond;
+
+  // Jacobi must then take the diagonal's moduli.
+  bool needs_positive_weights() const {
+    return method == Method::minres && precond == Precond::jacobi;
+  }
+};
+
+struct Plan {
+  std::vector<Step> steps;  // best first
+  // Whether a preconditioner of the user's is known to be Hermitian. Ours are if A is.
+  bool trusts_preconditioner = true;
+  // Whether multigrid was the policy's own choice for the first step.
+  bool tries_multigrid = false;
+
+  // A choice that has proved wrong gives way to Jacobi, for later solves too.
+  void give_up_multigrid() {
+    if (std::exchange(tries_multigrid, false)) steps.front().precond = Precond::jacobi;
+  }
+};
+
+// `m` is the user's preconditioner, if any. Collective.
+template <class T>
+Plan make_plan(Context& ctx, Problem<T>& problem, const std::optional<Operator<T>>& m,
+               const SolveOptions& options, const Hints<T>& hints);
+
+}  // namespace ferrule::detail
