@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ferrule/backend/sim.hpp>
 #include <ferrule/io/model_problems.hpp>
 #include <ferrule/runtime/graph.hpp>
 
@@ -284,6 +285,66 @@ DEVICE_TEST(ModelProblem, HasTheStatedStencil) {
   for (const char* name :
        {"poisson3d", "poisson3d:0", "poisson3d:1291", "poisson3d:4x", "heat:4"}) {
     EXPECT_THROW(fr::model_problem<double>(ctx, name), fr::UsageError) << name;
+  }
+}
+
+// A ring, which is banded, or a pattern that is not. Every entry is 1.
+fr::SparseMatrix<double> ones_in_pattern(fr::Context& ctx, bool is_banded) {
+  support::Triplets<double> triplets{70, 70};
+  for (Index i = 0; i < 70; ++i) {
+    for (Index k = 0; k <= (is_banded ? 1 : i % 4); ++k)
+      triplets.add(i, (is_banded ? i + k : 7 * i * i + 13 * k) % 70, 1);
+  }
+  return triplets.matrix(ctx);
+}
+
+// Both products must be those of the values that the CSR form holds.
+void expect_products_follow_values(fr::Context& ctx, const fr::SparseMatrix<double>& a) {
+  std::vector<double> row_sums(70);
+  std::vector<double> column_sums(70);
+  support::for_each_entry(a, [&](Index i, Index j, double value) {
+    row_sums[i] += value;
+    column_sums[j] += value;
+  });
+  fr::Vector<double> y(70);
+  a.apply_adjoint(ctx, fr::Vector<double>(std::vector<double>(70, 1)), y);
+  EXPECT_EQ(y.to_host(), column_sums);
+  EXPECT_EQ(support::times_ones(ctx, a).to_host(), row_sums);
+}
+
+DEVICE_TEST(Sparse, TakesNewValuesAfterAFailedKernel) {
+  for (const bool is_banded : {true, false}) {
+    auto a = ones_in_pattern(ctx, is_banded);
+    expect_products_follow_values(ctx, a);
+    fr::Vector<double> values(a.nnz());
+    fr::Diagonal<double>(fr::Vector<double>(a.nnz())).solve(ctx, values, values);
+    a.set_values(ctx, values);
+    EXPECT_THROW(support::times_ones(ctx, a).to_host(), fr::KernelError);
+    fill(ctx, values, 3);
+    a.set_values(ctx, values);
+    EXPECT_EQ(a.values().to_host(), std::vector<double>(a.nnz(), 3));
+    expect_products_follow_values(ctx, a);
+  }
+}
+
+TEST(Sparse, AFailedChangeOfValuesLeavesNoFormStale) {
+  fr::Context ctx("sim");
+  for (const bool is_banded : {true, false}) {
+    auto a = ones_in_pattern(ctx, is_banded);
+    const fr::Vector<double> ones(std::vector<double>(70, 1));
+    fr::Vector<double> y(70);
+    fr::Graph graph([&](fr::Context& target) { a.apply(target, ones, y); });
+    for (Index launch = 1; launch <= 4; ++launch) {
+      expect_products_follow_values(ctx, a);
+      graph.replay(ctx);
+      const fr::Vector<double> values(
+          std::vector<double>(a.nnz(), 1.0 + static_cast<double>(launch)));
+      fr::sim::fail_launch(ctx, launch);
+      EXPECT_THROW(a.set_values(ctx, values), fr::DeviceError);
+      graph.replay(ctx);
+      expect_products_follow_values(ctx, a);
+      EXPECT_EQ(y.to_host(), support::times_ones(ctx, a).to_host());
+    }
   }
 }
 
