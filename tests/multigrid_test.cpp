@@ -4,13 +4,14 @@
 #include <ferrule/runtime/profile.hpp>
 #include <ferrule/solve/solver.hpp>
 
-#include "numbers.hpp"
+#include "problems.hpp"
 
 namespace {
 
 using fr::Method;
 using fr::Precond;
 using support::contains;
+using support::grid;
 using support::number;
 using support::relative_residual;
 using support::same_bits;
@@ -19,24 +20,6 @@ using support::Triplets;
 using Vector = fr::Vector<double>;
 
 const fr::SolveOptions with_amg{.method = Method::cg, .precond = Precond::amg};
-
-// A square grid with no boundary, whose rows sum to `shift`.
-template <class T>
-Triplets<T> grid(Index side, double shift, T phase = T{1}) {
-  Triplets<T> triplets{side * side, side * side};
-  for (Index i = 0; i < side * side; ++i) {
-    triplets.add(i, i, number<T>(shift));
-    for (const Index j : {i % side > 0 ? i - 1 : -1, i - side}) {
-      if (j < 0) continue;
-      const T coupling = number<T>(1 + 0.3 * static_cast<double>(i * j % 7));
-      triplets.add(i, i, coupling);
-      triplets.add(j, j, coupling);
-      triplets.add(i, j, -coupling * phase);
-      triplets.add(j, i, -coupling * fr::conj(phase));
-    }
-  }
-  return triplets;
-}
 
 template <class T>
 fr::SolveResult expect_solved(fr::Context& ctx, const fr::SparseMatrix<T>& a,

@@ -1,13 +1,14 @@
 #include <ferrule/io/model_problems.hpp>
 #include <ferrule/solve/solver.hpp>
 
-#include "numbers.hpp"
+#include "problems.hpp"
 
 namespace {
 
 using fr::Method;
 using fr::Precond;
 using fr::Reason;
+using support::chain;
 using support::number;
 using support::relative_residual;
 using support::same_bits;
@@ -19,22 +20,6 @@ using Values = std::vector<double>;
 constexpr std::array methods{Method::cg, Method::minres, Method::bicgstab, Method::gmres};
 constexpr std::array methods_and_auto{Method::automatic, Method::cg, Method::minres,
                                       Method::bicgstab, Method::gmres};
-
-// A chain with varying couplings. `shift` is added to a diagonal that makes its rows sum to zero.
-template <class T>
-Triplets<T> chain(Index n, double shift, T forward = T{1}, T backward = T{1}) {
-  Triplets<T> triplets{n, n};
-  for (Index i = 0; i < n; ++i) {
-    triplets.add(i, i, number<T>(shift));
-    if (i == 0) continue;
-    const T coupling = number<T>(1.0 + static_cast<double>(i % 5));
-    triplets.add(i, i, coupling);
-    triplets.add(i - 1, i - 1, coupling);
-    triplets.add(i - 1, i, -coupling * forward);
-    triplets.add(i, i - 1, -coupling * backward);
-  }
-  return triplets;
-}
 
 DEVICE_TEST(Solve, EveryMethodAndPreconditionerConvergesWithTheSameBits) {
   fr::Context host("host", {.threads = 1});
