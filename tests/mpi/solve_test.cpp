@@ -125,7 +125,81 @@ DEVICE_TEST(DistributedSolve, MultigridWorksOnEachRanksBlockAndSaysSo) {
     EXPECT_LT(result.iterations, 70);  // Jacobi takes about 130
     EXPECT_EQ(result.depends_on_split, world().size() > 1);
     EXPECT_EQ(result.levels.at(0).rows, 1600);
+    const auto m = fr::amg(ctx, a, {.smoother = {.degree = 3}});
+    EXPECT_EQ(m.traits(ctx).depends_on_split, world().size() > 1);
+    fill(ctx, x, 0);
+    EXPECT_LE(solve(ctx, a, m, b, x).iterations, result.iterations);
   }
+}
+
+DEVICE_TEST(DistributedSolve, ABlockPreconditionerOfPartsGivesTheSameBits) {
+  const Triplets<double> triplets = ring<double>(60, false);
+  const std::vector<double> b = support::random_values(60, 1);
+  const auto solved = [&](const fr::SparseMatrix<double>& a, const Vector& right) {
+    const fr::Layout& layout = a.row_layout();
+    std::vector<Index> of_parity[2];
+    for (Index i = layout.first(); i < layout.first() + layout.local_size(); ++i)
+      of_parity[i % 2].push_back(i);
+    const fr::IndexSet even(ctx, layout, fr::Array(of_parity[0]));
+    const fr::IndexSet odd(ctx, layout, fr::Array(of_parity[1]));
+    const auto first = submatrix(ctx, a, even, even);
+    const auto second = submatrix(ctx, a, odd, odd);
+    const auto u = fr::restriction<double>(even);
+    const auto v = fr::restriction<double>(odd);
+    const auto upper = iterate(first, adjoint(fr::block_jacobi(ctx, first)), {.iterations = 2}) * u;
+    const auto lower =
+        adjoint(fr::chebyshev(ctx, second)) * (v - submatrix(ctx, a, odd, even) * upper);
+    Vector x(layout);
+    EXPECT_TRUE(solve(ctx, a, adjoint(u) * upper + adjoint(v) * lower, right, x).converged());
+    return x;
+  };
+  const Vector expected = solved(triplets.matrix(ctx), Vector(b));
+  for (const fr::Layout& layout : splits(60))
+    EXPECT_TRUE(is_part_of(solved(distribute(ctx, triplets, layout, layout), distribute(layout, b)),
+                           expected));
+}
+
+DEVICE_TEST(DistributedSolve, FailuresAndUnevenRowsAreAlikeOnAllRanks) {
+  Triplets<double> with_penalty = ring<double>(30, true);
+  with_penalty.add(29, 29, 1e7);
+  Triplets<double> with_nan = ring<double>(30, true);
+  with_nan.add(17, 17, std::nan(""));
+  Triplets<double> empty_column = ring<double>(30, false);
+  for (std::size_t k = 0; k < empty_column.column.size(); ++k)
+    empty_column.value[k] *= empty_column.column[k] == 22 ? 0 : 1;
+  std::vector<double> b(30, 1);
+  b[29] = 1e7;
+  for (const auto& triplets : {with_penalty, with_nan, empty_column, ring<double>(30, true, 0)}) {
+    const fr::SolveOptions options{.max_iterations = 60};
+    Vector expected_x(30);
+    const fr::SolveResult expected =
+        solve(ctx, triplets.matrix(ctx), Vector(b), expected_x, options);
+    EXPECT_EQ(expected.converged(), expected.message.empty());
+    const fr::Layout layout = splits(30)[1];
+    Vector x(layout);
+    const fr::SolveResult result =
+        solve(ctx, distribute(ctx, triplets, layout, layout), distribute(layout, b), x, options);
+    EXPECT_TRUE(result.iterations == expected.iterations && result.message == expected.message);
+    EXPECT_TRUE(is_part_of(x, expected_x));
+  }
+}
+
+DEVICE_TEST(DistributedSolve, OptionsThatDifferBetweenRanksThrow) {
+  if (world().size() == 1) return;
+  const auto layout = fr::Layout::even(world(), 60);
+  const auto a = distribute(ctx, ring<double>(60, true), layout, layout);
+  const Vector b = distribute(layout, support::random_values(60, 1));
+  const int odd_one = world().rank() == 1 ? 1 : 0;
+  Vector x(layout);
+  const auto expect_refusal = [](const std::function<void()>& call) {
+    EXPECT_TRUE(support::contains(support::message_of<fr::UsageError>(call), "different options"));
+  };
+  for (const char* setting : {"rtol=1e-9", "method=gmres", "chebyshev.degree=5"})
+    expect_refusal(
+        [&] { (void)solve(ctx, a, b, x, fr::parse_options(odd_one != 0 ? setting : "")); });
+  expect_refusal([&] { fr::chebyshev(ctx, a, {.degree = 3 + odd_one}); });
+  expect_refusal([&] { iterate(a, {.iterations = 3 + odd_one}); });
+  EXPECT_TRUE(solve(ctx, a, b, x, {.keep_history = odd_one != 0}).converged());
 }
 
 TEST(DistributedSolve, EachFailedAllocationAndLaunchOfOneRankReachesAll) {
