@@ -1,6 +1,10 @@
-foreach(example tour heat_stencil finite_elements elasticity)
+foreach(example tour heat_stencil finite_elements elasticity newton)
   ferrule_add_program(${example} ${example}.cpp)
 endforeach()
+
+# It has no kernels of its own, and so needs no GPU compiler.
+add_executable(stokes stokes.cpp)
+target_link_libraries(stokes PRIVATE ferrule::ferrule ferrule_warnings)
 
 add_library(cross_sections STATIC)
 ferrule_add_kernels(cross_sections RELOCATABLE transport/cross_sections.cpp)
@@ -8,7 +12,7 @@ target_link_libraries(cross_sections PUBLIC ferrule::ferrule PRIVATE ferrule_war
 ferrule_add_program(transport RELOCATABLE transport/main.cpp)
 target_link_libraries(transport PRIVATE cross_sections)
 
-foreach(example heat_stencil finite_elements elasticity transport)
+foreach(example heat_stencil finite_elements elasticity newton stokes transport)
   add_test(NAME ${example} COMMAND ${example})
 endforeach()
 
