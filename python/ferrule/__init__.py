@@ -14,6 +14,7 @@ from ._errors import (
 from ._files import model_problem, read_matrix, read_rhs, read_vector
 from ._native import version as _version
 from ._operators import Diagonal
+from ._options import OptionInfo, option_table
 from ._reductions import adot, anorm, dot, norm2
 from ._results import Attempt, MultigridLevel, SolveResult
 from ._solver import SolveOptions, Solver, solve
@@ -30,6 +31,7 @@ __all__ = [
     "FileError",
     "KernelError",
     "MultigridLevel",
+    "OptionInfo",
     "OutOfMemory",
     "SolveOptions",
     "SolveResult",
@@ -41,6 +43,7 @@ __all__ = [
     "dot",
     "model_problem",
     "norm2",
+    "option_table",
     "read_matrix",
     "read_rhs",
     "read_vector",

@@ -1,7 +1,9 @@
 """What a solve reports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from ._options import OptionValue
 
 
 class Attempt(NamedTuple):
@@ -39,6 +41,10 @@ class SolveResult:
     attempts: list[Attempt]
     history: list[float]
     levels: list[MultigridLevel]
+    message: str = ""
+    """Why it failed, or why it was slow. Often empty otherwise."""
+    options: dict[str, OptionValue] = field(default_factory=dict)
+    """What repeats the solve when it is given as `options=`."""
 
     def __bool__(self) -> bool:
         return self.converged

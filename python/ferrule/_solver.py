@@ -1,8 +1,8 @@
 """Linear solves."""
 
 import weakref
-from collections.abc import Callable
-from typing import Any, Literal, TypedDict, Unpack
+from collections.abc import Callable, Mapping
+from typing import Any, TypedDict, Unpack
 
 from numpy.typing import DTypeLike
 
@@ -10,18 +10,20 @@ from . import _native
 from ._context import Context
 from ._errors import UsageError
 from ._operators import UserOperator, user_operator
+from ._options import solver_options
 from ._precision import require_fit
 from ._results import Attempt, MultigridLevel, SolveResult
 from ._vectors import Output, UserVector, choose_context, copy_out, null_vectors, number_type
 
 
 class SolveOptions(TypedDict, total=False):
-    """The keywords of `solve` and `Solver`, which mean what they do in C++."""
+    """The usual keywords of `solve` and `Solver`, as types. `option_table` has every option."""
 
-    method: Literal["auto", "cg", "minres", "bicgstab", "gmres"]
+    options: Mapping[str, Any] | None
+    """Any options, by their keys in the table. Keywords override them."""
+    method: str
     precond: Any
-    """"auto", "none", "jacobi", "block-jacobi", "chebyshev", "amg", or a matrix or operator that
-    applies an approximation of the inverse."""
+    """A name in the table, or something that applies an approximation of the inverse."""
     rtol: float
     """1e-8, or 1e-5 in single precision."""
     atol: float
@@ -35,22 +37,6 @@ class SolveOptions(TypedDict, total=False):
     monitor_interval: int
     near_null_space: Any
     """For multigrid: a sequence of vectors, or an array with one in each column."""
-
-
-def _native_options(dtype: str, given: dict[str, Any]) -> _native.Options:
-    precond = given.pop("precond", "auto")
-    precond = precond.replace("_", "-") if isinstance(precond, str) else "auto"
-    options = _native.Options(given.pop("method", "auto"), precond)
-    if dtype in ("float32", "complex64"):
-        options.rtol = 1e-5
-    for name, value in given.items():
-        if name not in SolveOptions.__annotations__:
-            raise TypeError(f"there is no option named {name!r}")
-        try:
-            setattr(options, name, value)
-        except TypeError:
-            raise TypeError(f"{name} cannot be {value!r}") from None
-    return options
 
 
 def _operators_of(A: Any, options: SolveOptions) -> list[UserOperator]:
@@ -86,8 +72,10 @@ class Solver:
         plain: dict[str, Any] = dict(options)
         modes = null_vectors(plain.pop("near_null_space", None), operators[0].shape[0])
         self._monitor = plain.pop("monitor", None)
-        plain.setdefault("block_size", operators[0].block_size)
-        native_options = _native_options(self._dtype, plain)
+        if len(operators) > 1:
+            plain["precond"] = "auto"
+        by_key = plain.pop("options", None)
+        native_options = solver_options(self._dtype, operators[0].block_size, by_key, plain)
         if self._monitor is not None:
             # The collector cannot follow a cycle through native code.
             weak = weakref.proxy(self)

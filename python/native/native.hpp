@@ -108,8 +108,12 @@ fr::Array<T> borrow(const Context* home, const Foreign& array) {
                          : fr::Array<T>::wrap(data, size);
 }
 
+// With the Python type that the option table gives each value.
+nb::dict as_dict(const fr::OptionMap& options);
+
 void bind_vectors(nb::module_& module);
 void bind_linalg(nb::module_& module);
+void bind_options(nb::module_& module);
 void bind_solver(nb::module_& module);
 void bind_files(nb::module_& module);
 

@@ -13,42 +13,6 @@ struct Solver {
   ForAnyNumber<SolverOf> any;
 };
 
-// The enumerators run from `automatic` to `last`.
-template <class Enum>
-Enum named(const char* option, const std::string& name, Enum last) {
-  std::string known;
-  for (int k = 0; k <= static_cast<int>(last); ++k) {
-    if (name == to_string(static_cast<Enum>(k))) return static_cast<Enum>(k);
-    known.append(k > 0 ? ", " : "").append(to_string(static_cast<Enum>(k)));
-  }
-  throw fr::UsageError(option + (" is '" + name + "', but must be one of " + known));
-}
-
-void bind_options(nb::module_& module) {
-  using Options = fr::SolveOptions;
-  nb::class_<Options>(module, "Options")
-      .def("__init__",
-           [](Options* self, const std::string& method, const std::string& precond) {
-             new (self) Options{.method = named("method", method, fr::Method::gmres),
-                                .precond = named("precond", precond, fr::Precond::amg),
-                                .interrupt = check_signals};
-           })
-      .def_rw("rtol", &Options::rtol)
-      .def_rw("atol", &Options::atol)
-      .def_rw("max_iterations", &Options::max_iterations)
-      .def_rw("restart", &Options::restart)
-      .def_rw("block_size", &Options::block_size)
-      .def_rw("constant_null_space", &Options::constant_null_space)
-      .def_rw("keep_history", &Options::keep_history)
-      .def_rw("monitor_interval", &Options::monitor_interval)
-      .def("set_monitor", [](Options& self, nb::object monitor) {
-        self.monitor = [held = hold(std::move(monitor))](Index iteration, double residual) {
-          const WithGil gil;
-          return nb::cast<bool>(call(*held, nb::make_tuple(iteration, residual)));
-        };
-      });
-}
-
 nb::dict as_fields(const fr::SolveResult& result) {
   nb::list attempts;
   for (const fr::Attempt& attempt : result.attempts) {
@@ -71,6 +35,8 @@ nb::dict as_fields(const fr::SolveResult& result) {
   fields["attempts"] = attempts;
   fields["history"] = result.history;
   fields["levels"] = levels;
+  fields["message"] = result.message;
+  fields["options"] = as_dict(fr::option_values(result.options));
   return fields;
 }
 
@@ -109,8 +75,6 @@ Vector current_solution(const Solver& self, const Context& ctx) {
 }  // namespace
 
 void bind_solver(nb::module_& module) {
-  module.attr("max_block_size") = fr::max_block_size;
-  bind_options(module);
   nb::class_<Solver>(module, "Solver")
       .def_static("make", make_solver, nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
       .def("solve", solve)
