@@ -3,9 +3,16 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
+# A library of their own keeps nanobind's compiler options away from the accelerator's compiler.
+add_library(ferrule_python_kernels STATIC)
+ferrule_add_kernels(ferrule_python_kernels native/kernels.cpp)
+set_target_properties(ferrule_python_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(ferrule_python_kernels PRIVATE ferrule::ferrule ferrule_warnings)
+
 file(GLOB bindings CONFIGURE_DEPENDS native/*.cpp)
+list(FILTER bindings EXCLUDE REGEX "/kernels\\.cpp$")
 nanobind_add_module(ferrule_python NB_STATIC NB_SUPPRESS_WARNINGS ${bindings})
-target_link_libraries(ferrule_python PRIVATE ferrule::ferrule ferrule_warnings)
+target_link_libraries(ferrule_python PRIVATE ferrule_python_kernels ferrule::ferrule ferrule_warnings)
 target_compile_definitions(ferrule_python PRIVATE FERRULE_VERSION="${PROJECT_VERSION}")
 # Other packages in the process bring GPU runtimes of their own.
 target_link_options(ferrule_python PRIVATE LINKER:--exclude-libs,ALL)

@@ -64,7 +64,7 @@ class _DiagonalOperator(UserOperator):
         return _native.Operator.from_diagonal(take(ctx, dtype))
 
 
-class _CompressedOperator(UserOperator):
+class CompressedOperator(UserOperator):
     """A matrix in CSR form, or in CSC form if it is compressed by columns."""
 
     def __init__(
@@ -96,7 +96,7 @@ class _CompressedOperator(UserOperator):
         return np.searchsorted(offsets, np.arange(self._values.size), side="right") - 1
 
 
-class _FunctionOperator(UserOperator):
+class FunctionOperator(UserOperator):
     calls_back = True
     # On a GPU, a function of NumPy's arrays would wait for two copies at each product.
     usual_device = "host"
@@ -111,6 +111,9 @@ class _FunctionOperator(UserOperator):
             kind.__module__.startswith("scipy.") for kind in type(given).__mro__
         )
         self._like = UserVector(np.zeros(0), "x")
+
+    def replace(self, new: "FunctionOperator") -> None:
+        self._function, self._takes_numpy, self._like = new._function, new._takes_numpy, new._like
 
     def expect(self, like: UserVector) -> None:
         if not self._takes_numpy:
@@ -139,7 +142,7 @@ def _from_compressed(given: Any, *, by_columns: bool) -> UserOperator:
     # SciPy's arrays may have room to spare, and JAX's padding. To ask CuPy would wait for the GPU.
     if library_of(offsets) is not CUPY and (count := int(offsets[-1])) < len(values):
         indices, values = indices[:count], values[:count]
-    return _CompressedOperator(given.shape, offsets, indices, values, by_columns=by_columns)
+    return CompressedOperator(given.shape, offsets, indices, values, by_columns=by_columns)
 
 
 def _is_by_columns(given: Any) -> bool:
@@ -169,7 +172,7 @@ def _from_torch(given: Any) -> UserOperator:
     if str(matrix.layout) in ("torch.sparse_bsr", "torch.sparse_bsc"):
         return _with_blocks(_from_torch(matrix.to_sparse_coo()), matrix.values().shape[1:])
     csr = matrix.to_sparse_csr()
-    return _CompressedOperator(csr.shape, csr.crow_indices(), csr.col_indices(), csr.values())
+    return CompressedOperator(csr.shape, csr.crow_indices(), csr.col_indices(), csr.values())
 
 
 def _from_dense(given: Any) -> UserOperator:
@@ -177,10 +180,10 @@ def _from_dense(given: Any) -> UserOperator:
     dense = library.adopt(given)
     _require_two_dimensions(dense.shape)
     if library is not NUMPY:
-        return _FunctionOperator(dense, dense.__matmul__)
+        return FunctionOperator(dense, dense.__matmul__)
     rows, columns = np.nonzero(dense)
     offsets = np.searchsorted(rows, np.arange(len(dense) + 1))
-    return _CompressedOperator(dense.shape, offsets, columns, dense[rows, columns])
+    return CompressedOperator(dense.shape, offsets, columns, dense[rows, columns])
 
 
 def user_operator(given: Any) -> UserOperator:
@@ -190,7 +193,7 @@ def user_operator(given: Any) -> UserOperator:
         return _DiagonalOperator(given)
     if hasattr(given, "matvec"):
         _require_two_dimensions(given.shape)
-        return _FunctionOperator(given, given.matvec)
+        return FunctionOperator(given, given.matvec)
     if hasattr(given, "tocsr"):
         operator = _from_compressed(given.tocsr(), by_columns=False)
         return _with_blocks(operator, given.blocksize) if hasattr(given, "blocksize") else operator

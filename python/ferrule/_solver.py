@@ -1,5 +1,6 @@
 """Linear solves."""
 
+import warnings
 import weakref
 from collections.abc import Callable, Mapping
 from typing import Any, TypedDict, Unpack
@@ -9,6 +10,7 @@ from numpy.typing import DTypeLike
 from . import _native
 from ._context import Context
 from ._errors import UsageError
+from ._kept_matrix import KeptMatrix
 from ._operators import UserOperator, user_operator
 from ._options import solver_options
 from ._precision import require_fit
@@ -49,7 +51,8 @@ def _operators_of(A: Any, options: SolveOptions) -> list[UserOperator]:
 class Solver:
     """Solves A x = b for one b after another, and keeps its set-up.
 
-    It copies the matrix, and works in `dtype`, which is the matrix's unless given.
+    It copies the matrix, and `update` gives it new values. It works in `dtype`, which is the
+    matrix's unless given.
     """
 
     def __init__(
@@ -83,27 +86,49 @@ class Solver:
                 lambda iteration, residual: weak._goes_on(iteration, residual)
             )
         with ctx._lock:
-            a, *precond = (each.to_native(ctx, self._dtype) for each in operators)
+            self._matrix = KeptMatrix(A, operators[0], ctx, self._dtype)
+            precond = operators[1].to_native(ctx, self._dtype) if len(operators) > 1 else None
             for mode in modes:
                 require_fit(mode, self._dtype)
             native_modes = [mode.snapshot(ctx, self._dtype) for mode in modes]
             self._native = _native.Solver.make(
-                a, precond[0] if precond else None, native_options, native_modes
+                self._matrix.native, precond, native_options, native_modes
             )
 
     def _goes_on(self, iteration: int, residual: float) -> bool:
         answer = self._monitor(iteration, residual)
         return answer is None or bool(answer)
 
+    def _require_idle(self) -> None:
+        if self._solving is not None:
+            raise UsageError("a solver cannot be used from within its own solve")
+
+    def update(self, A: Any = None) -> None:
+        """Take new values, and keep the part of the set-up that rests on the pattern.
+
+        A is a matrix of the same pattern, or values in the order of the last matrix's `data`.
+        Without it, that matrix is read again. Another pattern raises UsageError, and changes
+        nothing. A preconditioner that was given as an object stays as it is.
+        """
+        with self._ctx._lock:
+            self._require_idle()
+            self._matrix.update(A)
+
     def solve(self, b: Any, x0: Any = None) -> tuple[Any, SolveResult]:
         """Return x and how the solve went, starting from x0 or zero.
 
         x is flat, and in the library and on the device of b. Not converging raises nothing.
         """
+        if self._matrix.has_source_changed():
+            warnings.warn(
+                "the matrix has changed in place, but this Solver still has its old values: call "
+                "update() to take the new ones, or give the Solver a copy to keep the old",
+                RuntimeWarning,
+                stacklevel=2,
+            )
         ctx, dtype, right_side = self._ctx, self._dtype, UserVector(b, "b")
         with ctx._lock:
-            if self._solving is not None:
-                raise UsageError("a solver cannot be used from within its own solve")
+            self._require_idle()
             require_fit(right_side, dtype)
             for function in self._functions:
                 function.expect(right_side)

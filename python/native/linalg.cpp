@@ -1,14 +1,12 @@
 #include <nanobind/stl/complex.h>
 
+#include "kernels.hpp"
 #include "native.hpp"
 
 namespace native {
 namespace {
 
-template <class T>
-Operator erase(const fr::Operator<T>& a, std::shared_ptr<void> owner = nullptr) {
-  return {share(a, std::move(owner))};
-}
+using Kind = Operator::Kind;
 
 template <class T>
 nb::object to_python(T value) {
@@ -50,7 +48,7 @@ Operator from_csr(const Context& ctx, Index rows, Index cols, const Context* hom
                                              own_columns.get(), entries);
       if (transposes) a = a.transpose(*ctx.shared);
       ctx.shared->synchronize();
-      return erase<T>(a);
+      return Operator{share(std::move(a)), Kind::sparse_matrix};
     });
   });
 }
@@ -59,7 +57,7 @@ Operator from_csr(const Context& ctx, Index rows, Index cols, const Context* hom
 Operator from_diagonal(const Vector& entries) {
   return std::visit(
       [&]<class T>(const std::shared_ptr<fr::Vector<T>>& given) {
-        return erase<T>(fr::Diagonal<T>(std::move(*given)), given);
+        return Operator{share(fr::Diagonal<T>(std::move(*given)), given), Kind::diagonal};
       },
       entries.any);
 }
@@ -76,7 +74,23 @@ Operator from_function(Index rows, Index cols, const std::string& dtype, nb::obj
       const WithGil gil;
       call(*held, nb::make_tuple(lend(x), lend(y)));
     };
-    return erase<T>(fr::Operator<T>(rows, cols, apply));
+    return Operator{share(fr::Operator<T>(rows, cols, apply))};
+  });
+}
+
+// Returns false, and changes nothing, unless both are matrices of one kind and pattern.
+bool take_values_of(const Operator& self, const Context& ctx, const Operator& from) {
+  if (self.kind != from.kind || self.kind == Kind::other) return false;
+  return run([&] {
+    return with_held(self.any, [&]<class T>(fr::Operator<T>& a) {
+      if (self.kind == Kind::sparse_matrix) {
+        return take_values(*ctx.shared, static_cast<fr::SparseMatrix<T>&>(from.as<T>()),
+                           static_cast<fr::SparseMatrix<T>&>(a));
+      }
+      take_entries(*ctx.shared, static_cast<fr::Diagonal<T>&>(from.as<T>()),
+                   static_cast<fr::Diagonal<T>&>(a));
+      return true;
+    });
   });
 }
 
@@ -94,7 +108,10 @@ void bind_linalg(nb::module_& module) {
       .def_static("from_csr", from_csr, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
                   nb::arg().noconvert(), nb::arg().noconvert(), nb::arg(), nb::arg())
       .def_static("from_diagonal", from_diagonal)
-      .def_static("from_function", from_function);
+      .def_static("from_function", from_function)
+      .def("take_values", take_values_of)
+      .def("mark_changed",
+           [](const Operator& self) { with_held(self.any, [](auto& a) { a.mark_changed(); }); });
 
   module.def("dot", [](const Context& ctx, const Vector& left, const Vector& right) {
     return reduce(

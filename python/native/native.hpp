@@ -62,7 +62,11 @@ struct Vector {
 };
 
 struct Operator {
+  // The class of what `any` points to.
+  enum class Kind : std::uint8_t { other, sparse_matrix, diagonal };
+
   ForAnyNumber<OperatorOf> any;
+  Kind kind = Kind::other;
 
   template <class T>
   fr::Operator<T>& as() const {

@@ -74,7 +74,8 @@ def test_a_solver_keeps_its_set_up_and_its_own_copy(device):
     solver = ferrule.Solver(matrix, context=device, precond="amg", near_null_space=[np.ones(900)])
     b = matrix @ np.ones(900)
     matrix.data[:] = 0
-    x, first = solver.solve(b)
+    with pytest.warns(RuntimeWarning, match="changed in place"):
+        x, first = solver.solve(b)
     np.testing.assert_allclose(x, 1, rtol=1e-6)
     assert first.levels[0] == (900, 4380)
     guess = x.copy()
