@@ -63,6 +63,12 @@ def _as_text(key: str, value: Any) -> str:
         raise TypeError(f"{key} cannot be {value!r}") from None
 
 
+def tolerance(key: str, value: Any, otherwise: float) -> float:
+    if isinstance(value, str):
+        raise TypeError(f"{key} cannot be {value!r}")
+    return otherwise if value is None else float(_as_text(key, value))
+
+
 def canonical(name: str) -> str:
     return name.lower().replace("-", "_")
 

@@ -12,7 +12,7 @@ from ._context import Context
 from ._errors import UsageError
 from ._kept_matrix import KeptMatrix
 from ._operators import UserOperator, user_operator
-from ._options import solver_options
+from ._options import solver_options, tolerance
 from ._precision import require_fit
 from ._results import Attempt, MultigridLevel, SolveResult
 from ._vectors import Output, UserVector, choose_context, copy_out, null_vectors, number_type
@@ -79,6 +79,7 @@ class Solver:
             plain["precond"] = "auto"
         by_key = plain.pop("options", None)
         native_options = solver_options(self._dtype, operators[0].block_size, by_key, plain)
+        self._rtol, self._atol = native_options.rtol, native_options.atol
         if self._monitor is not None:
             # The collector cannot follow a cycle through native code.
             weak = weakref.proxy(self)
@@ -114,10 +115,13 @@ class Solver:
             self._require_idle()
             self._matrix.update(A)
 
-    def solve(self, b: Any, x0: Any = None) -> tuple[Any, SolveResult]:
+    def solve(
+        self, b: Any, x0: Any = None, *, rtol: float | None = None, atol: float | None = None
+    ) -> tuple[Any, SolveResult]:
         """Return x and how the solve went, starting from x0 or zero.
 
         x is flat, and in the library and on the device of b. Not converging raises nothing.
+        A tolerance that is given here holds for this solve alone.
         """
         if self._matrix.has_source_changed():
             warnings.warn(
@@ -126,6 +130,7 @@ class Solver:
                 RuntimeWarning,
                 stacklevel=2,
             )
+        rtol, atol = tolerance("rtol", rtol, self._rtol), tolerance("atol", atol, self._atol)
         ctx, dtype, right_side = self._ctx, self._dtype, UserVector(b, "b")
         with ctx._lock:
             self._require_idle()
@@ -143,7 +148,9 @@ class Solver:
                 x.assign(ctx._native, guess.borrow(ctx, dtype))
             self._solving = right_side
             try:
-                fields = self._native.solve(ctx._native, right_side.resident(ctx, dtype), x)
+                fields = self._native.solve(
+                    ctx._native, right_side.resident(ctx, dtype), x, rtol, atol
+                )
             finally:
                 self._solving = None
             if not is_in_place:

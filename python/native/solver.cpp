@@ -54,9 +54,11 @@ Solver make_solver(const Operator& a, const Operator* preconditioner,
   });
 }
 
-nb::dict solve(const Solver& self, const Context& ctx, const Vector& b, const Vector& x) {
+nb::dict solve(const Solver& self, const Context& ctx, const Vector& b, const Vector& x,
+               double rtol, double atol) {
   return as_fields(run([&] {
     return with_held(self.any, [&]<class T>(fr::Solver<T>& solver) {
+      solver.set_tolerance(rtol, atol);
       fr::SolveResult result = solver.solve(*ctx.shared, b.as<T>(), x.as<T>());
       ctx.shared->synchronize();
       return result;

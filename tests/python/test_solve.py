@@ -84,6 +84,15 @@ def test_a_solver_keeps_its_set_up_and_its_own_copy(device):
     np.testing.assert_array_equal(guess, x)
 
 
+def test_a_tolerance_holds_for_one_solve(device):
+    solver = ferrule.Solver(A, context=device, rtol=1e-6)
+    for given in ({"rtol": np.float32(1e-2)}, {}, {"atol": 0.5}, {"rtol": 0, "atol": 1e-11}, {}):
+        x, result = solver.solve(B, **given)
+        expected, fresh = ferrule.solve(A, B, **{"rtol": 1e-6, **given})
+        np.testing.assert_array_equal(x, expected)
+        assert result.options == fresh.options
+
+
 def test_a_near_null_space_may_be_columns_rows_or_a_list():
     matrix, b = ferrule.model_problem("poisson3d:10"), np.ones(1000)
     x, y, z = np.indices((10, 10, 10), float).reshape(3, -1)
@@ -148,6 +157,8 @@ def test_an_operators_exception_arrives_whole(device):
         (lambda: ferrule.solve(A, B, tol=1), TypeError, "no option named 'tol'"),
         (lambda: ferrule.solve(A, B, context="abacus"), ferrule.DeviceNotFound, "abacus"),
         (lambda: ferrule.Solver(A).solve(1j * B), TypeError, "b is complex"),
+        (lambda: ferrule.Solver(A).solve(B, rtol=-1), ferrule.UsageError, "rtol"),
+        (lambda: ferrule.Solver(A).solve(B, atol="0"), TypeError, "atol cannot be '0'"),
         (lambda: ferrule.Solver(A).current_solution(), ferrule.UsageError, "monitor"),
         (lambda: ferrule.anorm(-A, B), ferrule.UsageError, "not positive"),
     ],
