@@ -70,7 +70,7 @@ def _as_values(given: Any) -> Any:
 
 class KeptMatrix:
     def __init__(self, given: Any, operator: UserOperator, ctx: Context, dtype: str) -> None:
-        self._ctx, self._dtype, self._shape = ctx, dtype, operator.shape
+        self._ctx, self._dtype, self.shape = ctx, dtype, operator.shape
         self.function = operator if isinstance(operator, FunctionOperator) else None
         self.native = operator.to_native(ctx, dtype)
         self._source: Callable[[], Any] = lambda: None
@@ -114,8 +114,8 @@ class KeptMatrix:
             self.has_source_changed()
 
     def _take(self, new: UserOperator) -> None:
-        if new.shape != self._shape:
-            raise UsageError(f"the new matrix has the shape {new.shape}, not {self._shape}")
+        if new.shape != self.shape:
+            raise UsageError(f"the new matrix has the shape {new.shape}, not {self.shape}")
         if self.function is not None and isinstance(new, FunctionOperator):
             self.function.replace(new)
             self.native.mark_changed()

@@ -36,7 +36,13 @@ class Operator:
     def from_diagonal(entries: Vector, /) -> Operator: ...
     @staticmethod
     def from_function(
-        rows: int, cols: int, dtype: str, apply: Callable[[Vector, Vector], None], /
+        rows: int,
+        cols: int,
+        dtype: str,
+        apply: Callable[[Vector, Vector], None],
+        is_hermitian: bool,
+        is_linear: bool,
+        /,
     ) -> Operator: ...
     def take_values(self, ctx: Context, source: Operator, /) -> bool: ...
     def mark_changed(self) -> None: ...

@@ -45,6 +45,8 @@ class UserOperator:
     usual_device = "auto"
     block_size = 0
     """The unknowns at a node, if the matrix's format tells."""
+    context: Context | None = None
+    """Where it has been set up, if it is Ferrule's own."""
 
     def expect(self, like: UserVector) -> None:
         """Note the kind of vector that the caller uses."""
@@ -100,20 +102,19 @@ class FunctionOperator(UserOperator):
     calls_back = True
     # On a GPU, a function of NumPy's arrays would wait for two copies at each product.
     usual_device = "host"
+    is_hermitian = False
+    is_linear = True
 
-    def __init__(self, given: Any, function: Any) -> None:
-        self._function = function
-        self.shape = tuple(given.shape)
-        # The smallest type leaves the choice to the vectors.
-        has_dtype = getattr(given, "dtype", None) is not None
-        self.dtype = library_of(given).dtype(given) if has_dtype else np.dtype("bool")
-        self._takes_numpy = any(
-            kind.__module__.startswith("scipy.") for kind in type(given).__mro__
-        )
+    def __init__(
+        self, function: Any, shape: Any, dtype: np.dtype[Any], *, takes_numpy: bool = False
+    ) -> None:
+        """A dtype of bool, the smallest, leaves the choice to the vectors."""
+        self.function, self._takes_numpy = function, takes_numpy
+        self.shape, self.dtype = tuple(shape), dtype
         self._like = UserVector(np.zeros(0), "x")
 
     def replace(self, new: "FunctionOperator") -> None:
-        self._function, self._takes_numpy, self._like = new._function, new._takes_numpy, new._like
+        self.function, self._takes_numpy, self._like = new.function, new._takes_numpy, new._like
 
     def expect(self, like: UserVector) -> None:
         if not self._takes_numpy:
@@ -124,11 +125,13 @@ class FunctionOperator(UserOperator):
         weak = weakref.proxy(self)
 
         def apply(x: _native.Vector, y: _native.Vector) -> None:
-            product = weak._function(copy_out(ctx, x, weak._like, dtype))
+            product = weak.function(copy_out(ctx, x, weak._like, dtype))
             y.assign(ctx._native, UserVector(product, "an operator's result").borrow(ctx, dtype))
 
         rows, cols = self.shape
-        return _native.Operator.from_function(rows, cols, dtype, apply)
+        return _native.Operator.from_function(
+            rows, cols, dtype, apply, self.is_hermitian, self.is_linear
+        )
 
 
 def _require_two_dimensions(shape: Any) -> None:
@@ -175,12 +178,20 @@ def _from_torch(given: Any) -> UserOperator:
     return CompressedOperator(csr.shape, csr.crow_indices(), csr.col_indices(), csr.values())
 
 
+def _from_method(given: Any, multiply: Any) -> UserOperator:
+    _require_two_dimensions(given.shape)
+    has_dtype = getattr(given, "dtype", None) is not None
+    dtype = library_of(given).dtype(given) if has_dtype else np.dtype("bool")
+    is_scipys = any(kind.__module__.startswith("scipy.") for kind in type(given).__mro__)
+    return FunctionOperator(multiply, given.shape, dtype, takes_numpy=is_scipys)
+
+
 def _from_dense(given: Any) -> UserOperator:
     library = library_of(given)
     dense = library.adopt(given)
     _require_two_dimensions(dense.shape)
     if library is not NUMPY:
-        return FunctionOperator(dense, dense.__matmul__)
+        return _from_method(dense, dense.__matmul__)
     rows, columns = np.nonzero(dense)
     offsets = np.searchsorted(rows, np.arange(len(dense) + 1))
     return CompressedOperator(dense.shape, offsets, columns, dense[rows, columns])
@@ -192,8 +203,7 @@ def user_operator(given: Any) -> UserOperator:
     if isinstance(given, Diagonal):
         return _DiagonalOperator(given)
     if hasattr(given, "matvec"):
-        _require_two_dimensions(given.shape)
-        return FunctionOperator(given, given.matvec)
+        return _from_method(given, given.matvec)
     if hasattr(given, "tocsr"):
         operator = _from_compressed(given.tocsr(), by_columns=False)
         return _with_blocks(operator, given.blocksize) if hasattr(given, "blocksize") else operator

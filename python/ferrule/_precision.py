@@ -1,9 +1,10 @@
-"""Refuses numbers that would turn into zero or infinity in a lower precision.
+"""Refuses or scales numbers that would turn into zero or infinity in a lower precision.
 
 An entry may underflow beside a larger one that does not, since rounding that one loses as much.
 NaN and infinity pass, for the solver to name.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import UsageError
-from ._vectors import UserVector
+from ._libraries import library_of
+from ._vectors import UserVector, number_type
 
 # NumPy's codes of the types that are wider than each one that Ferrule works in.
 _WIDER = {"float32": "dgDG", "complex64": "dgDG", "float64": "gG", "complex128": "gG"}
@@ -68,3 +70,24 @@ def require_rows_fit(values: UserVector, dtype: str, rows: Callable[[], NDArray[
     if unfit.any():
         first = unfit.argmax()
         raise _refusal(f"row {present[first]} of {values.name}", largest[first], dtype)
+
+
+def apply_in(dtype: str, linear_map: Callable[[Any], Any], given: Any) -> Any:
+    """Apply a map that works in `dtype` to a vector of any type. The result has the wider type."""
+    vector = UserVector(given, "x")
+    wide, library = number_type(dtype, vector.dtype), vector.library
+    if wide == dtype:
+        return linear_map(vector.array)
+    # A power of two changes no digit. It and its reciprocal must both be finite.
+    exponent = math.frexp(largest_modulus(vector))[1] if is_wider(vector.dtype, dtype) else 0
+    factor = 2.0 ** max(-1000, min(exponent, 1000))
+
+    def apply(part: Any) -> Any:
+        image = linear_map(library_of(part).flat(part, dtype))
+        return library_of(image).flat(image, wide)
+
+    with library.device_of(vector.array):
+        x = library.flat(vector.array, wide) / factor
+        splits = wide.startswith("complex") and not dtype.startswith("complex")
+        y = (apply(x.real) + 1j * apply(x.imag) if splits else apply(x)) * factor
+    return y if vector.gpu else library.from_numpy(y, vector.array)

@@ -3,17 +3,20 @@
 import warnings
 import weakref
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, TypedDict, Unpack
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _native
 from ._context import Context
 from ._errors import UsageError
+from ._inverses import user_inverse
 from ._kept_matrix import KeptMatrix
-from ._operators import UserOperator, user_operator
+from ._operators import FunctionOperator, UserOperator, user_operator
 from ._options import solver_options, tolerance
-from ._precision import require_fit
+from ._precision import apply_in, require_fit
 from ._results import Attempt, MultigridLevel, SolveResult
 from ._vectors import Output, UserVector, choose_context, copy_out, null_vectors, number_type
 
@@ -25,7 +28,8 @@ class SolveOptions(TypedDict, total=False):
     """Any options, by their keys in the table. Keywords override them."""
     method: str
     precond: Any
-    """A name in the table, or something that applies an approximation of the inverse."""
+    """A name in the table, or what applies an approximation of the inverse: a `Preconditioner`, a
+    matrix, an operator, a function of a vector, a `Solver`, or the factors from splu or spilu."""
     rtol: float
     """1e-8, or 1e-5 in single precision."""
     atol: float
@@ -45,7 +49,21 @@ def _operators_of(A: Any, options: SolveOptions) -> list[UserOperator]:
     precond = options.get("precond", "auto")
     if precond is None:
         raise UsageError("precond cannot be None: say 'none' or 'auto'")
-    return [user_operator(each) for each in ([A] if isinstance(precond, str) else [A, precond])]
+    a = user_operator(A)
+    if isinstance(precond, str):
+        return [a]
+    return [a, a if precond is A else user_inverse(precond, a.shape)]
+
+
+def _context_for(
+    given: Context | str | None, operators: list[UserOperator], *gpus: str | None
+) -> Context:
+    return choose_context(
+        given or operators[-1].context,
+        *[each.gpu for each in operators],
+        *gpus,
+        usual=operators[0].usual_device,
+    )
 
 
 class Solver:
@@ -65,11 +83,9 @@ class Solver:
     ) -> None:
         operators = _operators_of(A, options)
         self._dtype = number_type(
-            *([each.dtype for each in operators] if dtype is None else [dtype])
+            *([each.dtype for each in operators] if dtype is None else [np.dtype(dtype)])
         )
-        self._ctx = ctx = choose_context(
-            context, *(each.gpu for each in operators), usual=operators[0].usual_device
-        )
+        self._ctx = ctx = _context_for(context, operators)
         self._functions = [each for each in operators if each.calls_back]
         self._solving: UserVector | None = None
         plain: dict[str, Any] = dict(options)
@@ -88,7 +104,11 @@ class Solver:
             )
         with ctx._lock:
             self._matrix = KeptMatrix(A, operators[0], ctx, self._dtype)
-            precond = operators[1].to_native(ctx, self._dtype) if len(operators) > 1 else None
+            precond = None
+            if len(operators) > 1:
+                # The library notices when it is given one matrix for both.
+                is_a = operators[1] is operators[0]
+                precond = self._matrix.native if is_a else operators[1].to_native(ctx, self._dtype)
             for mode in modes:
                 require_fit(mode, self._dtype)
             native_modes = [mode.snapshot(ctx, self._dtype) for mode in modes]
@@ -131,6 +151,18 @@ class Solver:
                 stacklevel=2,
             )
         rtol, atol = tolerance("rtol", rtol, self._rtol), tolerance("atol", atol, self._atol)
+        return self._solve(b, x0, rtol, atol)
+
+    def _as_inverse(self) -> UserOperator:
+        def solve_for(b: Any) -> Any:
+            return self._solve(b, None, self._rtol, self._atol)[0]
+
+        function = partial(apply_in, self._dtype, solve_for)
+        inverse = FunctionOperator(function, self._matrix.shape, np.dtype(self._dtype))
+        inverse.is_linear, inverse.context = False, self._ctx
+        return inverse
+
+    def _solve(self, b: Any, x0: Any, rtol: float, atol: float) -> tuple[Any, SolveResult]:
         ctx, dtype, right_side = self._ctx, self._dtype, UserVector(b, "b")
         with ctx._lock:
             self._require_idle()
@@ -179,7 +211,7 @@ def solver_for(
     inputs: list[UserOperator | UserVector] = [*operators, *vectors]
     if len(operators) > 1:
         options = {**options, "precond": operators[1]}
-    ctx = choose_context(context, *(each.gpu for each in inputs), usual=operators[0].usual_device)
+    ctx = _context_for(context, operators, *[each.gpu for each in vectors])
     dtype = number_type(*(each.dtype for each in inputs))
     return Solver(operators[0], context=ctx, dtype=dtype, **options)
 

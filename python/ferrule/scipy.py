@@ -11,7 +11,8 @@ from typing import Any, Literal
 import numpy as np
 
 from ._errors import UsageError
-from ._operators import UserOperator, user_operator
+from ._inverses import user_inverse
+from ._operators import FunctionOperator, UserOperator, user_operator
 from ._reductions import adots_of_pair
 from ._results import SolveResult
 from ._solver import SolveOptions, solver_for
@@ -30,6 +31,12 @@ def _multiplier(A: Any) -> Any:
     return (np.asarray(A) if isinstance(A, np.matrix) else A).__matmul__
 
 
+def _precondition(M: Any, b: UserVector) -> Any:
+    inverse = user_inverse(M, (b.size, b.size))
+    apply = inverse.function if isinstance(inverse, FunctionOperator) else _multiplier(M)
+    return UserVector(apply(b.array), "M b").array
+
+
 def _run(
     A: Any, b: Any, x0: Any, M: Any, callback: Callback | None, options: SolveOptions
 ) -> tuple[Any, SolveResult]:
@@ -38,7 +45,7 @@ def _run(
             raise UsageError(f"x0 is {x0!r}, but the only name it can have is 'Mb'")
         x0 = UserVector(b, "b").array.reshape(-1)
         if M is not None:
-            x0 = UserVector(_multiplier(M)(x0), "M b").array
+            x0 = _precondition(M, UserVector(x0, "b"))
     options["precond"] = "none" if M is None else M
     if callback is not None:
 
@@ -142,7 +149,7 @@ def minres(
     if check:
         _require_symmetry(user_operator(A), b, "matrix")
     if check and M is not None:
-        _require_symmetry(user_operator(M), b, "preconditioner")
+        _require_symmetry(user_inverse(M, user_operator(A).shape), b, "preconditioner")
     options = SolveOptions(method="minres", rtol=rtol, max_iterations=_limit(maxiter, b, 5))
     x, result = _run(_shifted(A, shift) if shift else A, b, x0, M, callback, options)
     if show:

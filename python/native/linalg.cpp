@@ -63,7 +63,8 @@ Operator from_diagonal(const Vector& entries) {
 }
 
 // The function gets x and y, which it must not keep.
-Operator from_function(Index rows, Index cols, const std::string& dtype, nb::object function) {
+Operator from_function(Index rows, Index cols, const std::string& dtype, nb::object function,
+                       bool is_hermitian, bool is_linear) {
   return with_number(dtype, [&]<class T>(T) {
     const auto apply = [held = hold(std::move(function))](
                            fr::Context& /*ctx*/, const fr::Vector<T>& x, fr::Vector<T>& y) {
@@ -74,7 +75,8 @@ Operator from_function(Index rows, Index cols, const std::string& dtype, nb::obj
       const WithGil gil;
       call(*held, nb::make_tuple(lend(x), lend(y)));
     };
-    return Operator{share(fr::Operator<T>(rows, cols, apply))};
+    return Operator{share(
+        fr::Operator<T>(rows, cols, apply, {.hermitian = is_hermitian, .linear = is_linear}))};
   });
 }
 
