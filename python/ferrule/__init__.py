@@ -1,5 +1,7 @@
 """Sparse linear solvers for CPUs and GPUs, with the same bits on each."""
 
+from typing import TYPE_CHECKING
+
 from . import scipy
 from ._context import Context, devices
 from ._errors import (
@@ -16,8 +18,24 @@ from ._native import version as _version
 from ._operators import Diagonal
 from ._options import OptionInfo, option_table
 from ._reductions import adot, anorm, dot, norm2
-from ._results import Attempt, MultigridLevel, SolveResult
+from ._results import Attempt, MultigridLevel, OperatorTraits, PreconditionerReport, SolveResult
 from ._solver import SolveOptions, Solver, solve
+
+if TYPE_CHECKING:
+    from ._factories import amg, block_jacobi, chebyshev, jacobi
+    from ._preconditioner import Preconditioner
+else:
+    # The preconditioners wait for their first use, since they import most of SciPy.
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'ferrule' has no attribute {name!r}")
+        from . import _factories
+
+        return getattr(_factories, name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __version__ = _version
 
@@ -31,16 +49,23 @@ __all__ = [
     "FileError",
     "KernelError",
     "MultigridLevel",
+    "OperatorTraits",
     "OptionInfo",
     "OutOfMemory",
+    "Preconditioner",
+    "PreconditionerReport",
     "SolveOptions",
     "SolveResult",
     "Solver",
     "UsageError",
     "adot",
+    "amg",
     "anorm",
+    "block_jacobi",
+    "chebyshev",
     "devices",
     "dot",
+    "jacobi",
     "model_problem",
     "norm2",
     "option_table",

@@ -23,7 +23,7 @@ class Context:
         self._native = _native.Context(device, threads)
         self._device = self._native.device()
         self._lock = threading.RLock()
-        _all_contexts.add(self)
+        _lock_owners.add(self)
 
     @property
     def device(self) -> str:
@@ -34,12 +34,29 @@ class Context:
         return f"ferrule.Context({self.device!r})"
 
 
+class Turns:
+    """Lets one thread at a time use a set-up, and counts how deeply it does."""
+
+    def __init__(self) -> None:
+        self.depth = 0
+        self._lock = threading.RLock()
+        _lock_owners.add(self)
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+        self.depth += 1
+
+    def __exit__(self, *error: object) -> None:
+        self.depth -= 1
+        self._lock.release()
+
+
 class _KeptContexts(threading.local):
     def __init__(self) -> None:
         self.by_name: dict[str, Context] = {}
 
 
-_all_contexts: weakref.WeakSet[Context] = weakref.WeakSet()
+_lock_owners: weakref.WeakSet[Context | Turns] = weakref.WeakSet()
 _kept = _KeptContexts()
 
 
@@ -56,8 +73,8 @@ def kept_context(device: str) -> Context:
 
 def _unlock_after_fork() -> None:
     # A lock's thread may be gone, and the child must get as far as its error.
-    for ctx in _all_contexts:
-        ctx._lock = threading.RLock()
+    for owner in _lock_owners:
+        owner._lock = threading.RLock()
 
 
 os.register_at_fork(after_in_child=_unlock_after_fork)

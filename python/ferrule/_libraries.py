@@ -48,6 +48,9 @@ class Library:
         """Return a GPU array for Ferrule to fill, or None if arrays cannot be changed."""
         return None
 
+    def stack(self, columns: list[Any]) -> Any:
+        return np.stack(columns, axis=1)
+
     def to_numpy(self, array: Any) -> Any:
         return np.asarray(array)
 
@@ -88,6 +91,12 @@ class _CuPy(_DLPackLibrary):
         with like.device:
             return cupy.zeros(size, dtype)
 
+    def stack(self, columns: list[Any]) -> Any:
+        import cupy
+
+        with columns[0].device:
+            return cupy.stack(columns, axis=1)
+
     def to_numpy(self, array: Any) -> Any:
         return array.get()
 
@@ -117,6 +126,11 @@ class _Torch(_DLPackLibrary):
 
         return torch.zeros(size, dtype=getattr(torch, dtype), device=like.device)
 
+    def stack(self, columns: list[Any]) -> Any:
+        import torch
+
+        return torch.stack(columns, dim=1)
+
     def to_numpy(self, array: Any) -> Any:
         return array.cpu().numpy()
 
@@ -136,6 +150,11 @@ class _Jax(_DLPackLibrary):
         if self.result_type(dtype) != dtype:
             raise TypeError(f"this call needs {dtype}, which JAX has only with jax_enable_x64")
         return array.astype(dtype).reshape(-1)
+
+    def stack(self, columns: list[Any]) -> Any:
+        import jax
+
+        return jax.numpy.stack(columns, axis=1)
 
     def from_numpy(self, array: Any, like: Any) -> Any:
         import jax

@@ -1,6 +1,7 @@
 """Passes users' matrices and linear operators to the native module."""
 
 import weakref
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,8 @@ class UserOperator:
     """The unknowns at a node, if the matrix's format tells."""
     context: Context | None = None
     """Where it has been set up, if it is Ferrule's own."""
+    turns: AbstractContextManager[None] = nullcontext()
+    """What a solve holds while it uses a set-up that others share."""
 
     def expect(self, like: UserVector) -> None:
         """Note the kind of vector that the caller uses."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from . import _native
+from ._errors import UsageError
 
 OptionValue = bool | int | float | str
 
@@ -88,6 +89,12 @@ def flattened(options: Mapping[str, Any] | None, prefix: str = "") -> dict[str, 
     return flat
 
 
+def _native_options(dtype: str, block_size: int, settings: dict[str, Any]) -> _native.Options:
+    if block_size > 0:
+        settings.setdefault("block_size", block_size)
+    return _native.Options(dtype, {key: _as_text(key, value) for key, value in settings.items()})
+
+
 def solver_options(
     dtype: str, block_size: int, options: Mapping[str, Any] | None, keywords: dict[str, Any]
 ) -> _native.Options:
@@ -97,7 +104,22 @@ def solver_options(
             raise TypeError(f"there is no option named {name!r}")
         if isinstance(value, str) and _WRITERS[name] is not _choice:
             raise TypeError(f"{name} cannot be {value!r}")
-    settings = flattened(options) | keywords
-    if block_size > 0:
-        settings.setdefault("block_size", block_size)
-    return _native.Options(dtype, {key: _as_text(key, value) for key, value in settings.items()})
+    return _native_options(dtype, block_size, flattened(options) | keywords)
+
+
+def preconditioner_options(
+    dtype: str,
+    name: str,
+    block_size: int,
+    options: Mapping[str, Any] | None,
+    keywords: dict[str, Any],
+) -> _native.Options:
+    """The same for one preconditioner, whose keys need not begin with its name."""
+    prefix = canonical(_as_text("precond", name)) + "."
+    settings = {"precond": name}
+    for key, value in [*flattened(options).items(), *flattened(keywords).items()]:
+        own_key = prefix + key.removeprefix(prefix)
+        if own_key not in _WRITERS and key in _WRITERS:
+            raise UsageError(f"{key} is not an option of {name}")
+        settings[own_key] = value
+    return _native_options(dtype, block_size, settings)

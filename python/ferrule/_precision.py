@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _native
+from ._context import Context
 from ._errors import UsageError
 from ._libraries import library_of
 from ._vectors import UserVector, number_type
@@ -44,6 +46,12 @@ def require_fit(vector: UserVector, dtype: str, *, may_vanish: bool = False) -> 
     largest = largest_modulus(vector)
     if most < largest < np.inf or (0 < largest < least and not may_vanish):
         raise _refusal(vector.name, largest, dtype)
+
+
+def snapshots(vectors: list[UserVector], ctx: Context, dtype: str) -> list[_native.Vector]:
+    for vector in vectors:
+        require_fit(vector, dtype)
+    return [vector.snapshot(ctx, dtype) for vector in vectors]
 
 
 def _are_unfit(moduli: Any, dtype: str) -> Any:

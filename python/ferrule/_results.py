@@ -1,4 +1,4 @@
-"""What a solve reports."""
+"""What a solve and a preconditioner report."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -19,6 +19,28 @@ class MultigridLevel(NamedTuple):
 
     rows: int
     nnz: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class OperatorTraits:
+    """The properties of a preconditioner that a solver asks for."""
+
+    hermitian: bool
+    linear: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class PreconditionerReport:
+    """What a preconditioner's latest set-up did."""
+
+    name: str
+    options: dict[str, OptionValue]
+    """All of its own, by their keys in the table."""
+    setup_seconds: float
+    levels: list[MultigridLevel]
+    """Multigrid's, finest first."""
+    has_stalled: bool
+    """Whether multigrid's coarsening stopped at a level that its smoother cannot solve alone."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,7 +16,7 @@ from ._inverses import user_inverse
 from ._kept_matrix import KeptMatrix
 from ._operators import FunctionOperator, UserOperator, user_operator
 from ._options import solver_options, tolerance
-from ._precision import apply_in, require_fit
+from ._precision import apply_in, require_fit, snapshots
 from ._results import Attempt, MultigridLevel, SolveResult
 from ._vectors import Output, UserVector, choose_context, copy_out, null_vectors, number_type
 
@@ -87,6 +87,7 @@ class Solver:
         )
         self._ctx = ctx = _context_for(context, operators)
         self._functions = [each for each in operators if each.calls_back]
+        self._precond_turns = operators[-1].turns
         self._solving: UserVector | None = None
         plain: dict[str, Any] = dict(options)
         modes = null_vectors(plain.pop("near_null_space", None), operators[0].shape[0])
@@ -109,11 +110,8 @@ class Solver:
                 # The library notices when it is given one matrix for both.
                 is_a = operators[1] is operators[0]
                 precond = self._matrix.native if is_a else operators[1].to_native(ctx, self._dtype)
-            for mode in modes:
-                require_fit(mode, self._dtype)
-            native_modes = [mode.snapshot(ctx, self._dtype) for mode in modes]
             self._native = _native.Solver.make(
-                self._matrix.native, precond, native_options, native_modes
+                self._matrix.native, precond, native_options, snapshots(modes, ctx, self._dtype)
             )
 
     def _goes_on(self, iteration: int, residual: float) -> bool:
@@ -164,14 +162,13 @@ class Solver:
 
     def _solve(self, b: Any, x0: Any, rtol: float, atol: float) -> tuple[Any, SolveResult]:
         ctx, dtype, right_side = self._ctx, self._dtype, UserVector(b, "b")
-        with ctx._lock:
+        with ctx._lock, self._precond_turns:
             self._require_idle()
             require_fit(right_side, dtype)
             for function in self._functions:
                 function.expect(right_side)
             output = Output(ctx, right_side, right_side.size, dtype)
-            is_in_place = right_side.is_on(ctx)
-            x = output.vector if is_in_place else _native.Vector.zeros(right_side.size, dtype)
+            x = output.vector_on(ctx)
             if x0 is not None:
                 guess = UserVector(x0, "x0")
                 if guess.size != right_side.size:
@@ -185,8 +182,7 @@ class Solver:
                 )
             finally:
                 self._solving = None
-            if not is_in_place:
-                output.vector.assign(ctx._native, x)
+            output.take(ctx, x)
             if (narrowed := right_side.library.result_type(dtype)) != dtype:
                 require_fit(UserVector(output.array, "the solution"), narrowed)
             fields["attempts"] = [Attempt(*each) for each in fields["attempts"]]

@@ -96,7 +96,7 @@ class Output:
     """
 
     def __init__(self, ctx: Context, like: UserVector, size: int, dtype: str) -> None:
-        self._like = like
+        self._like, self._size, self._dtype = like, size, dtype
         self._home = like.home(ctx)
         if self._home is None:
             self.array: Any = np.zeros(size, dtype)
@@ -108,6 +108,16 @@ class Output:
         else:
             self.vector = UserVector(self.array, "the result").borrow(ctx, dtype)
 
+    def vector_on(self, ctx: Context) -> _native.Vector:
+        """Return zeros for kernels to work on, which are its own if it is on that device."""
+        return (
+            self.vector if self._like.is_on(ctx) else _native.Vector.zeros(self._size, self._dtype)
+        )
+
+    def take(self, ctx: Context, vector: _native.Vector) -> None:
+        if vector is not self.vector:
+            self.vector.assign(ctx._native, vector)
+
     def release(self) -> Any:
         if self._home is None:
             return self._like.library.from_numpy(self.array, self._like.array)
@@ -116,7 +126,7 @@ class Output:
 
 def copy_out(ctx: Context, vector: _native.Vector, like: UserVector, dtype: str) -> Any:
     output = Output(ctx, like, vector.size(), dtype)
-    output.vector.assign(ctx._native, vector)
+    output.take(ctx, vector)
     return output.release()
 
 

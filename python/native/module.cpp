@@ -78,6 +78,7 @@ NB_MODULE(_native, module) {
   native::bind_vectors(module);
   native::bind_linalg(module);
   native::bind_options(module);
+  native::bind_preconditioner(module);
   native::bind_solver(module);
   native::bind_files(module);
 }

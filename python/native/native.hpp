@@ -10,6 +10,7 @@
 #include <ferrule/ferrule.hpp>
 #include <memory>
 #include <variant>
+#include <vector>
 
 #include "interpreter.hpp"
 
@@ -74,6 +75,15 @@ struct Operator {
   }
 };
 
+// It empties the vectors.
+template <class T>
+std::vector<fr::Vector<T>> take(const std::vector<Vector>& vectors) {
+  std::vector<fr::Vector<T>> taken;
+  taken.reserve(vectors.size());
+  for (const Vector& vector : vectors) taken.push_back(std::move(vector.as<T>()));
+  return taken;
+}
+
 // Returns use(T{}) for the number type that NumPy names so.
 template <class Use>
 auto with_number(const std::string& dtype, const Use& use) {
@@ -114,10 +124,12 @@ fr::Array<T> borrow(const Context* home, const Foreign& array) {
 
 // With the Python type that the option table gives each value.
 nb::dict as_dict(const fr::OptionMap& options);
+nb::list as_list(const std::vector<fr::MultigridLevel>& levels);
 
 void bind_vectors(nb::module_& module);
 void bind_linalg(nb::module_& module);
 void bind_options(nb::module_& module);
+void bind_preconditioner(nb::module_& module);
 void bind_solver(nb::module_& module);
 void bind_files(nb::module_& module);
 

@@ -19,9 +19,6 @@ nb::dict as_fields(const fr::SolveResult& result) {
     attempts.append(
         nb::make_tuple(to_string(attempt.method), to_string(attempt.reason), attempt.iterations));
   }
-  nb::list levels;
-  for (const fr::MultigridLevel& level : result.levels)
-    levels.append(nb::make_tuple(level.rows, level.nnz));
   nb::dict fields;
   fields["converged"] = result.converged();
   fields["reason"] = to_string(result.reason);
@@ -34,7 +31,7 @@ nb::dict as_fields(const fr::SolveResult& result) {
   fields["solve_seconds"] = result.solve_seconds;
   fields["attempts"] = attempts;
   fields["history"] = result.history;
-  fields["levels"] = levels;
+  fields["levels"] = as_list(result.levels);
   fields["message"] = result.message;
   fields["options"] = as_dict(fr::option_values(result.options));
   return fields;
@@ -46,10 +43,7 @@ Solver make_solver(const Operator& a, const Operator* preconditioner,
   return with_held(a.any, [&]<class T>(const fr::Operator<T>& typed) {
     auto solver = preconditioner != nullptr ? fr::Solver<T>(typed, preconditioner->as<T>(), options)
                                             : fr::Solver<T>(typed, options);
-    std::vector<fr::Vector<T>> modes;
-    modes.reserve(near_null_space.size());
-    for (const Vector& mode : near_null_space) modes.push_back(std::move(mode.as<T>()));
-    solver.set_near_null_space(std::move(modes));
+    solver.set_near_null_space(take<T>(near_null_space));
     return Solver{share(std::move(solver))};
   });
 }

@@ -22,6 +22,17 @@ def test_importing_touches_no_gpu():
     assert "_native" in maps and "libcuda" not in maps and "/dev/nvidia" not in maps
 
 
+def test_importing_leaves_scipy_for_later():
+    program = """
+        import sys, ferrule
+
+        print("scipy" in sys.modules, "amg" in dir(ferrule), hasattr(ferrule, "lu"))
+        from ferrule import *
+        print(amg.__name__)
+    """
+    assert output_of(program).split() == ["False", "True", "False", "amg"]
+
+
 def test_a_fork_works_before_the_first_use_and_is_an_error_after(device):
     program = """
         import os, sys, ferrule

@@ -1,0 +1,31 @@
+"""The preconditioners that have a function of their own. `Preconditioner` makes any by its name.
+
+Each takes `context`, `dtype` and `options`, and its own options in `option_table` as keywords.
+"""
+
+from typing import Any
+
+from ._preconditioner import Preconditioner
+
+
+def jacobi(A: Any, **options: Any) -> Preconditioner:
+    """Divide by the diagonal. A zero there counts as one."""
+    return Preconditioner(A, "jacobi", **options)
+
+
+def block_jacobi(A: Any, **options: Any) -> Preconditioner:
+    """Invert the diagonal blocks of `block_size` rows. A singular block falls back to Jacobi."""
+    return Preconditioner(A, "block_jacobi", **options)
+
+
+def chebyshev(A: Any, **options: Any) -> Preconditioner:
+    """Apply a polynomial of that `degree` in the Jacobi-scaled matrix, which is definite."""
+    return Preconditioner(A, "chebyshev", **options)
+
+
+def amg(A: Any, *, near_null_space: Any = None, **options: Any) -> Preconditioner:
+    """Apply one V-cycle of smoothed-aggregation multigrid, for a definite matrix.
+
+    `near_null_space` is a sequence of vectors, or an array with one in each column.
+    """
+    return Preconditioner(A, "amg", near_null_space=near_null_space, **options)
