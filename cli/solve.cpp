@@ -3,113 +3,13 @@
 #include <ferrule/runtime/profile.hpp>
 #include <ferrule/solve/solver.hpp>
 
-#include "source.hpp"
+#include "outcome.hpp"
 
 namespace cli {
 namespace {
 
 namespace fr = ferrule;
 using fr::Index;
-
-struct Outcome {
-  int ranks;
-  Index rows;
-  Index nnz;
-  std::string rhs;
-  fr::SolveResult result;
-};
-
-const char* explanation(fr::Reason reason) {
-  switch (reason) {
-    case fr::Reason::iteration_limit:
-      return "it reached --max-iterations";
-    case fr::Reason::stagnation:
-      return "the residual stopped falling";
-    case fr::Reason::divergence:
-      return "the residual grew without bound";
-    case fr::Reason::breakdown:
-      return "the method would divide by zero; the matrix may be singular";
-    case fr::Reason::indefinite:
-      return "the matrix or the preconditioner is not definite, as this method needs";
-    case fr::Reason::not_finite:
-      return "a number overflowed or became NaN";
-    case fr::Reason::inconsistent:
-      return "b does not sum to zero, so x is the least-squares solution";
-    default:
-      return "it was stopped";
-  }
-}
-
-void print_as_json(const Source& source, const fr::Device& device, const Outcome& outcome) {
-  const fr::SolveResult& result = outcome.result;
-  std::vector<Record> attempts;
-  attempts.reserve(result.attempts.size());
-  for (const fr::Attempt& attempt : result.attempts) {
-    attempts.push_back({{"method", std::string(to_string(attempt.method))},
-                        {"reason", std::string(to_string(attempt.reason))},
-                        {"iterations", attempt.iterations}});
-  }
-  std::vector<Record> levels;
-  levels.reserve(result.levels.size());
-  for (const fr::MultigridLevel& level : result.levels)
-    levels.push_back({{"rows", level.rows}, {"nnz", level.nnz}});
-  print_json(Record{{"matrix", source.name()},
-                    {"rows", outcome.rows},
-                    {"nnz", outcome.nnz},
-                    {"rhs", outcome.rhs},
-                    {"device", device.name()},
-                    {"ranks", Index{outcome.ranks}},
-                    {"method", std::string(to_string(result.method))},
-                    {"precond", std::string(to_string(result.precond))},
-                    {"converged", result.converged()},
-                    {"reason", std::string(to_string(result.reason))},
-                    {"iterations", result.iterations},
-                    {"residual", result.residual},
-                    {"relative_residual", result.relative_residual},
-                    {"setup_seconds", result.setup_seconds},
-                    {"solve_seconds", result.solve_seconds},
-                    {"attempts", attempts},
-                    {"levels", levels},
-                    {"depends_on_split", result.depends_on_split},
-                    {"operator_complexity", result.operator_complexity()}});
-}
-
-void print_as_text(const Source& source, const fr::Device& device, const Outcome& outcome) {
-  const fr::SolveResult& result = outcome.result;
-  print_line("matrix",
-             fmt::format("{}: {} rows, {} entries", source.name(), outcome.rows, outcome.nnz));
-  print_line("b", outcome.rhs);
-  print_line("device", fmt::format("{}: {}", device.name(), device.description()));
-  if (outcome.ranks > 1) {
-    print_line("ranks", fmt::format("{}; the device above is the first one's", outcome.ranks));
-  }
-  for (std::size_t k = 0; k + 1 < result.attempts.size(); ++k) {
-    const fr::Attempt& attempt = result.attempts[k];
-    print_line("tried", fmt::format("{}: {} after {} iterations", to_string(attempt.method),
-                                    to_string(attempt.reason), attempt.iterations));
-  }
-  print_line("method", fmt::format("{}, preconditioner {}", to_string(result.method),
-                                   to_string(result.precond)));
-  for (std::size_t k = 0; k < result.levels.size(); ++k) {
-    print_line(fmt::format("level {}", k),
-               fmt::format("{} rows, {} entries", result.levels[k].rows, result.levels[k].nnz));
-  }
-  if (!result.levels.empty())
-    print_line("complexity", fmt::format("{:.2f}", result.operator_complexity()));
-  if (result.depends_on_split) {
-    print_line("note",
-               "multigrid works on each rank's own block, so the result depends on the split");
-  }
-  print_line("result",
-             result.converged()
-                 ? fmt::format("converged in {} iterations", result.iterations)
-                 : fmt::format("NOT converged after {} iterations ({}): {}", result.iterations,
-                               to_string(result.reason), explanation(result.reason)));
-  print_line("residual",
-             fmt::format("{:.3e} relative to b, recomputed from x", result.relative_residual));
-  print_line("time", fmt::format("set-up {:.3f} ms, solve {:.3f} ms", 1e3 * result.setup_seconds,
-                                 1e3 * result.solve_seconds));
-}
 
 // The files that an option may name.
 struct Extras {

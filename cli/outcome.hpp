@@ -1,0 +1,19 @@
+#pragma once
+
+#include "source.hpp"
+
+namespace cli {
+
+// What `ferrule solve` reports.
+struct Outcome {
+  int ranks;
+  ferrule::Index rows;
+  ferrule::Index nnz;
+  std::string rhs;
+  ferrule::SolveResult result;
+};
+
+void print_as_json(const Source& source, const ferrule::Device& device, const Outcome& outcome);
+void print_as_text(const Source& source, const ferrule::Device& device, const Outcome& outcome);
+
+}  // namespace cli
