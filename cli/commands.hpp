@@ -9,6 +9,14 @@ namespace cli {
 
 enum ExitStatus : std::uint8_t { done = 0, not_converged = 1, bad_input = 2, device_failure = 3 };
 
+// The solver's options, as text.
+struct Settings {
+  std::vector<std::string> by_key;  // KEY=VALUE
+  ferrule::OptionMap by_flag;       // these override the others
+
+  ferrule::SolveOptions applied_to(ferrule::SolveOptions options) const;
+};
+
 struct Arguments {
   ferrule::Communicator ranks;
   std::string matrix;
@@ -22,7 +30,7 @@ struct Arguments {
   bool profile = false;
   ferrule::PetscNumbers petsc_numbers = ferrule::PetscNumbers::automatic;
   ferrule::WriteOptions write;
-  ferrule::SolveOptions solve;
+  Settings settings;
 };
 
 // The whole program. It throws nothing.
@@ -35,6 +43,7 @@ int fail(const char* message, ExitStatus status);
 void check_outputs(const Arguments& arguments);
 
 ExitStatus run_devices(const Arguments& arguments);
+ExitStatus run_options(const Arguments& arguments);
 ExitStatus run_inspect(const Arguments& arguments);
 ExitStatus run_convert(const Arguments& arguments);
 ExitStatus run_solve(const Arguments& arguments);

@@ -1,6 +1,9 @@
+#include <fmt/core.h>
+
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <cstdio>
+#include <set>
 
 #include "commands.hpp"
 
@@ -24,13 +27,6 @@ void add_choice(CLI::App& command, const std::string& flag, Value& value,
       ->default_str(names.front());
 }
 
-template <class Enum>
-std::vector<std::pair<std::string, Enum>> named(std::initializer_list<Enum> values) {
-  std::vector<std::pair<std::string, Enum>> choices;
-  for (const Enum value : values) choices.emplace_back(to_string(value), value);
-  return choices;
-}
-
 void add_matrix(CLI::App& command, Arguments& arguments) {
   command
       .add_option("MATRIX", arguments.matrix,
@@ -52,10 +48,38 @@ void add_json(CLI::App& command, Arguments& arguments) {
   command.add_flag("--json", arguments.json, "Print JSON");
 }
 
+// The options that have a flag of their own, besides --set.
+bool has_flag(const std::string& key) {
+  const std::set<std::string> keys{
+      "method",         "precond", "rtol",       "atol",
+      "max_iterations", "restart", "block_size", "constant_null_space"};
+  return keys.contains(key);
+}
+
+void add_flag_for(CLI::App& command, const fr::OptionInfo& option, fr::OptionMap& given) {
+  std::string flag = "--" + option.key;
+  std::ranges::replace(flag, '_', '-');
+  const auto take = [&given, flag, key = option.key](const auto& value) {
+    try {
+      fr::SolveOptions trial;
+      fr::set_option(trial, key, given[key] = fmt::format("{}", value));
+    } catch (const fr::UsageError& error) {
+      throw CLI::ValidationError(flag, error.what());
+    }
+  };
+  if (option.type == "boolean") {
+    command.add_flag_function(flag, [take](std::int64_t count) { take(count > 0); }, option.help);
+    return;
+  }
+  CLI::Option* added =
+      option.type == "integer" ? command.add_option_function<fr::Index>(flag, take, option.help)
+      : option.type == "real"  ? command.add_option_function<double>(flag, take, option.help)
+                               : command.add_option_function<std::string>(flag, take, option.help)
+                                     ->type_name("{" + option.range + "}");
+  added->default_str(option.default_value);
+}
+
 void add_solve_options(CLI::App& command, Arguments& arguments) {
-  using fr::Method;
-  using fr::Precond;
-  fr::SolveOptions& options = arguments.solve;
   command.add_option("--rhs", arguments.rhs,
                      "The right-hand side; otherwise the file's own, or A times ones");
   command.add_option("--output", arguments.output, "Where to write the solution");
@@ -63,28 +87,16 @@ void add_solve_options(CLI::App& command, Arguments& arguments) {
       ->capture_default_str();
   command.add_option("--threads", arguments.threads, "CPU threads on host")
       ->check(CLI::Range(1, 4096));
-  add_choice(
-      command, "--method", options.method,
-      named({Method::automatic, Method::cg, Method::minres, Method::bicgstab, Method::gmres}),
-      "The Krylov method");
-  add_choice(command, "--precond", options.precond,
-             named({Precond::automatic, Precond::none, Precond::jacobi, Precond::block_jacobi,
-                    Precond::chebyshev, Precond::amg}),
-             "The preconditioner");
-  command.add_option("--rtol", options.rtol, "The residual to reach, relative to b")
-      ->capture_default_str();
-  command.add_option("--atol", options.atol, "A residual that is small enough for any b")
-      ->capture_default_str();
-  command.add_option("--max-iterations", options.max_iterations, "Over all methods tried")
-      ->capture_default_str();
-  command.add_option("--restart", options.restart, "GMRES's iterations between restarts")
-      ->capture_default_str();
-  command.add_option("--block-size", options.block_size,
-                     "The unknowns at a node; otherwise 1 for amg and 6 for block-jacobi");
+  for (const fr::OptionInfo& option : fr::option_table()) {
+    if (has_flag(option.key)) add_flag_for(command, option, arguments.settings.by_flag);
+  }
+  command
+      .add_option("--set", arguments.settings.by_key,
+                  "Any option that 'ferrule options' lists; it may be repeated")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
   command.add_option("--near-null-space", arguments.near_null_space,
                      "For amg: a file whose columns are rigid-body modes or the like");
-  command.add_flag("--constant-null-space", options.constant_null_space,
-                   "A times ones is zero, as in a pure Neumann problem");
   command.add_flag("--profile", arguments.profile, "Print each kernel's time on standard error");
 }
 
@@ -97,6 +109,9 @@ int parse_and_run(int argc, char** argv, const fr::Communicator& ranks) {
 
   CLI::App& devices = *app.add_subcommand("devices", "List the devices, best first");
   add_json(devices, arguments);
+
+  CLI::App& options = *app.add_subcommand("options", "List the options that solve's --set takes");
+  add_json(options, arguments);
 
   CLI::App& inspect = *app.add_subcommand("inspect", "Describe a matrix");
   add_matrix(inspect, arguments);
@@ -133,6 +148,7 @@ int parse_and_run(int argc, char** argv, const fr::Communicator& ranks) {
   // The other commands need only one process.
   if (ranks.rank() != 0) return done;
   if (devices.parsed()) return run_devices(arguments);
+  if (options.parsed()) return run_options(arguments);
   if (inspect.parsed()) return run_inspect(arguments);
   if (convert.parsed()) return run_convert(arguments);
   (void)std::fputs(app.help().c_str(), stderr);

@@ -81,10 +81,11 @@ fr::Vector<T> times_ones(fr::Context& ctx, const fr::SparseMatrix<T>& a) {
 }
 
 template <class T>
-Outcome solve(fr::Context& ctx, Source& source, Extras& extras, const Arguments& arguments) {
+Outcome solve(fr::Context& ctx, Source& source, Extras& extras, fr::SolveOptions options,
+              const Arguments& arguments) {
   std::optional<Source>& rhs = extras.rhs;
   // Multigrid needs each node's rows on one rank.
-  const Index node = std::max(arguments.solve.block_size, 1);
+  const Index node = std::max(options.block_size, 1);
   const auto layout =
       fr::Layout::even(arguments.ranks, source.rows(), source.rows() % node == 0 ? node : 1);
   const fr::SparseMatrix<T> a = source.matrix<T>(ctx, layout);
@@ -95,7 +96,6 @@ Outcome solve(fr::Context& ctx, Source& source, Extras& extras, const Arguments&
   const fr::Vector<T> b = rhs                ? read_rhs<T>(*rhs, layout)
                           : source.has_rhs() ? source.file()->rhs<T>(layout)
                                              : times_ones(ctx, a);
-  fr::SolveOptions options = arguments.solve;
   StatusLine status;
   if (status.is_on_terminal()) {
     // Seldom enough that the waits do not slow a small solve.
@@ -123,6 +123,8 @@ Outcome solve(fr::Context& ctx, Source& source, Extras& extras, const Arguments&
 }  // namespace
 
 ExitStatus run_solve(const Arguments& arguments) {
+  // A bad option shows before any file is read.
+  const fr::SolveOptions options = arguments.settings.applied_to({});
   Source source(arguments.matrix, arguments);
   Extras extras(arguments);
   require_square(source);
@@ -131,7 +133,7 @@ ExitStatus run_solve(const Arguments& arguments) {
   if (arguments.profile) profile.emplace(ctx);
   const bool is_complex = source.is_complex() || extras.is_complex();
   return with_number_type(is_complex, arguments.single_precision, [&]<class T>(T) {
-    const Outcome outcome = solve<T>(ctx, source, extras, arguments);
+    const Outcome outcome = solve<T>(ctx, source, extras, options, arguments);
     (arguments.json ? print_as_json : print_as_text)(source, ctx.device(), outcome);
     if (profile) {
       (void)std::fflush(stdout);

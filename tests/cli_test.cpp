@@ -1,4 +1,5 @@
 #include <ferrule/io/files.hpp>
+#include <ferrule/solve/options.hpp>
 #include <nlohmann/json.hpp>
 
 #include "support.hpp"
@@ -12,6 +13,11 @@ using Words = std::vector<std::string>;
 
 support::CommandResult cli(const Words& arguments, const Words& environment = {}) {
   return support::run("ferrule", arguments, environment);
+}
+
+json solve(Words arguments) {
+  arguments.insert(arguments.begin(), {"solve", "--json", "--device", "host"});
+  return json::parse(cli(arguments).output);
 }
 
 TEST(Cli, SolvesAndReportsInJson) {
@@ -153,6 +159,45 @@ TEST(Cli, RunsAsTheOneTaskOfALauncherWithoutItsMpiTwin) {
     EXPECT_EQ(support::run(folder.path("ferrule"), {"solve", "poisson2d:2"}, environment).status,
               status)
         << environment.back();
+  }
+}
+
+TEST(Cli, ListsTheOptionTableAndTakesEachOfItsKeys) {
+  const json table = json::parse(cli({"options", "--json"}).output);
+  const std::string text = cli({"options"}).output;
+  const std::vector<fr::OptionInfo> expected = fr::option_table();
+  ASSERT_EQ(table.size(), expected.size());
+  Words arguments{"solve"};
+  for (std::size_t k = 0; k < expected.size(); ++k) {
+    const fr::OptionInfo& row = expected[k];
+    EXPECT_EQ(table.at(k), (json{{"key", row.key},
+                                 {"type", row.type},
+                                 {"default", row.default_value},
+                                 {"range", row.range},
+                                 {"help", row.help}}));
+    EXPECT_TRUE(contains(text, row.key + "=" + row.default_value));
+    arguments.insert(arguments.end(), {"--set", row.key + "=" + row.default_value});
+  }
+  arguments.insert(arguments.end(), {"poisson2d:8", "--device", "host"});
+  EXPECT_EQ(cli(arguments).status, 0);
+}
+
+TEST(Cli, SetsOptionsByKeyAndLetsFlagsOverrideThem) {
+  const json nested = solve({"poisson2d:30", "--set", "precond=amg", "--set", "amg.max_levels=1"});
+  EXPECT_EQ(nested.at("levels").size(), 1U);
+  const json flagged = solve({"poisson2d:30", "--method", "GMRES", "--max-iterations", "3", "--set",
+                              "method=cg", "--set", "precond=none", "--set=precond=block-jacobi"});
+  EXPECT_EQ(flagged.at("method"), "gmres");
+  EXPECT_EQ(flagged.at("precond"), "block-jacobi");
+  EXPECT_EQ(flagged.at("iterations"), 3);
+
+  // The matrix is not there, so these show first.
+  for (const auto& [setting, message] : {std::pair{"amg.smoother.degre=3", "amg.smoother.degree"},
+                                         {"restart=0", "1 to 1000"},
+                                         {"rtol", "KEY=VALUE"}}) {
+    const auto result = cli({"solve", "missing.mtx", "--set", setting});
+    EXPECT_EQ(result.status, 2);
+    EXPECT_TRUE(contains(result.errors, message));
   }
 }
 
