@@ -54,6 +54,7 @@ void print_as_json(const Source& source, const fr::Device& device, const Outcome
                     {"precond", std::string(to_string(result.precond))},
                     {"converged", result.converged()},
                     {"reason", std::string(to_string(result.reason))},
+                    {"message", result.message},
                     {"iterations", result.iterations},
                     {"residual", result.residual},
                     {"relative_residual", result.relative_residual},
@@ -62,7 +63,9 @@ void print_as_json(const Source& source, const fr::Device& device, const Outcome
                     {"attempts", attempts},
                     {"levels", levels},
                     {"depends_on_split", result.depends_on_split},
-                    {"operator_complexity", result.operator_complexity()}});
+                    {"operator_complexity", result.operator_complexity()},
+                    {"history", result.history},
+                    {"options", option_values(result.options)}});
 }
 
 void print_as_text(const Source& source, const fr::Device& device, const Outcome& outcome) {
@@ -91,11 +94,16 @@ void print_as_text(const Source& source, const fr::Device& device, const Outcome
     print_line("note",
                "multigrid works on each rank's own block, so the result depends on the split");
   }
-  print_line("result",
-             result.converged()
-                 ? fmt::format("converged in {} iterations", result.iterations)
-                 : fmt::format("NOT converged after {} iterations ({}): {}", result.iterations,
-                               to_string(result.reason), explanation(result.reason)));
+  for (std::size_t k = 0; k < result.history.size(); ++k) {
+    print_line(fmt::format("after {}", k), fmt::format("{:.3e}", result.history[k]));
+  }
+  print_line("result", result.converged()
+                           ? fmt::format("converged in {} iterations", result.iterations)
+                           : fmt::format("NOT converged after {} iterations ({}): {}",
+                                         result.iterations, to_string(result.reason),
+                                         result.message.empty() ? explanation(result.reason)
+                                                                : result.message));
+  if (result.converged() && !result.message.empty()) print_line("note", result.message);
   print_line("residual",
              fmt::format("{:.3e} relative to b, recomputed from x", result.relative_residual));
   print_line("time", fmt::format("set-up {:.3f} ms, solve {:.3f} ms", 1e3 * result.setup_seconds,

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <variant>
 #include <vector>
@@ -15,7 +16,7 @@ using Record = std::vector<Field>;
 struct Field {
   std::string name;
   std::variant<bool, std::int64_t, double, std::string, std::vector<std::string>,
-               std::vector<Record>>
+               std::vector<double>, std::map<std::string, std::string>, std::vector<Record>>
       value;
 };
 

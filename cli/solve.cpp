@@ -96,10 +96,12 @@ Outcome solve(fr::Context& ctx, Source& source, Extras& extras, fr::SolveOptions
   const fr::Vector<T> b = rhs                ? read_rhs<T>(*rhs, layout)
                           : source.has_rhs() ? source.file()->rhs<T>(layout)
                                              : times_ones(ctx, a);
+  const int given_interval = options.monitor_interval;
   StatusLine status;
   if (status.is_on_terminal()) {
     // Seldom enough that the waits do not slow a small solve.
-    options.monitor_interval = a.nnz() < 1'000'000                           ? 240
+    options.monitor_interval = given_interval > 1                            ? given_interval
+                               : a.nnz() < 1'000'000                         ? 240
                                : ctx.device().kind() != fr::DeviceKind::host ? 24
                                                                              : 4;
     options.monitor = [&](Index iteration, double residual) {
@@ -116,6 +118,7 @@ Outcome solve(fr::Context& ctx, Source& source, Extras& extras, fr::SolveOptions
                                      : "A*1",
                   solver.solve(ctx, b, x)};
   outcome.result.setup_seconds += preparing.count();
+  outcome.result.options.monitor_interval = given_interval;
   if (!arguments.output.empty()) fr::write_vector(arguments.output, x);
   return outcome;
 }

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <ferrule/io/files.hpp>
 #include <ferrule/solve/options.hpp>
 #include <nlohmann/json.hpp>
@@ -10,6 +11,9 @@ using nlohmann::json;
 using support::contains;
 using support::ScratchFolder;
 using Words = std::vector<std::string>;
+
+const std::string coordinate = "%%MatrixMarket matrix coordinate real general\n";
+const std::string array = "%%MatrixMarket matrix array real general\n";
 
 support::CommandResult cli(const Words& arguments, const Words& environment = {}) {
   return support::run("ferrule", arguments, environment);
@@ -198,6 +202,54 @@ TEST(Cli, SetsOptionsByKeyAndLetsFlagsOverrideThem) {
     const auto result = cli({"solve", "missing.mtx", "--set", setting});
     EXPECT_EQ(result.status, 2);
     EXPECT_TRUE(contains(result.errors, message));
+  }
+}
+
+TEST(Cli, ReportsOptionsThatRepeatTheSolve) {
+  const ScratchFolder folder;
+  for (Words given : std::vector<Words>{
+           {},
+           {"--rtol", "3.333333333333333e-7", "--method", "gmres", "--restart", "7"},
+           {"--precond", "amg", "--set", "amg.smoother.degree=3", "--set", "keep_history=true"}}) {
+    given.insert(given.end(), {"poisson2d:30", "--output", folder.path("first.mtx")});
+    const json first = solve(given);
+    Words settings{"poisson2d:30", "--output", folder.path("second.mtx")};
+    for (const auto& [key, value] : first.at("options").items()) {
+      settings.insert(settings.end(), {"--set", key + "=" + value.get<std::string>()});
+    }
+    EXPECT_EQ(solve(settings).at("options"), first.at("options"));
+    EXPECT_EQ(first.at("options").at("method"), first.at("method"));
+    EXPECT_EQ(support::read_bytes(folder.path("second.mtx")),
+              support::read_bytes(folder.path("first.mtx")));
+  }
+}
+
+TEST(Cli, ReportsTheHistoryOnRequest) {
+  const json report = solve({"poisson2d:8", "--set", "keep_history=true"});
+  EXPECT_EQ(report.at("history").size(), report.at("iterations").get<std::size_t>() + 1);
+  // A·1 is 2 at the four corners, and 1 at the 24 other cells of the boundary.
+  EXPECT_DOUBLE_EQ(report.at("history").at(0), std::sqrt(40.0));
+  EXPECT_TRUE(
+      contains(cli({"solve", "poisson2d:8", "--set", "keep_history=true"}).output, "6.325e+00"));
+}
+
+TEST(Cli, ReportsTheSolversMessage) {
+  const ScratchFolder folder;
+  const std::string a = folder.write("a.mtx", coordinate + "2 2 1\n1 1 3\n");
+  const std::string b = folder.write("b.mtx", array + "2 1\n1\n2\n");
+  const std::string message = solve({a, "--rhs", b}).at("message");
+  EXPECT_TRUE(contains(message, "row"));
+  EXPECT_TRUE(contains(cli({"solve", a, "--rhs", b}).output, message));
+  EXPECT_EQ(solve({"poisson2d:8"}).at("message"), "");
+}
+
+TEST(Cli, KeepsUsersTextAsTextInJson) {
+  const ScratchFolder folder;
+  for (const std::string name : {"1e3", "true", "{\"a\": [1]}", "back\\slash\ttab\nline"}) {
+    const std::string path = folder.write(name, array + "1 1\n2\n");
+    const json report = solve({path, "--rhs", path});
+    EXPECT_EQ(report.at("matrix"), path);
+    EXPECT_EQ(report.at("rhs"), path);
   }
 }
 
