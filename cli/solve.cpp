@@ -136,7 +136,10 @@ ExitStatus run_solve(const Arguments& arguments) {
   if (arguments.profile) profile.emplace(ctx);
   const bool is_complex = source.is_complex() || extras.is_complex();
   return with_number_type(is_complex, arguments.single_precision, [&]<class T>(T) {
-    const Outcome outcome = solve<T>(ctx, source, extras, options, arguments);
+    // The looser default of single precision must not stop a solve short of a given atol.
+    const fr::SolveOptions for_type =
+        options.atol > 0 ? options : arguments.settings.applied_to(fr::default_options<T>());
+    const Outcome outcome = solve<T>(ctx, source, extras, for_type, arguments);
     (arguments.json ? print_as_json : print_as_text)(source, ctx.device(), outcome);
     if (profile) {
       (void)std::fflush(stdout);

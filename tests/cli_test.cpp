@@ -253,6 +253,19 @@ TEST(Cli, KeepsUsersTextAsTextInJson) {
   }
 }
 
+TEST(Cli, SinglePrecisionHasADefaultToleranceThatItCanReach) {
+  const json usual = solve({"poisson2d:100", "--precision", "single"});
+  EXPECT_EQ(usual.at("converged"), true);
+  EXPECT_LE(usual.at("relative_residual"), 1e-5);
+  const auto rtol = [](const std::string& flag, const std::string& value) {
+    const json report = solve({"poisson2d:8", "--precision", "single", flag, value});
+    return std::stod(report.at("options").at("rtol").get<std::string>());
+  };
+  EXPECT_EQ(rtol("--rtol", "1e-8"), 1e-8);
+  EXPECT_EQ(rtol("--set", "rtol=1e-8"), 1e-8);
+  EXPECT_EQ(rtol("--atol", "1e-5"), 1e-8);
+}
+
 TEST(Cli, InspectsAndListsDevices) {
   const json facts = json::parse(cli({"inspect", "poisson2d:3", "--json"}).output);
   EXPECT_EQ(facts.at("symmetry"), "symmetric");
