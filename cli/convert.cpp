@@ -19,7 +19,8 @@ ExitStatus run_convert(const Arguments& arguments) {
     ferrule::Context host("host");
     const ferrule::SparseMatrix<T> a = source.matrix<T>(host);
     if (source.has_rhs() && to_petsc) {
-      ferrule::write_system(arguments.output, a, source.file()->rhs<T>(), arguments.write);
+      ferrule::write_system(arguments.output, a, source.rhs<T>(host, a.row_layout()),
+                            arguments.write);
       return done;
     }
     ferrule::write_matrix(arguments.output, a, arguments.write);

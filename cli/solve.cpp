@@ -40,15 +40,14 @@ void require_square(Source& source) {
 }
 
 template <class T>
-fr::Vector<T> read_rhs(Source& rhs, const fr::Layout& layout) {
+fr::Vector<T> read_rhs(fr::Context& ctx, Source& rhs, const fr::Layout& layout) {
   const Index rows = layout.global_size();
-  fr::MatrixFile& file = *rhs.file();
-  const fr::FileInfo& info = file.info();
+  const fr::FileInfo& info = rhs.file()->info();
   if (info.has_rhs ? info.rows != rows : info.rows * info.cols != rows) {
     rhs.refuse_size(fmt::format("the right-hand side is {} by {}, but the matrix has {} rows",
                                 info.rows, info.has_rhs ? 1 : info.cols, rows));
   }
-  return info.has_rhs ? file.rhs<T>(layout) : file.vector<T>(layout);
+  return rhs.rhs<T>(ctx, layout);
 }
 
 template <class T>
@@ -93,8 +92,8 @@ Outcome solve(fr::Context& ctx, Source& source, Extras& extras, fr::SolveOptions
   const auto start = std::chrono::steady_clock::now();
   a.prepare(ctx);
   const std::chrono::duration<double> preparing = std::chrono::steady_clock::now() - start;
-  const fr::Vector<T> b = rhs                ? read_rhs<T>(*rhs, layout)
-                          : source.has_rhs() ? source.file()->rhs<T>(layout)
+  const fr::Vector<T> b = rhs                ? read_rhs<T>(ctx, *rhs, layout)
+                          : source.has_rhs() ? source.rhs<T>(ctx, layout)
                                              : times_ones(ctx, a);
   const int given_interval = options.monitor_interval;
   StatusLine status;

@@ -6,6 +6,7 @@
 
 #include "commands.hpp"
 #include "report.hpp"
+#include "single_precision.hpp"
 
 namespace cli {
 
@@ -35,9 +36,22 @@ class Source {
 
   template <class T>
   ferrule::SparseMatrix<T> matrix(ferrule::Context& ctx, const ferrule::Layout& layout) {
-    auto matrix = file_ ? file_->matrix<T>(layout) : ferrule::model_problem<T>(ctx, name_, layout);
+    if constexpr (is_single<T>) {
+      if (file_) return in_single<T>(ctx, matrix<InDouble<T>>(ctx, layout), name_);
+    }
+    auto a = file_ ? file_->matrix<T>(layout) : ferrule::model_problem<T>(ctx, name_, layout);
     status_.clear();
-    return matrix;
+    return a;
+  }
+
+  // The vector that follows the file's matrix, or else its one column.
+  template <class T>
+  ferrule::Vector<T> rhs(ferrule::Context& ctx, const ferrule::Layout& layout) {
+    if constexpr (is_single<T>) {
+      return in_single<T>(ctx, rhs<InDouble<T>>(ctx, layout), name_);
+    } else {
+      return has_rhs() ? file_->rhs<T>(layout) : file_->vector<T>(layout);
+    }
   }
 
  private:
@@ -48,10 +62,10 @@ class Source {
 
 // Returns run(T{}) for the number type.
 template <class Run>
-ExitStatus with_number_type(bool is_complex, bool is_single, const Run& run) {
+ExitStatus with_number_type(bool is_complex, bool in_floats, const Run& run) {
   using ferrule::Complex;
-  if (is_complex) return is_single ? run(Complex<float>{}) : run(Complex<double>{});
-  return is_single ? run(float{}) : run(double{});
+  if (is_complex) return in_floats ? run(Complex<float>{}) : run(Complex<double>{});
+  return in_floats ? run(float{}) : run(double{});
 }
 
 }  // namespace cli

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <ferrule/io/files.hpp>
+#include <ferrule/io/model_problems.hpp>
 #include <ferrule/solve/options.hpp>
 #include <nlohmann/json.hpp>
 
@@ -264,6 +265,40 @@ TEST(Cli, SinglePrecisionHasADefaultToleranceThatItCanReach) {
   EXPECT_EQ(rtol("--rtol", "1e-8"), 1e-8);
   EXPECT_EQ(rtol("--set", "rtol=1e-8"), 1e-8);
   EXPECT_EQ(rtol("--atol", "1e-5"), 1e-8);
+}
+
+TEST(Cli, RefusesWhatSinglePrecisionCannotHold) {
+  const ScratchFolder folder;
+  const auto expect_refusal = [](Words arguments, const std::string& message) {
+    arguments.insert(arguments.end(), {"--precision", "single"});
+    const auto result = cli(arguments, {"FERRULE_DEVICE=host"});
+    EXPECT_EQ(result.status, 2);
+    EXPECT_TRUE(contains(result.errors, message + " does not fit in single precision"));
+  };
+  for (const std::string value : {"1e-50", "-1e-42", "1e50"}) {
+    const std::string b = folder.write("b.mtx", (array + "4 1\n0\n0\n0\n").append(value) + "\n");
+    expect_refusal({"solve", "poisson2d:2", "--rhs", b}, "b.mtx: the right-hand side");
+    EXPECT_EQ(solve({"poisson2d:2", "--rhs", b}).at("converged"), true);
+    const std::string a =
+        folder.write("a.mtx", (coordinate + "2 2 2\n1 1 1\n2 2 ").append(value) + "\n");
+    expect_refusal({"solve", a}, "a.mtx: row 2 (counted from 1)");
+    expect_refusal({"convert", a, folder.path("c.mtx")}, "a.mtx: row 2 (counted from 1)");
+  }
+  fr::Context host("host");
+  const std::string both = folder.path("both.petsc");
+  fr::write_system(both, fr::model_problem<double>(host, "poisson2d:2"),
+                   fr::Vector<double>(std::vector<double>(4, 1e-50)));
+  expect_refusal({"solve", both}, "both.petsc: the right-hand side");
+}
+
+TEST(Cli, LetsNegligibleEntriesVanishInSinglePrecision) {
+  const ScratchFolder folder;
+  const std::string a = folder.write("a.mtx", coordinate + "2 2 3\n1 1 2\n1 2 1e-60\n2 2 1\n");
+  const std::string b =
+      folder.write("b.mtx", "%%MatrixMarket matrix array complex general\n2 1\n0 1\n1e-60 0\n");
+  solve({a, "--rhs", b, "--precision", "single", "--output", folder.path("x.mtx")});
+  const auto x = fr::read_vector<fr::Complex<float>>(folder.path("x.mtx")).to_host();
+  EXPECT_EQ(x, (std::vector<fr::Complex<float>>{{0, 0.5}, {0, 0}}));
 }
 
 TEST(Cli, InspectsAndListsDevices) {
