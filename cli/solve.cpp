@@ -79,12 +79,19 @@ fr::Vector<T> times_ones(fr::Context& ctx, const fr::SparseMatrix<T>& a) {
   return b;
 }
 
+// Multigrid needs each node's rows on one rank.
+Index rows_of_a_node(const fr::SolveOptions& options) {
+  const auto own =
+      options.precond_options.find(to_string(options.precond) + std::string(".block_size"));
+  const int own_size = own != options.precond_options.end() ? std::stoi(own->second) : 0;
+  return own_size > 0 ? own_size : std::max(options.block_size, 1);
+}
+
 template <class T>
 Outcome solve(fr::Context& ctx, Source& source, Extras& extras, fr::SolveOptions options,
               const Arguments& arguments) {
   std::optional<Source>& rhs = extras.rhs;
-  // Multigrid needs each node's rows on one rank.
-  const Index node = std::max(options.block_size, 1);
+  const Index node = rows_of_a_node(options);
   const auto layout =
       fr::Layout::even(arguments.ranks, source.rows(), source.rows() % node == 0 ? node : 1);
   const fr::SparseMatrix<T> a = source.matrix<T>(ctx, layout);
