@@ -1,7 +1,7 @@
 """The solvers of scipy.sparse.linalg, with its signatures and return values.
 
 Each returns (x, info). info is 0 if the recomputed residual meets the tolerance, the number of
-iterations if it does not, and negative after a breakdown.
+iterations if it does not, as when the system has no solution, and negative after a breakdown.
 """
 
 import math
@@ -60,7 +60,7 @@ def _run(
 def _info(result: SolveResult, iterations_per_count: int = 1) -> int:
     if result.converged:
         return 0
-    if result.reason in ("iteration-limit", "stagnation"):
+    if result.reason in ("iteration-limit", "stagnation", "inconsistent"):
         return max(1, math.ceil(result.iterations / iterations_per_count))
     return -1
 

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 import textwrap
@@ -73,6 +74,39 @@ def test_ctrl_c_from_another_thread_stops_a_long_solve(device):
             print("interrupted", solver.solve(0 * b)[1].reason)
     """
     assert output_of(program, device) == "interrupted converged"
+
+
+def test_ctrl_c_stops_gmres_within_its_cycle():
+    # A handler that runs again and again at one instruction is being called from within the solve.
+    # The profile counts the products, which shows how far the one cycle got.
+    program = """
+        import os, signal, numpy
+        os.environ["FERRULE_PROFILE"] = "1"
+        os.dup2(1, 2)
+        import ferrule
+
+        places = []
+
+        def interrupt(number, frame):
+            places.append((frame.f_code, frame.f_lasti))
+            if places[-3:] == 3 * places[-1:]:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+                raise KeyboardInterrupt
+
+        matrix = ferrule.model_problem("poisson2d:300")
+        options = {"method": "gmres", "precond": "none", "restart": 600, "max_iterations": 600}
+        solver = ferrule.Solver(matrix, context=ferrule.Context("host", threads=1), **options)
+        b = numpy.random.default_rng(1).random(90_000)
+        signal.signal(signal.SIGALRM, interrupt)
+        signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+        try:
+            solver.solve(b, rtol=0)
+        except KeyboardInterrupt:
+            print("interrupted", flush=True)
+    """
+    output = output_of(program)
+    assert output.startswith("interrupted")
+    assert 0 < int(re.search(r"^ +product +(\d+)", output, re.MULTILINE)[1]) < 600
 
 
 @pytest.mark.parametrize("work", ["long solve", "short calls", "monitor", "operator"])
