@@ -4,6 +4,7 @@ import os
 
 import numpy as np
 import pytest
+import scipy.sparse
 
 import ferrule
 
@@ -85,7 +86,10 @@ class Jax:
         self._after = self.jax.jit(lambda array, big: array + 0 * (big @ big @ big @ big).max())
 
     def matrix(self, csr):
-        return csr
+        from jax.experimental import sparse
+
+        parts = tuple(map(self.array, (csr.data, csr.indices, csr.indptr)))
+        return sparse.CSR(parts, shape=csr.shape)
 
     def side_stream(self):
         return self.jax.default_device(self.jax.devices()[0])
@@ -148,7 +152,7 @@ def test_a_result_outlives_its_name_while_a_slow_consumer_needs_it(library):
 
 def test_waits_for_a_matrix_behind_a_slow_kernel(library):
     if isinstance(library, Jax):
-        pytest.skip("JAX has no CSR matrix of its own")
+        pytest.skip("a JAX matrix cannot be changed in place")
     with library.side_stream():
         matrix = library.matrix(A)
         values = matrix.data if isinstance(library, CuPy) else matrix.values()
@@ -178,3 +182,95 @@ def test_takes_columns_strides_integers_and_functions(library):
     z = B + 1j * B[::-1]
     diagonal = ferrule.Diagonal(library.array(B))
     assert ferrule.anorm(diagonal, library.array(z)) == ferrule.anorm(ferrule.Diagonal(B), z)
+
+
+def test_a_transposed_matrix_is_solved_as_such(library):
+    skewed = (A + scipy.sparse.triu(A, 1) / 2).tocsr()
+    matrix = library.matrix(skewed)
+    transposed = matrix.transpose(0, 1) if isinstance(library, Torch) else matrix.T
+    x, _ = ferrule.solve(transposed, library.array(B))
+    np.testing.assert_allclose(skewed.T @ library.to_numpy(x), B, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["jacobi", "block_jacobi", "chebyshev", "amg"])
+def test_a_preconditioner_takes_vectors_and_columns_where_they_are(library, name):
+    on_host = getattr(ferrule, name)(A, context="host")
+    inverse = getattr(ferrule, name)(library.matrix(A))
+    assert inverse.device == "cuda"
+    for given in (B, B.reshape(N, 1), np.stack([B, B**2, 1 - B], axis=1)):
+        x = library.array(given)
+        for y in (inverse @ x, on_host @ x):
+            assert type(y) is type(x)
+            np.testing.assert_array_equal(library.to_numpy(y), on_host @ given, strict=True)
+        np.testing.assert_array_equal(inverse @ given, on_host @ given)
+        np.testing.assert_array_equal(library.to_numpy(inverse.rmatvec(x)), on_host.rmatvec(given))
+    x, _ = ferrule.solve(library.matrix(A), library.array(B), precond=inverse)
+    np.testing.assert_array_equal(library.to_numpy(x), ferrule.solve(A, B, precond=on_host)[0])
+
+
+def test_a_preconditioner_waits_for_a_slow_producer(library):
+    inverse = ferrule.jacobi(library.matrix(A))
+    with library.side_stream():
+        y = inverse @ library.late(library.array(B))
+    np.testing.assert_allclose(library.to_numpy(y), B / A.diagonal())
+
+
+def test_single_precision_scales_or_refuses_a_wider_vector(library):
+    inverse = ferrule.jacobi(library.matrix(A), dtype=np.float32)
+    for given in (1e-50 * B, (1 + 2j) * B):
+        y = library.to_numpy(inverse @ library.array(given))
+        np.testing.assert_allclose(y, given / A.diagonal(), rtol=1e-6)
+    x, _ = ferrule.solve(A, library.array(B), precond=inverse)
+    np.testing.assert_allclose(A @ library.to_numpy(x), B, atol=1e-6)
+
+    solver = ferrule.Solver(library.matrix(A), dtype=np.float32)
+    assert solver.solve(library.array(B), rtol=1e-3)[1].converged
+    with pytest.raises(ferrule.UsageError, match="b does not fit in float32"):
+        solver.solve(library.array(1e-50 * B))
+    with pytest.raises(ferrule.UsageError, match="row 0 of the matrix does not fit"):
+        ferrule.Solver(library.matrix(1e-50 * A), dtype=np.float32)
+
+
+def test_takes_new_values_where_they_are(library):
+    matrix = library.matrix(A)
+    solver, inverse = ferrule.Solver(matrix), ferrule.jacobi(matrix)
+    for new, factor in (
+        (library.matrix(2 * A), 2),
+        (library.array(3 * A.data), 3),
+        (5 * A.data, 5),
+    ):
+        solver.update(new)
+        inverse.refresh(new)
+        np.testing.assert_array_equal(solver.solve(B)[0], ferrule.solve(factor * A, B)[0])
+        np.testing.assert_allclose(factor * (inverse @ B), B / A.diagonal())
+    with pytest.raises(ferrule.UsageError, match="another pattern"):
+        solver.update(library.matrix(scipy.sparse.triu(A, format="csr")))
+
+
+def test_takes_a_near_null_space_and_functions_of_its_arrays(library):
+    columns = np.stack([np.ones(N), np.arange(N)], axis=1)
+    expected = ferrule.amg(A, near_null_space=columns).report.levels
+    assert ferrule.amg(A, near_null_space=library.array(columns)).report.levels == expected
+    weights = library.array(1 / A.diagonal())
+    for precond in (lambda r: weights * r, ferrule.Solver(library.matrix(A), rtol=0.1)):
+        x, _ = ferrule.solve(library.matrix(A), library.array(B), precond=precond)
+        np.testing.assert_allclose(A @ library.to_numpy(x), B, atol=1e-6)
+
+
+def test_a_preconditioner_serves_as_cupys_m(library):
+    if not isinstance(library, CuPy):
+        pytest.skip("it is for CuPy's solvers")
+    from cupyx.scipy.sparse.linalg import cg
+
+    matrix = library.matrix(A)
+    x, info = cg(matrix, library.array(B), M=ferrule.amg(matrix), maxiter=30)
+    assert info == 0
+    np.testing.assert_allclose(A @ library.to_numpy(x), B, atol=1e-3)
+
+
+def test_a_torch_bsr_matrix_gives_its_block_size(library):
+    if not isinstance(library, Torch):
+        pytest.skip("only PyTorch has BSR on a GPU")
+    x, result = ferrule.solve(library.array(A.toarray()).to_sparse_bsr((4, 4)), B)
+    assert result.options["block_size"] == 4
+    np.testing.assert_allclose(A @ x, B, atol=1e-6)
