@@ -97,6 +97,7 @@ class Solver:
         by_key = plain.pop("options", None)
         native_options = solver_options(self._dtype, operators[0].block_size, by_key, plain)
         self._rtol, self._atol = native_options.rtol, native_options.atol
+        self._last_tolerance = self._rtol, self._atol
         if self._monitor is not None:
             # The collector cannot follow a cycle through native code.
             weak = weakref.proxy(self)
@@ -164,6 +165,9 @@ class Solver:
         ctx, dtype, right_side = self._ctx, self._dtype, UserVector(b, "b")
         with ctx._lock, self._precond_turns:
             self._require_idle()
+            if (rtol, atol) != self._last_tolerance:
+                self._native.set_tolerance(rtol, atol)
+                self._last_tolerance = rtol, atol
             require_fit(right_side, dtype)
             for function in self._functions:
                 function.expect(right_side)
@@ -177,9 +181,7 @@ class Solver:
                 x.assign(ctx._native, guess.borrow(ctx, dtype))
             self._solving = right_side
             try:
-                fields = self._native.solve(
-                    ctx._native, right_side.resident(ctx, dtype), x, rtol, atol
-                )
+                fields = self._native.solve(ctx._native, right_side.resident(ctx, dtype), x)
             finally:
                 self._solving = None
             output.take(ctx, x)

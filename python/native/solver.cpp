@@ -48,16 +48,18 @@ Solver make_solver(const Operator& a, const Operator* preconditioner,
   });
 }
 
-nb::dict solve(const Solver& self, const Context& ctx, const Vector& b, const Vector& x,
-               double rtol, double atol) {
+nb::dict solve(const Solver& self, const Context& ctx, const Vector& b, const Vector& x) {
   return as_fields(run([&] {
     return with_held(self.any, [&]<class T>(fr::Solver<T>& solver) {
-      solver.set_tolerance(rtol, atol);
       fr::SolveResult result = solver.solve(*ctx.shared, b.as<T>(), x.as<T>());
       ctx.shared->synchronize();
       return result;
     });
   }));
+}
+
+void set_tolerance(const Solver& self, double rtol, double atol) {
+  with_held(self.any, [&](auto& solver) { solver.set_tolerance(rtol, atol); });
 }
 
 Vector current_solution(const Solver& self, const Context& ctx) {
@@ -73,6 +75,7 @@ Vector current_solution(const Solver& self, const Context& ctx) {
 void bind_solver(nb::module_& module) {
   nb::class_<Solver>(module, "Solver")
       .def_static("make", make_solver, nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
+      .def("set_tolerance", set_tolerance)
       .def("solve", solve)
       .def("current_solution", current_solution);
 }
