@@ -64,10 +64,10 @@ def _as_text(key: str, value: Any) -> str:
         raise TypeError(f"{key} cannot be {value!r}") from None
 
 
-def tolerance(key: str, value: Any, otherwise: float) -> float:
+def tolerance(key: str, value: Any) -> float:
     if isinstance(value, str):
         raise TypeError(f"{key} cannot be {value!r}")
-    return otherwise if value is None else float(_as_text(key, value))
+    return float(_as_text(key, value))
 
 
 def canonical(name: str) -> str:

@@ -1,7 +1,7 @@
 """What a solve and a preconditioner report."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ._options import OptionValue
 
@@ -70,3 +70,24 @@ class SolveResult:
 
     def __bool__(self) -> bool:
         return self.converged
+
+    if not TYPE_CHECKING:
+        # To spell out the options takes as long as a small solve, so it waits until they are read.
+        def __getattr__(self, name: str) -> Any:
+            if name != "options" or "_options" not in vars(self):
+                raise AttributeError(f"'SolveResult' object has no attribute {name!r}")
+            return vars(self).setdefault(name, self._options.values())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+
+def solve_result(native_fields: dict[str, Any], device: str) -> SolveResult:
+    result = object.__new__(SolveResult)
+    vars(result).update(
+        native_fields,
+        device=device,
+        attempts=[Attempt(*each) for each in native_fields["attempts"]],
+        levels=[MultigridLevel(*each) for each in native_fields["levels"]],
+    )
+    return result

@@ -17,7 +17,7 @@ from ._kept_matrix import KeptMatrix
 from ._operators import FunctionOperator, UserOperator, user_operator
 from ._options import solver_options, tolerance
 from ._precision import apply_in, require_fit, snapshots
-from ._results import Attempt, MultigridLevel, SolveResult
+from ._results import SolveResult, solve_result
 from ._vectors import Output, UserVector, choose_context, copy_out, null_vectors, number_type
 
 
@@ -149,7 +149,8 @@ class Solver:
                 RuntimeWarning,
                 stacklevel=2,
             )
-        rtol, atol = tolerance("rtol", rtol, self._rtol), tolerance("atol", atol, self._atol)
+        rtol = self._rtol if rtol is None else tolerance("rtol", rtol)
+        atol = self._atol if atol is None else tolerance("atol", atol)
         return self._solve(b, x0, rtol, atol)
 
     def _as_inverse(self) -> UserOperator:
@@ -187,9 +188,7 @@ class Solver:
             output.take(ctx, x)
             if (narrowed := right_side.library.result_type(dtype)) != dtype:
                 require_fit(UserVector(output.array, "the solution"), narrowed)
-            fields["attempts"] = [Attempt(*each) for each in fields["attempts"]]
-            fields["levels"] = [MultigridLevel(*each) for each in fields["levels"]]
-            return output.release(), SolveResult(device=ctx.device, **fields)
+            return output.release(), solve_result(fields, ctx.device)
 
     def current_solution(self) -> Any:
         """Return a copy of the x that the solve has reached. Only its monitor may ask."""

@@ -55,6 +55,7 @@ void bind_options(nb::module_& module) {
       .def("__init__", make_options)
       .def_ro("rtol", &Options::rtol)
       .def_ro("atol", &Options::atol)
+      .def("values", [](const Options& self) { return as_dict(fr::option_values(self)); })
       .def("set_monitor", [](Options& self, nb::object monitor) {
         self.monitor = [held = hold(std::move(monitor))](Index iteration, double residual) {
           const WithGil gil;

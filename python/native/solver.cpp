@@ -33,7 +33,7 @@ nb::dict as_fields(const fr::SolveResult& result) {
   fields["history"] = result.history;
   fields["levels"] = as_list(result.levels);
   fields["message"] = result.message;
-  fields["options"] = as_dict(fr::option_values(result.options));
+  fields["_options"] = nb::cast(result.options, nb::rv_policy::copy);
   return fields;
 }
 

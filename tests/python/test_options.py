@@ -111,4 +111,5 @@ def test_the_options_of_a_solve_with_an_operator_repeat_it_with_that_operator():
 def test_a_result_is_plain_data():
     result = ferrule.solve(A, B)[1]
     assert pickle.loads(pickle.dumps(result)) == result
-    assert dataclasses.asdict(result)["options"]["rtol"] == 1e-8
+    assert dataclasses.asdict(ferrule.solve(A, B)[1])["options"]["rtol"] == 1e-8
+    assert dataclasses.replace(ferrule.solve(A, B)[1], message="mine").options == result.options
