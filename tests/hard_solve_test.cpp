@@ -194,6 +194,17 @@ DEVICE_TEST(HardSolve, AFailedSolveIsFiniteAndNoWorseThanItsStart) {
   }
 }
 
+DEVICE_TEST(HardSolve, WithNoToleranceItReturnsTheIterateThatWasAskedFor) {
+  const auto a = fr::model_problem<double>(ctx, "poisson2d:30");
+  const Vector b(Values(900, 1));
+  for (const Method method : {Method::cg, Method::bicgstab}) {
+    const Outcome outcome = solved(ctx, a, b, {.method = method, .rtol = 0, .max_iterations = 1});
+    const auto step = iterate(a, fr::jacobi(ctx, a), {.method = method, .iterations = 1});
+    EXPECT_GT(outcome.relative_residual, 1);
+    EXPECT_TRUE(same_bits(outcome.x.to_host(), support::product(ctx, step, b).to_host()));
+  }
+}
+
 DEVICE_TEST(HardSolve, ANeumannProblemWithNoSolutionGetsTheLeastResidual) {
   const Vector b(mean_free_plus(400, 0.01));
   const double least = least_residual(ctx, Values(400, 1), b);

@@ -31,6 +31,13 @@ Index patience_of(Method method, Index rows) {
 constexpr Index short_patience = 200;
 static_assert(short_patience / 2 > 2 * Runner::longest_lag);
 
+// Of a run that is not to be restarted.
+Reason failure_of(const Progress& end, const Residual& trial) {
+  if (end.reason == Reason::converged) return Reason::stagnation;
+  if (end.reason != Reason::iteration_limit) return end.reason;
+  return trial.is_finite() ? Reason::divergence : Reason::not_finite;
+}
+
 }  // namespace
 
 template <Number T>
@@ -110,32 +117,20 @@ Reason CheckedSolve<T>::attempt(Method method, bool trusts_preconditioner) {
           smaller(options_.max_iterations, result_.iterations + (Index{1} << nudges_++));
     }
     const Progress end = run(this_run, trusts_preconditioner);
-    const bool is_at_limit =
-        end.reason == Reason::iteration_limit && result_.iterations >= options_.max_iterations;
-    Residual trial = measure_outcome();
+    const Residual trial = measure_outcome();
     if (contradicts_null_space(trial, end)) {
       findings_.has_no_null_space = true;
       keep_if_useful(trial, Reason::breakdown);
       return Reason::breakdown;
     }
-    findings_.was_swamped |= trial.is_swamped;
-    const Reason failure = end.reason == Reason::converged         ? Reason::stagnation
-                           : end.reason != Reason::iteration_limit ? end.reason
-                           : trial.is_finite()                     ? Reason::divergence
-                                                                   : Reason::not_finite;
-    if (is_at_limit && method == Method::cg && trial.is_meaningful()) {
-      if (trial.ordinary > first_ordinary_) trial = shorten_step();
-    } else if (has_passed_its_best(trial, this_run, end)) {
-      trial = go_back_to_best(trial, this_run, end);
-    }
-    const bool is_kept = keep_if_useful(trial, end.reason);
+    const bool is_kept = take_outcome(trial, this_run, end);
 
     if (residual_.is_converged) return Reason::converged;
     if (judge_.has_null_space() && residual_.solvable <= judge_.target() &&
         residual_.ordinary > 2 * residual_.solvable) {
       return Reason::inconsistent;
     }
-    if (is_at_limit) return Reason::iteration_limit;
+    if (is_at_limit(end)) return Reason::iteration_limit;
     request.patience = {end.patience.best_residual, end.patience.best_iteration,
                         request.patience.allowance};
     if (end.reason == Reason::iteration_limit && is_kept) continue;  // the end of a cycle
@@ -144,7 +139,8 @@ Reason CheckedSolve<T>::attempt(Method method, bool trusts_preconditioner) {
     // A restart from the same residual would break down in the same way.
     const bool varies = end.reason == Reason::breakdown && method == Method::bicgstab && futile > 0;
     const bool may_restart = end.reason == Reason::converged || end.reason == Reason::breakdown;
-    if (!may_restart || !(is_kept || varies) || futile >= most_futile_restarts) return failure;
+    if (!may_restart || !(is_kept || varies) || futile >= most_futile_restarts)
+      return failure_of(end, trial);
     if (varies) ++request.variation;
     // The estimate met the target but the true residual did not, so aim lower.
     if (end.reason == Reason::converged) request.target = judge_.target() / 2;
@@ -205,6 +201,26 @@ Residual CheckedSolve<T>::measure_outcome() {
   return judge_.measure(ctx_, correction_.outcome(), correction_.r());
 }
 
+template <Number T>
+bool CheckedSolve<T>::is_at_limit(const Progress& end) const {
+  return end.reason == Reason::iteration_limit && end.iterations >= options_.max_iterations;
+}
+
+// Returns whether x has changed.
+template <Number T>
+bool CheckedSolve<T>::take_outcome(const Residual& trial, const Request& request,
+                                   const Progress& end) {
+  findings_.was_swamped |= trial.is_swamped;
+  if (is_at_limit(end) && trial.is_meaningful()) {
+    // With no tolerance, the user has asked for just this iterate.
+    if (judge_.target() == 0) return keep_if_useful(trial, Reason::stopped);
+    if (result_.method == Method::cg)
+      return keep_if_useful(trial.ordinary > first_ordinary_ ? shorten_step() : trial, end.reason);
+  }
+  const bool goes_back = has_passed_its_best(trial, request, end);
+  return keep_if_useful(goes_back ? go_back_to_best(trial, request, end) : trial, end.reason);
+}
+
 // A regular matrix may still have a solution with mean zero. So the user's word is doubted only
 // once taking out the mean has done harm.
 template <Number T>
@@ -228,7 +244,7 @@ bool CheckedSolve<T>::has_passed_its_best(const Residual& trial, const Request& 
   // A run that has gained much and is to be restarted needs no better iterate.
   const bool ends_attempt =
       end.reason == Reason::iteration_limit
-          ? result_.iterations >= options_.max_iterations
+          ? is_at_limit(end)
           : end.reason != Reason::converged || trial.solvable > 1e-4 * request.norm;
   return ends_attempt && trial.solvable > most_optimism * end.patience.best_residual;
 }
@@ -295,8 +311,10 @@ bool CheckedSolve<T>::keep_if_useful(const Residual& trial, Reason ending) {
   const double most = may_grow ? most_growth * lowest_solvable_ : residual_.solvable;
   const bool is_final = trial.is_converged || ending == Reason::stopped;
   if (!is_final && !(trial.solvable < most)) return false;
-  if (!is_final && trial.ordinary > residual_.ordinary &&
-      (!best_ || residual_.ordinary < best_->residual.ordinary)) {
+  if (is_final) {
+    best_.reset();
+  } else if (trial.ordinary > residual_.ordinary &&
+             (!best_ || residual_.ordinary < best_->residual.ordinary)) {
     best_ = Saved{x_.clone(ctx_), residual_};
   }
   copy(ctx_, correction_.outcome(), x_);
@@ -318,10 +336,8 @@ bool CheckedSolve<T>::could_gain_from_another_method(Reason reason) const {
 
 template <Number T>
 Findings CheckedSolve<T>::finish(Reason reason) {
-  const bool has_failed =
-      reason != Reason::converged && reason != Reason::stopped && reason != Reason::inconsistent;
   // With weights, x is the better one by those unless it is worse than the start.
-  if (has_failed && best_ &&
+  if (best_ && reason != Reason::inconsistent &&
       residual_.ordinary > (judge_.weighs_rows() ? first_ordinary_ : best_->residual.ordinary)) {
     copy(ctx_, best_->x, x_);
     residual_ = best_->residual;

@@ -42,8 +42,11 @@ class CheckedSolve {
   Progress run(Request request, bool trusts_preconditioner);
   bool report(const Progress& now);
 
-  // Each of these takes the measure of the correction's outcome.
+  bool is_at_limit(const Progress& end) const;
+
+  // A trial is the measure of the correction's outcome.
   Residual measure_outcome();
+  bool take_outcome(const Residual& trial, const Request& request, const Progress& end);
   bool contradicts_null_space(const Residual& trial, const Progress& end);
   bool has_passed_its_best(const Residual& trial, const Request& request,
                            const Progress& end) const;
