@@ -30,19 +30,11 @@ if(FERRULE_ACCELERATOR STREQUAL "cuda" OR (FERRULE_ACCELERATOR STREQUAL "hip" AN
   set(ferrule_language CUDA)
   # Before CUDA is enabled, these can only be the user's choice.
   set(FERRULE_CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}"
-      CACHE STRING "The cards to compile for, such as 90; empty for all common ones")
+      CACHE STRING "The cards to compile for, such as 90; present for this machine's; empty for all common ones")
   enable_language(CUDA)
   find_package(CUDAToolkit 12 REQUIRED)
-  # Code for 8.0 also runs on 8.6 and 8.9. The last entry keeps PTX, for cards yet to come.
-  if(FERRULE_CUDA_ARCHITECTURES)
-    set(ferrule_architectures ${FERRULE_CUDA_ARCHITECTURES})
-  elseif(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
-    set(ferrule_architectures 75-real 80-real 90-real 100-real 120)
-  elseif(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
-    set(ferrule_architectures 70-real 80-real 90-real 100-real 120)
-  else()
-    set(ferrule_architectures 70-real 80-real 90)
-  endif()
+  include(${CMAKE_CURRENT_LIST_DIR}/Cards.cmake)
+  ferrule_choose_cards(ferrule_architectures "${FERRULE_CUDA_ARCHITECTURES}")
   set(ferrule_kernel_options --extended-lambda --expt-relaxed-constexpr -Xfatbin=-compress-all)
   target_link_libraries(ferrule_accelerator INTERFACE CUDA::cudart_static)
   set(ferrule_vendor_libraries CUDA::cublas CUDA::cusparse CUDA::cusolver CUDA::cufft CUDA::curand)
