@@ -15,13 +15,23 @@ class Snippet(NamedTuple):
     text: str
 
 
-def snippets() -> list[Snippet]:
+def snippets_in(pages: list[Path]) -> list[Snippet]:
     found = []
-    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
+    for page in pages:
         text = page.read_text(encoding="utf-8")
         for block in re.finditer(r"^```(\w*)\n(.*?)^```$", text, re.MULTILINE | re.DOTALL):
             found.append(Snippet(page, text.count("\n", 0, block.start(2)) + 1, block[1], block[2]))
     return found
+
+
+def snippets() -> list[Snippet]:
+    """Today's, and each release's Python and shell that today's manual no longer has."""
+    today = snippets_in([ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))])
+    texts = {each.text for each in today}
+    released = snippets_in(sorted((ROOT / "tests" / "release").glob("*/manual.md")))
+    return today + [
+        each for each in released if each.language != "cmake" and each.text not in texts
+    ]
 
 
 def as_cpp(number: int, snippet: Snippet) -> str:
