@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 
+# A release's programs stay as they were.
 sources() {
-  find include src cli python tests examples bench -name "$1" | sort
+  find include src cli python tests examples bench -path 'tests/release/*/*' -prune -o -name "$1" -print | sort
 }
 
 format() {
@@ -34,11 +35,12 @@ tidy_file() {
     echo "$1: skipped, as it needs the CUDA toolkit"
     return 0
   fi
-  clang-tidy-22 --quiet "$1" -- "${flags[@]}" 2>&1 | { grep -v ' generated' || true; }
+  # With relative paths, a file that passed in one checkout passes in another.
+  scripts/tidy.sh "$1" "${flags[@]#"$PWD"/}"
 }
 
 lint() {
-  install_packages clang-format-22 clang-tidy-22 shellcheck g++ zlib1g-dev libfmt-dev libcli11-dev \
+  install_packages clang-format-22 clang-tidy-22 clang-22 shellcheck g++ zlib1g-dev libfmt-dev libcli11-dev \
     nlohmann-json3-dev libgtest-dev libeigen3-dev libpetsc-real-dev pkg-config
   shellcheck dev .ci/run scripts/*.sh tests/package/*.sh
   use_python
@@ -48,9 +50,9 @@ lint() {
   python_headers=$("$python_tools/python" -c 'import sysconfig; print(sysconfig.get_path("include"))')
   nanobind_headers=$("$python_tools/python" -m nanobind --include_dir)
   sources '*.?pp' | xargs clang-format-22 --dry-run --Werror
+  fetch_llvm_openmp
   # shellcheck disable=SC2154 # from toolchains.sh
-  once omp unpack_packages "$toolchains/omp" system libomp-19-dev libomp5-19
-  omp_headers=$toolchains/omp/usr/lib/llvm-19/lib/clang/19/include
+  omp_headers=$llvm_openmp/lib/clang/19/include
   cuda=$(command -v nvcc || true)
   cuda=${cuda:+$(dirname "$(dirname "$(readlink -f "$cuda")")")}
   export omp_headers cuda python_headers nanobind_headers

@@ -10,12 +10,52 @@ once() {
   [ -e "$mark" ] || { "$@" && touch "$mark"; }
 }
 
-use_clang() {
+install_clang() {
   install_packages clang-19 clang-tools-19 lld-19 libclang-rt-19-dev
 }
 
+# Installing LLVM 19's OpenMP would remove the system's, so it is only unpacked.
+llvm_openmp=$toolchains/omp/usr/lib/llvm-19
+fetch_llvm_openmp() {
+  once omp unpack_packages "$toolchains/omp" system libomp-19-dev libomp5-19
+}
+
+# use_clang [FLAG...]
+use_clang() {
+  install_clang
+  fetch_llvm_openmp
+  options+=(-DCMAKE_CXX_COMPILER=clang++-19 "-DCMAKE_CXX_FLAGS=-idirafter $llvm_openmp/lib/clang/19/include $*"
+    "-DCMAKE_EXE_LINKER_FLAGS=-L$llvm_openmp/lib -Wl,-rpath,$llvm_openmp/lib"
+    -DOpenMP_CXX_FLAGS=-fopenmp -DOpenMP_CXX_LIB_NAMES=omp "-DOpenMP_omp_LIBRARY=$llvm_openmp/lib/libomp.so")
+}
+
+# use_sanitizers LIST [FLAG...]. clang instruments this code three times as fast as g++.
+# Unoptimised, the suite would take longer to run than it takes to optimise.
+use_sanitizers() {
+  install_packages llvm-19 # its symbolizer puts names in the reports
+  use_clang -O1 "-fsanitize=$1" -fno-sanitize-recover=all -gline-tables-only "${@:2}"
+  options+=(-DFERRULE_ACCELERATOR=none -DFERRULE_INSTALL=OFF -DCMAKE_BUILD_TYPE=None)
+}
+
+# Only `./dev build` is for other machines too. Otherwise a folder keeps the cards that it has.
+# shellcheck disable=SC2154 # from dev
 choose_nvidia_cards() {
-  [ -z "${FERRULE_ARCHITECTURES+set}" ] || options+=("-DFERRULE_CUDA_ARCHITECTURES=$FERRULE_ARCHITECTURES")
+  if [ -n "${FERRULE_ARCHITECTURES+set}" ]; then
+    options+=("-DFERRULE_CUDA_ARCHITECTURES=$FERRULE_ARCHITECTURES")
+  elif [ "$command" = build ]; then
+    ! grep -qs '^FERRULE_CUDA_ARCHITECTURES:.*=present$' "$folder/CMakeCache.txt" ||
+      options+=(-DFERRULE_CUDA_ARCHITECTURES=)
+  elif ! grep -qs '^FERRULE_CUDA_ARCHITECTURES:' "$folder/CMakeCache.txt"; then
+    options+=(-DFERRULE_CUDA_ARCHITECTURES=present)
+  fi
+}
+
+# Checkouts in different folders share the cache. It goes by the files that a compilation read,
+# since a GPU compiler's preprocessed text shows only one of its passes.
+use_compiler_cache() {
+  local language launcher=
+  ! command -v ccache >/dev/null || launcher="env;CCACHE_BASEDIR=$PWD;CCACHE_NOHASHDIR=1;CCACHE_DEPEND=1;ccache"
+  for language in CXX CUDA HIP; do options+=("-DCMAKE_${language}_COMPILER_LAUNCHER=$launcher"); done
 }
 
 # The runtime and device libraries are conda-forge's, and the headers Debian's. Debian 13 has ROCm
@@ -36,7 +76,7 @@ use_hip_for_amd() {
   [ ! -d /opt/rocm ] || return 0
   local suite=${FERRULE_ROCM_SUITE:-trixie}
   local root=$toolchains/rocm-$suite
-  use_clang
+  install_clang
   once "rocm-$suite" fetch_rocm "$root" "$suite"
   options+=(-DCMAKE_HIP_COMPILER=clang++-19 "-DCMAKE_HIP_COMPILER_ROCM_ROOT=$root"
     "-Dhip-lang_DIR=$root/lib/cmake/hip-lang" "-DCMAKE_BUILD_RPATH=$root/lib"
@@ -50,15 +90,9 @@ use_hip_for_nvidia() {
   choose_nvidia_cards
 }
 
-# Installing LLVM 19's OpenMP would remove the system's, so it is only unpacked.
 use_openmp_target() {
-  local llvm=$toolchains/omp/usr/lib/llvm-19
   use_clang
-  once omp unpack_packages "$toolchains/omp" system libomp-19-dev libomp5-19
-  options+=(-DFERRULE_ACCELERATOR=omp -DCMAKE_CXX_COMPILER=clang++-19 "-DFERRULE_OMP_FLAGS=$1"
-    "-DCMAKE_CXX_FLAGS=-idirafter $llvm/lib/clang/19/include"
-    "-DCMAKE_EXE_LINKER_FLAGS=-L$llvm/lib -Wl,-rpath,$llvm/lib"
-    -DOpenMP_CXX_FLAGS=-fopenmp -DOpenMP_CXX_LIB_NAMES=omp "-DOpenMP_omp_LIBRARY=$llvm/lib/libomp.so")
+  options+=(-DFERRULE_ACCELERATOR=omp "-DFERRULE_OMP_FLAGS=$1")
 }
 
 # LLVM 19's runtime rejects CUDA 13's images, so the assembler comes from CUDA 12.
@@ -114,12 +148,21 @@ set_up_toolchain() {
       once cuda-12 fetch_cuda_12 "$toolchains/cuda-12"
       # Link-time optimisation would take minutes for each program.
       local card=sm_${FERRULE_ARCHITECTURES:-90}
-      local runtime=$toolchains/omp/usr/lib/llvm-19/lib/libomptarget-nvptx-$card.bc
+      local runtime=$llvm_openmp/lib/libomptarget-nvptx-$card.bc
       use_openmp_target "--offload-arch=$card --libomptarget-nvptx-bc-path=$runtime --cuda-path=$toolchains/cuda-12 -Wno-unknown-cuda-version"
       ;;
     sanitize)
-      options+=(-DFERRULE_ACCELERATOR=none -DFERRULE_MPI=OFF -DCMAKE_BUILD_TYPE=None
-        "-DCMAKE_CXX_FLAGS=-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS")
+      use_sanitizers address,undefined -D_GLIBCXX_ASSERTIONS
+      # Some tests ask for more memory than there is.
+      export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
+      export LSAN_OPTIONS="suppressions='$PWD/scripts/leaks.supp':print_suppressions=0"
+      ;;
+    threads)
+      use_sanitizers thread
+      options+=(-DFERRULE_MPI=OFF)
+      # Archer tells ThreadSanitizer about OpenMP's barriers.
+      export OMP_TOOL_LIBRARIES=$llvm_openmp/lib/libarcher.so
+      export TSAN_OPTIONS=allocator_may_return_null=1:ignore_noninstrumented_modules=1
       ;;
     *)
       echo "dev: there is no build named '$1'" >&2

@@ -17,7 +17,11 @@ add_executable(ferrule_tests ${plain_tests})
 ferrule_add_kernels(ferrule_tests ${kernel_tests})
 target_include_directories(ferrule_tests PRIVATE .)
 target_link_libraries(ferrule_tests PRIVATE test_support nlohmann_json::nlohmann_json)
-add_test(NAME suite COMMAND ferrule_tests)
+# In shards, so that ctest can run them side by side.
+foreach(shard RANGE 7)
+  add_test(NAME suite_${shard} COMMAND ferrule_tests)
+  set_tests_properties(suite_${shard} PROPERTIES ENVIRONMENT "GTEST_TOTAL_SHARDS=8;GTEST_SHARD_INDEX=${shard}")
+endforeach()
 
 ferrule_add_program(whole_process whole_process.cpp)
 add_dependencies(ferrule_tests whole_process ferrule_cli)
@@ -47,16 +51,23 @@ endif()
 add_executable(fuzz_readers fuzz_readers.cpp)
 target_link_libraries(fuzz_readers PRIVATE ferrule::ferrule ferrule_warnings)
 
+# What runs under the sanitizers.
+add_custom_target(test_suite)
+add_dependencies(test_suite ferrule_tests)
+if(FERRULE_MPI)
+  add_dependencies(test_suite mpi_tests)
+endif()
+
+add_test(NAME card_choice COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/package/card_choice.cmake)
+add_subdirectory(release)
 if(FERRULE_BUILD_PYTHON)
   add_subdirectory(manual)
 endif()
 
-if(NOT ferrule_language STREQUAL "HIP")
-  foreach(way installed archive)
-    add_test(NAME package_${way}
-             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/run.sh ${way} ${PROJECT_BINARY_DIR} -G ${CMAKE_GENERATOR}
-                     -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}
-                     -DCMAKE_EXE_LINKER_FLAGS=${CMAKE_EXE_LINKER_FLAGS})
-    set_tests_properties(package_${way} PROPERTIES ENVIRONMENT "${ferrule_mpi_test_settings}")
-  endforeach()
+if(FERRULE_INSTALL AND NOT ferrule_language STREQUAL "HIP")
+  add_test(NAME package_installed
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/run.sh installed ${PROJECT_BINARY_DIR} -G ${CMAKE_GENERATOR}
+                   -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}
+                   -DCMAKE_EXE_LINKER_FLAGS=${CMAKE_EXE_LINKER_FLAGS})
+  set_tests_properties(package_installed PROPERTIES ENVIRONMENT "${ferrule_mpi_test_settings}")
 endif()

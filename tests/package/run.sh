@@ -1,19 +1,22 @@
 #!/usr/bin/env bash
 # run.sh installed|archive BUILD_FOLDER [CMAKE OPTION...], or run.sh fetched [CMAKE OPTION...]:
-# uses Ferrule that way, as a user would, from outside the checkout.
+# uses Ferrule that way, as a user would, from outside the checkout. The archive's user wrote for
+# the last release.
 set -euo pipefail
 # shellcheck source=tests/package/common.sh
 source "$(dirname "$0")/common.sh"
 
 # snippet PAGE K: the page's K-th block of CMake.
 snippet() {
-  awk -v k="$2" '/^```/ { on = $0 == "```cmake" && ++seen == k; next } on' "$root/docs/$1"
+  awk -v k="$2" '/^```/ { on = $0 == "```cmake" && ++seen == k; next } on' "$root/$1"
 }
 
 way=$1
 shift
 cp -r "$root/tests/package" "$work/user"
-cp "$root/examples/tour.cpp" "$work/user/main.cpp"
+page=docs/installing.md examples=examples
+[ "$way" != archive ] || page=tests/release/0.1.0/manual.md examples=tests/release/0.1.0/examples
+cp "$root/$examples/tour.cpp" "$work/user/main.cpp"
 cp "$root/examples/matrix_free_mpi.cpp" "$work/user/on_ranks.cpp"
 case $way in
   installed)
@@ -27,13 +30,13 @@ case $way in
     ;;
 esac
 if [ "$way" = fetched ]; then
-  { snippet installing.md 2 && snippet installing.md 1 | grep -v find_package; } >"$work/user/manual.cmake"
+  { snippet "$page" 2 && snippet "$page" 1 | grep -v find_package; } >"$work/user/manual.cmake"
   set -- "-DFERRULE_URL=$(publish_sources)" "$@"
   printf '%%%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 2\n' >"$work/stiffness.mtx"
 else
-  snippet installing.md 1 >"$work/user/manual.cmake"
+  snippet "$page" 1 >"$work/user/manual.cmake"
   if [ "$way" = installed ] && [ -e "$work/prefix/bin/ferrule-mpi" ]; then
-    snippet mpi.md 1 >>"$work/user/manual.cmake"
+    snippet docs/mpi.md 1 >>"$work/user/manual.cmake"
   fi
   set -- "-DCMAKE_PREFIX_PATH=$work/prefix" "${@:2}"
   "$work/prefix/bin/ferrule" convert poisson2d:30 "$work/stiffness.mtx"

@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.22)
+include(${CMAKE_CURRENT_LIST_DIR}/../../cmake/Cards.cmake)
+
+function(expect_cards reported expected)
+  ferrule_match_cards(cards "${reported}" "compute_75\ncompute_80\ncompute_100\ncompute_86\ncompute_90\n")
+  if(NOT cards STREQUAL expected)
+    message(SEND_ERROR "'${reported}' gives ${cards}, not ${expected}")
+  endif()
+endfunction()
+
+expect_cards("8.6\n" 86)
+expect_cards("8.0\n8.0\n10.0\n" "80;100")
+expect_cards("12.1\n" 100)
+expect_cards("6.1\n" 90)
+expect_cards("" 90)
