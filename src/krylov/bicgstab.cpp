@@ -5,6 +5,7 @@
 #include <ferrule/portable/random.hpp>
 
 #include "krylov/method.hpp"
+#include "krylov/quotient.hpp"
 #include "linalg/number_types.hpp"
 
 namespace ferrule::detail {
@@ -13,17 +14,16 @@ namespace {
 template <class T>
 struct State {
   T rho;  // r̂ᴴr, for the shadow residual r̂
+  T alpha;
   T beta;
   T omega;
   Real<T> shadow_norm;
 };
 
-// α = ρ / r̂ᴴv. As an argument, it divides once for many items.
+// α = ρ / r̂ᴴv
 template <class T>
-struct StepLength {
-  T value;
-  FERRULE_INLINE StepLength(const State<T>& state, T shadow_v)
-      : value(shadow_v == T{0} ? T{0} : state.rho / shadow_v) {}
+struct StepLength : Quotient<T> {
+  FERRULE_INLINE StepLength(const State<T>& state, T shadow_v) : Quotient<T>(state.rho, shadow_v) {}
 };
 
 // r̂ = r, or with a seed, r̂ is random.
@@ -46,7 +46,7 @@ struct Reset {
 template <class T>
 struct EndReset {
   FERRULE_INLINE void operator()(const Both<T, Real<T>>& sums, State<T>& state) const {
-    state = {sums.first, T{0}, T{0}, square_root(sums.second)};
+    state = {sums.first, T{0}, T{0}, T{0}, square_root(sums.second)};
   }
 };
 
@@ -66,8 +66,11 @@ template <class T>
 struct HalfStep {
   FERRULE_INLINE void operator()(Index i, const StepLength<T>& alpha, Span<const T> weights,
                                  Span<const T> v, Span<T> r, Span<T> m_s) const {
-    const T s = r[i] - alpha.value * v[i];
-    m_s[i] = weighted(weights, i, s);
+    const T own_r = r[i];
+    const T own_v = v[i];
+    const T weight = weights.empty() ? T{0} : weights[i];
+    const T s = own_r - alpha() * own_v;
+    m_s[i] = weights.empty() ? s : weight * s;
     r[i] = s;
   }
 };
@@ -83,7 +86,9 @@ struct OmegaTerms {
 template <class T>
 struct SetOmega {
   using IgnoresItemOutput = void;
-  FERRULE_INLINE void operator()(const Both<T, Real<T>>& sums, State<T>& state) const {
+  FERRULE_INLINE void operator()(const Both<T, Real<T>>& sums, const StepLength<T>& alpha,
+                                 State<T>& state) const {
+    state.alpha = alpha();
     state.omega = sums.second == 0 ? T{0} : sums.first / sums.second;
   }
 };
@@ -93,13 +98,12 @@ template <class T>
 struct FullStep {
   static constexpr int items_per_thread = 2;
 
-  FERRULE_INLINE Both<T, Real<T>> operator()(Index i, const StepLength<T>& alpha,
-                                             const State<T>& state, Span<const T> m_p,
+  FERRULE_INLINE Both<T, Real<T>> operator()(Index i, const State<T>& state, Span<const T> m_p,
                                              Span<const T> m_s, Span<const T> t,
                                              Span<const T> shadow, Span<T> e, Span<T> r) const {
     const T next = r[i] - state.omega * t[i];
     const T rho = conj(shadow[i]) * next;
-    e[i] += alpha.value * m_p[i] + state.omega * m_s[i];
+    e[i] += state.alpha * m_p[i] + state.omega * m_s[i];
     r[i] = next;
     return {rho, abs_squared(next)};
   }
@@ -121,7 +125,7 @@ struct EndIteration {
       test.progress.stop(Reason::breakdown);
       return;
     }
-    state.beta = (rho / state.rho) * (StepLength<T>(state, shadow_v).value / state.omega);
+    state.beta = (rho / state.rho) * (state.alpha / state.omega);
     state.rho = rho;
   }
 };
@@ -152,10 +156,10 @@ class Bicgstab final : public KrylovMethod<T> {
              write(m_s_), HalfStep<T>{});
     if (m.map() != nullptr) m.map()->apply(ctx, r, m_s_);
     work_.a->apply(ctx, m_s_, t_);
-    sum(ctx, work_.pass("bicgstab: omega", 4), finish(SetOmega<T>{}, update(state_)), read(r),
-        read(t_), OmegaTerms<T>{});
+    sum(ctx, work_.pass("bicgstab: omega", 4), finish(SetOmega<T>{}, alpha, update(state_)),
+        read(r), read(t_), OmegaTerms<T>{});
     sum(ctx, work_.pass("bicgstab: full step", 10),
-        finish(EndIteration<T>{}, work_.stopping_test(), read(shadow_v_), update(state_)), alpha,
+        finish(EndIteration<T>{}, work_.stopping_test(), read(shadow_v_), update(state_)),
         read(state_), read(m_p_), read(m_s_), read(t_), read(shadow_), update(work_.e), update(r),
         FullStep<T>{});
   }

@@ -1,6 +1,7 @@
 // Conjugate gradients (Hestenes and Stiefel, 1952), for a definite A and M of either sign.
 
 #include "krylov/cg_passes.hpp"
+#include "krylov/quotient.hpp"
 #include "linalg/number_types.hpp"
 
 namespace ferrule::detail {
@@ -15,7 +16,7 @@ struct Scalars {
 
   // α = ρ / pᴴAp
   FERRULE_INLINE R step_length(T curvature) const {
-    return curvature == T{0} ? 0 : real(T{rho} / curvature);
+    return real(quotient_or_zero(T{rho}, curvature));
   }
 
   FERRULE_INLINE void end_step(T curvature, R r_squared, const StoppingTest& test) {

@@ -108,10 +108,10 @@ class CgPasses {
   struct NextDirectionAndResidual {
     using IsScalarCode = void;
 
-    FERRULE_INLINE Both<R> operator()(Index i, const StepLength& alpha, const Scalars& last,
+    FERRULE_INLINE Both<R> operator()(Index i, const Scalars& last, const T& curvature,
                                       const R& beta, Span<const T> weights, Span<const T> q,
                                       Span<T> e, Span<T> p, Span<T> r, Span<T> z) const {
-      // The passes work on copies, so that no load waits for a store.
+      // The passes work on copies, so that no load waits for a store or for the division.
       T own_e = e[i];
       T own_p = p[i];
       T own_r = r[i];
@@ -119,7 +119,8 @@ class CgPasses {
       const T weight = weights.empty() ? T{0} : weights[i];
       const Span<const T> own_weight(&weight, weights.empty() ? 0 : 1);
       NextDirection{}(0, last, beta, own_weight, {&own_r, 1}, {&own_e, 1}, {&own_p, 1});
-      const Both<R> terms = NextResidual{}(0, alpha, own_weight, {&own_q, 1}, {&own_r, 1});
+      const Both<R> terms =
+          NextResidual{}(0, {last, curvature}, own_weight, {&own_q, 1}, {&own_r, 1});
       e[i] = own_e;
       p[i] = own_p;
       r[i] = own_r;
@@ -160,15 +161,15 @@ class CgPasses {
   }
 
   void update_residual(Context& ctx, bool is_step) {
-    const auto alpha = bundle<StepLength>(read(scalars_), read(curvature_));
     const auto end = finish(EndResidual{is_step, work_.m.map() == nullptr}, work_.stopping_test(),
                             read(curvature_), update(scalars_), update(beta_));
     if (small_ != nullptr) {
-      sum(ctx, work_.pass("cg: direction and residual", 12), end, alpha, read(scalars_),
+      sum(ctx, work_.pass("cg: direction and residual", 12), end, read(scalars_), read(curvature_),
           read(beta_), work_.m.weights(), read(q_), update(work_.e), update(p_), update(work_.r),
           write(z_), NextDirectionAndResidual{});
     } else {
-      sum(ctx, work_.pass("cg: residual", 7), end, alpha, work_.m.weights(), read(q_),
+      sum(ctx, work_.pass("cg: residual", 7), end,
+          bundle<StepLength>(read(scalars_), read(curvature_)), work_.m.weights(), read(q_),
           update(work_.r), NextResidual{});
     }
   }
