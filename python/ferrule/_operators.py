@@ -181,6 +181,16 @@ def _from_torch(given: Any) -> UserOperator:
     return CompressedOperator(csr.shape, csr.crow_indices(), csr.col_indices(), csr.values())
 
 
+def _from_jax_coo(given: Any) -> UserOperator:
+    """JAX's own product with a padded COO matrix can crash a GPU, so its entries are read."""
+    import scipy.sparse
+
+    values, rows, columns = (np.asarray(each) for each in (given.data, given.row, given.col))
+    operator = user_operator(scipy.sparse.coo_array((values, (rows, columns)), shape=given.shape))
+    operator.gpu = JAX.gpu(given.data)
+    return operator
+
+
 def _from_method(given: Any, multiply: Any) -> UserOperator:
     _require_two_dimensions(given.shape)
     has_dtype = getattr(given, "dtype", None) is not None
@@ -214,6 +224,8 @@ def user_operator(given: Any) -> UserOperator:
         return user_operator(given.to_scipy_sparse())
     if hasattr(given, "indptr"):
         return _from_compressed(given, by_columns=_is_by_columns(given))
+    if library_of(given) is JAX and hasattr(given, "row"):
+        return _from_jax_coo(given)
     if str(getattr(given, "layout", "")).startswith("torch.sparse"):
         return _from_torch(given)
     return _from_dense(given)
