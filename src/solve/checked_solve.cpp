@@ -163,8 +163,8 @@ Progress CheckedSolve<T>::run(Request request, bool trusts_preconditioner) {
     if (is_in_doubt && now.has_stopped == 0 &&
         now.iterations - now.patience.best_iteration >= short_patience / 2) {
       is_in_doubt = false;
-      seems_hermitian = correction_.is_hermitian_from(ctx_, b_) ||
-                        (trusts_preconditioner && problem_.is_hermitian(ctx_));
+      seems_hermitian = (trusts_preconditioner && problem_.is_hermitian(ctx_)) ||
+                        correction_.is_hermitian_from(ctx_, b_);
       if (seems_hermitian) correction_.set_allowance(ctx_, patience);
     }
     const bool goes_on = report(now);
