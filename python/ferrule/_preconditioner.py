@@ -137,7 +137,8 @@ class Preconditioner(LinearOperator):  # type: ignore[misc]
 
     def dot(self, x: Any) -> Any:
         """Return M x for an array, or the product with a scalar or a LinearOperator."""
-        return super().dot(x) if library_of(x) is NUMPY else self._apply(x)
+        is_array = library_of(x) is not NUMPY or (isinstance(x, np.ndarray) and x.ndim == 1)
+        return self._apply(x) if is_array else super().dot(x)
 
     def __repr__(self) -> str:
         name, rows = self.report.name, self.shape[0]
