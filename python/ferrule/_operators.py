@@ -182,7 +182,7 @@ def _from_torch(given: Any) -> UserOperator:
 
 
 def _from_jax_coo(given: Any) -> UserOperator:
-    """JAX's own product with a padded COO matrix can crash a GPU, so its entries are read."""
+    """JAX's own product with a padded COO matrix is wrong on a GPU, so its entries are read."""
     import scipy.sparse
 
     values, rows, columns = (np.asarray(each) for each in (given.data, given.row, given.col))

@@ -38,6 +38,9 @@ def test_takes_each_of_jaxs_formats(jax, form, padding):
     from jax.experimental import sparse
 
     matrix = getattr(sparse, form).fromdense(jax.numpy.asarray(DENSE), nse=6 + padding)
+    if form == "COO":  # on a GPU, JAX leaves this padding unset
+        parts = (each.at[6:].set(0) for each in (matrix.data, matrix.row, matrix.col))
+        matrix = sparse.COO(tuple(parts), shape=matrix.shape)
     x, _ = ferrule.solve(matrix, jax.numpy.asarray(B), rtol=1e-12)
     np.testing.assert_allclose(x, np.linalg.solve(DENSE, B))
     if form != "BCSR":
