@@ -147,7 +147,13 @@ OptionMap option_values(const SolveOptions& options) {
   return values;
 }
 
-void detail::validate(const SolveOptions& options) {
+void detail::validate(const SolveOptions& options, bool has_user_preconditioner) {
+  if (options.precond != Precond::automatic &&
+      has_user_preconditioner != (options.precond == Precond::user)) {
+    throw UsageError(has_user_preconditioner
+                         ? "give a preconditioner as an operator or as an option, not both"
+                         : "Precond::user needs an operator as the preconditioner");
+  }
   // The list only reads them here.
   own_options(const_cast<SolveOptions&>(options)).check();
   for (const auto& [key, value] : options.precond_options) read_precond_option(key, value);

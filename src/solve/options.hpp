@@ -7,7 +7,7 @@
 namespace ferrule::detail {
 
 // Throws `UsageError`, naming the option.
-void validate(const SolveOptions& options);
+void validate(const SolveOptions& options, bool has_user_preconditioner);
 
 // The options that every rank must have alike, as text.
 std::string collective_options(const SolveOptions& options);

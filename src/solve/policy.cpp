@@ -10,10 +10,10 @@ constexpr Index fewest_multigrid_rows = 200'000;
 
 // Over several ranks multigrid depends on the split, and so runs only when it is asked for.
 template <class T>
-bool multigrid_pays(Context& ctx, Problem<T>& problem, const Hints<T>& hints) {
+bool multigrid_pays(Context& ctx, Problem<T>& problem, int block_size, bool has_near_null_space) {
   const SparseMap<T>* matrix = map_of(problem.reduced()).as_sparse();
   if (matrix == nullptr || is_distributed(problem.layout()) ||
-      problem.rows() < fewest_multigrid_rows || problem.rows() % larger(hints.block_size, 1) != 0 ||
+      problem.rows() < fewest_multigrid_rows || problem.rows() % larger(block_size, 1) != 0 ||
       !problem.may_be_definite(ctx)) {
     return false;
   }
@@ -23,7 +23,7 @@ bool multigrid_pays(Context& ctx, Problem<T>& problem, const Hints<T>& hints) {
   const double row_sum = 1 - (opposed - others);
   const bool is_like_diffusion = others <= 0.1 * opposed && row_sum < 0.01 && row_sum > -1e-4;
   const bool is_stiff = opposed + others > 0.98;
-  const bool is_informed = hints.block_size > 1 || hints.near_null_space;
+  const bool is_informed = block_size > 1 || has_near_null_space;
   return (is_informed ? is_stiff : is_like_diffusion) && problem.is_hermitian(ctx);
 }
 
@@ -53,16 +53,25 @@ std::vector<Method> choose_methods(Context& ctx, Problem<T>& problem,
 }  // namespace
 
 template <class T>
+Precond choose_preconditioner(Context& ctx, Problem<T>& problem, int block_size,
+                              bool has_near_null_space) {
+  if (!problem.has_diagonal(ctx)) return Precond::none;
+  return multigrid_pays(ctx, problem, block_size, has_near_null_space) ? Precond::amg
+                                                                       : Precond::jacobi;
+}
+
+template <class T>
 Plan make_plan(Context& ctx, Problem<T>& problem, const std::optional<Operator<T>>& m,
-               const SolveOptions& options, const Hints<T>& hints) {
+               const SolveOptions& options, bool has_near_null_space) {
   Plan plan;
   Precond precond = options.precond;
   if (m) {
     precond = Precond::user;
     plan.trusts_preconditioner = map_of(*m).declared_traits().hermitian;
   } else if (precond == Precond::automatic) {
-    precond = problem.has_diagonal(ctx) ? Precond::jacobi : Precond::none;
-    plan.tries_multigrid = multigrid_pays(ctx, problem, hints);
+    precond = choose_preconditioner(ctx, problem, options.block_size, has_near_null_space);
+    plan.tries_multigrid = precond == Precond::amg;
+    if (plan.tries_multigrid) precond = Precond::jacobi;
   }
   const bool chooses = options.method == Method::automatic;
   for (const Method method :
@@ -73,8 +82,9 @@ Plan make_plan(Context& ctx, Problem<T>& problem, const std::optional<Operator<T
 }
 
 #define INSTANTIATE(T)                                                              \
+  template Precond choose_preconditioner(Context&, Problem<T>&, int, bool);         \
   template Plan make_plan(Context&, Problem<T>&, const std::optional<Operator<T>>&, \
-                          const SolveOptions&, const Hints<T>&);
+                          const SolveOptions&, bool);
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 
 }  // namespace ferrule::detail

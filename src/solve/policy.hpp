@@ -3,7 +3,6 @@
 // What to try, and in which order. The choice rests on the matrix and the options alone, so it is
 // the same on every device.
 
-#include "precond/kind.hpp"
 #include "solve/problem.hpp"
 
 namespace ferrule::detail {
@@ -31,9 +30,15 @@ struct Plan {
   }
 };
 
-// `m` is the user's preconditioner, if any. Collective.
+// Both are collective.
+
+template <class T>
+Precond choose_preconditioner(Context& ctx, Problem<T>& problem, int block_size,
+                              bool has_near_null_space);
+
+// `m` is the user's preconditioner, if any.
 template <class T>
 Plan make_plan(Context& ctx, Problem<T>& problem, const std::optional<Operator<T>>& m,
-               const SolveOptions& options, const Hints<T>& hints);
+               const SolveOptions& options, bool has_near_null_space);
 
 }  // namespace ferrule::detail

@@ -1,7 +1,6 @@
 // Keeps the set-up between solves, and takes each solve through the policy's steps.
 
 #include <chrono>
-#include <ferrule/linalg/operator_algebra.hpp>
 #include <ferrule/runtime/profile.hpp>
 #include <ferrule/solve/solver.hpp>
 
@@ -21,12 +20,6 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-void require_one_preconditioner(Precond option, bool has_operator) {
-  if (option == Precond::automatic || has_operator == (option == Precond::user)) return;
-  throw UsageError(has_operator ? "give a preconditioner as an operator or as an option, not both"
-                                : "Precond::user needs an operator as the preconditioner");
-}
-
 }  // namespace
 
 template <Number T>
@@ -34,10 +27,7 @@ class SolverState {
  public:
   SolverState(const Operator<T>& a, std::optional<Operator<T>> m, const SolveOptions& options)
       : a_(a), user_m_(std::move(m)), options_(options), hints_{options.block_size} {
-    collectively(group(), [&] {
-      validate(options);
-      require_one_preconditioner(options.precond, user_m_.has_value());
-    });
+    collectively(group(), [&] { validate(options, user_m_.has_value()); });
     require_system("solve", a, user_m_);
   }
 
@@ -70,7 +60,7 @@ class SolverState {
 
   void set_tolerance(double rtol, double atol) {
     require_idle();
-    validate({.rtol = rtol, .atol = atol});
+    validate({.rtol = rtol, .atol = atol}, false);
     options_.rtol = rtol;
     options_.atol = atol;
   }
@@ -157,7 +147,8 @@ class SolverState {
     set_up.m_version = m_version;
     forget_preconditioner();
     if (changes[0] + changes[1] > 0) set_up.problem.emplace(ctx, a_, options_);
-    set_up.plan = make_plan(ctx, *set_up.problem, user_m_, options_, hints_);
+    set_up.plan =
+        make_plan(ctx, *set_up.problem, user_m_, options_, hints_.near_null_space != nullptr);
     precondition_for(ctx, set_up.plan.steps.front());
     if (set_up.plan.tries_multigrid && set_up.report.has_stalled) {
       set_up.plan.give_up_multigrid();
@@ -287,38 +278,7 @@ Vector<T> Solver<T>::current_solution(Context& ctx) const {
   return state().current_solution(ctx);
 }
 
-template <class T>
-Preconditioner<T> make_preconditioner(Context& ctx, const Operator<T>& a,
-                                      const SolveOptions& options,
-                                      detail::Given<std::vector<Vector<T>>> near_null_space) {
-  return detail::on_ranks_of(a, [&] {
-    detail::validate(options);
-    detail::require_one_preconditioner(options.precond, false);
-    detail::require_square("make_preconditioner", a);
-    Precond precond = options.precond;
-    if (precond == Precond::automatic) {
-      detail::Hints<T> hints{options.block_size};
-      if (!near_null_space.empty())
-        hints.near_null_space = std::make_shared<std::vector<Vector<T>>>();
-      detail::Problem<T> problem(ctx, a, options);
-      precond = detail::make_plan<T>(ctx, problem, std::nullopt, {.method = Method::gmres}, hints)
-                    .steps.front()
-                    .precond;
-    }
-    if (precond == Precond::none) {
-      return Preconditioner<T>(ctx, "none",
-                               [layout = a.row_layout()](Context&) { return identity<T>(layout); });
-    }
-    const detail::PreconditionerKind& kind = detail::kind_of(precond);
-    return detail::set_up_preconditioner(ctx, a, kind, kind.options_from(options.precond_options),
-                                         options.block_size, std::move(near_null_space));
-  });
-}
-
-#define INSTANTIATE(T)                                                         \
-  template class Solver<T>;                                                    \
-  template Preconditioner<T> make_preconditioner(Context&, const Operator<T>&, \
-                                                 const SolveOptions&, std::vector<Vector<T>>);
+#define INSTANTIATE(T) template class Solver<T>;
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 
 }  // namespace ferrule
