@@ -52,12 +52,12 @@ CheckedSolve<T>::CheckedSolve(Context& ctx, Problem<T>& problem, Correction<T>& 
       b_(b),
       x_(x),
       result_(result),
-      judge_(ctx, problem, b, options, correction.outcome(), correction.r()),
-      residual_(judge_.measure(ctx, x, correction.r())) {
-  if (judge_.ordinary_b_norm() == 0 && !residual_.is_converged) {
+      true_residual_(ctx, problem, b, options, correction.outcome(), correction.r()),
+      residual_(true_residual_.measure(ctx, x, correction.r())) {
+  if (true_residual_.ordinary_b_norm() == 0 && !residual_.is_converged) {
     // The solution is zero, and no iteration would reach that exactly.
     fill(ctx, x, 0);
-    residual_ = judge_.measure(ctx, x, correction.r());
+    residual_ = true_residual_.measure(ctx, x, correction.r());
   }
   first_ordinary_ = residual_.ordinary;
   lowest_solvable_ = residual_.solvable;
@@ -67,20 +67,20 @@ CheckedSolve<T>::CheckedSolve(Context& ctx, Problem<T>& problem, Correction<T>& 
 
 template <Number T>
 std::optional<Reason> CheckedSolve<T>::reason_at_start() const {
-  if (!std::isfinite(judge_.b_norm()) || !residual_.is_finite()) return Reason::not_finite;
+  if (!std::isfinite(true_residual_.b_norm()) || !residual_.is_finite()) return Reason::not_finite;
   if (residual_.is_converged) return Reason::converged;
   return std::nullopt;
 }
 
 template <Number T>
 void CheckedSolve<T>::renew_residual() {
-  residual_ = judge_.measure(ctx_, x_, correction_.r());
+  residual_ = true_residual_.measure(ctx_, x_, correction_.r());
   r_is_current_ = true;
 }
 
 template <Number T>
 bool CheckedSolve<T>::needs_row_weights() const {
-  return !judge_.weighs_rows() && residual_.row_scaled_excess > options_.row_scaled_factor;
+  return !true_residual_.weighs_rows() && residual_.row_scaled_excess > options_.row_scaled_factor;
 }
 
 template <Number T>
@@ -94,7 +94,7 @@ Reason CheckedSolve<T>::attempt(Method method, bool trusts_preconditioner) {
     const bool is_nudge = needs_row_weights() && nudges_ < most_nudges &&
                           residual_.row_scaled_excess <= near_miss * options_.row_scaled_factor;
     if (needs_row_weights() && !is_nudge) {
-      correction_.set_row_weights(judge_.weigh_rows(ctx_));
+      correction_.set_row_weights(true_residual_.weigh_rows(ctx_));
       renew_residual();
       lowest_solvable_ = residual_.solvable;
       is_fresh = true;
@@ -103,7 +103,7 @@ Reason CheckedSolve<T>::attempt(Method method, bool trusts_preconditioner) {
     const double before = request.norm = residual_.solvable;
     if (before == 0 || !std::isfinite(before)) return Reason::stagnation;
     if (is_fresh) {
-      request.target = judge_.target();
+      request.target = true_residual_.target();
       request.patience = {before, result_.iterations, patience_of(method, problem_.rows())};
       futile = 0;
     }
@@ -126,7 +126,7 @@ Reason CheckedSolve<T>::attempt(Method method, bool trusts_preconditioner) {
     const bool is_kept = take_outcome(trial, this_run, end);
 
     if (residual_.is_converged) return Reason::converged;
-    if (judge_.has_null_space() && residual_.solvable <= judge_.target() &&
+    if (true_residual_.has_null_space() && residual_.solvable <= true_residual_.target() &&
         residual_.ordinary > 2 * residual_.solvable) {
       return Reason::inconsistent;
     }
@@ -143,7 +143,7 @@ Reason CheckedSolve<T>::attempt(Method method, bool trusts_preconditioner) {
       return failure_of(end, trial);
     if (varies) ++request.variation;
     // The estimate met the target but the true residual did not, so aim lower.
-    if (end.reason == Reason::converged) request.target = judge_.target() / 2;
+    if (end.reason == Reason::converged) request.target = true_residual_.target() / 2;
   }
 }
 
@@ -183,8 +183,9 @@ bool CheckedSolve<T>::report(const Progress& now) {
   if (options_.keep_history) correction_.append_history({before, now.iterations}, result_.history);
   if (now.iterations % monitor_interval_ != 0) return true;
   is_monitoring_ = true;
-  const bool stops = options_.monitor &&
-                     !options_.monitor(now.iterations, now.residual / judge_.ordinary_b_norm());
+  const bool stops =
+      options_.monitor &&
+      !options_.monitor(now.iterations, now.residual / true_residual_.ordinary_b_norm());
   is_monitoring_ = false;
   return !is_true_anywhere(group_of(problem_.layout()), stops);
 }
@@ -198,7 +199,7 @@ std::optional<Vector<T>> CheckedSolve<T>::current_solution(Context& ctx) {
 template <Number T>
 Residual CheckedSolve<T>::measure_outcome() {
   r_is_current_ = false;
-  return judge_.measure(ctx_, correction_.outcome(), correction_.r());
+  return true_residual_.measure(ctx_, correction_.outcome(), correction_.r());
 }
 
 template <Number T>
@@ -213,7 +214,7 @@ bool CheckedSolve<T>::take_outcome(const Residual& trial, const Request& request
   findings_.was_swamped |= trial.is_swamped;
   if (is_at_limit(end) && trial.is_meaningful()) {
     // With no tolerance, the user has asked for just this iterate.
-    if (judge_.target() == 0) return keep_if_useful(trial, Reason::stopped);
+    if (true_residual_.target() == 0) return keep_if_useful(trial, Reason::stopped);
     if (result_.method == Method::cg)
       return keep_if_useful(trial.ordinary > first_ordinary_ ? shorten_step() : trial, end.reason);
   }
@@ -227,7 +228,7 @@ template <Number T>
 bool CheckedSolve<T>::contradicts_null_space(const Residual& trial, const Progress& end) {
   if (!options_.constant_null_space || trial.is_converged || end.reason == Reason::stopped)
     return false;
-  const double rounding = std::sqrt(Limits<Real<T>>::epsilon) * judge_.ordinary_b_norm();
+  const double rounding = std::sqrt(Limits<Real<T>>::epsilon) * true_residual_.ordinary_b_norm();
   return !(trial.ordinary <= larger(2 * end.residual, rounding)) &&
          !problem_.annihilates_constants(ctx_);
 }
@@ -237,7 +238,7 @@ bool CheckedSolve<T>::has_passed_its_best(const Residual& trial, const Request& 
                                           const Progress& end) const {
   const bool has_gained = end.patience.best_iteration > request.first_iteration;
   const bool began_in_rounding =
-      request.norm <= std::sqrt(Limits<Real<T>>::epsilon) * judge_.ordinary_b_norm();
+      request.norm <= std::sqrt(Limits<Real<T>>::epsilon) * true_residual_.ordinary_b_norm();
   if (!has_gained || began_in_rounding || trial.is_converged || end.reason == Reason::stopped)
     return false;
   if (!trial.is_meaningful() || trial.solvable > request.norm) return true;
@@ -276,7 +277,7 @@ Residual CheckedSolve<T>::go_back_to_best(const Residual& trial, Request request
       return true;
     next = now.iterations + 1 + (now.iterations - first) / 8;
     Vector<T> x = correction_.preview(ctx_, x_);
-    const Residual residual = judge_.measure(ctx_, x, r);
+    const Residual residual = true_residual_.measure(ctx_, x, r);
     consider(x, residual);
     return residual.is_meaningful() && residual.solvable <= most_optimism * now.residual;
   });
@@ -290,7 +291,7 @@ Residual CheckedSolve<T>::go_back_to_best(const Residual& trial, Request request
 template <Number T>
 Residual CheckedSolve<T>::shorten_step() {
   Vector<T> first_r(problem_.layout());
-  judge_.measure(ctx_, x_, first_r);
+  true_residual_.measure(ctx_, x_, first_r);
   Vector<T>& change = correction_.r();
   aypx(ctx_, -1, first_r, change);
   const Real<T> length = norm2(ctx_, change);
@@ -331,21 +332,23 @@ bool CheckedSolve<T>::could_gain_from_another_method(Reason reason) const {
     return false;
   }
   return needs_row_weights() ||
-         residual_.solvable > 16 * Limits<Real<T>>::epsilon * judge_.ordinary_b_norm();
+         residual_.solvable > 16 * Limits<Real<T>>::epsilon * true_residual_.ordinary_b_norm();
 }
 
 template <Number T>
 Findings CheckedSolve<T>::finish(Reason reason) {
   // With weights, x is the better one by those unless it is worse than the start.
   if (best_ && reason != Reason::inconsistent &&
-      residual_.ordinary > (judge_.weighs_rows() ? first_ordinary_ : best_->residual.ordinary)) {
+      residual_.ordinary >
+          (true_residual_.weighs_rows() ? first_ordinary_ : best_->residual.ordinary)) {
     copy(ctx_, best_->x, x_);
     residual_ = best_->residual;
   }
   result_.reason = reason;
   result_.residual = residual_.whole;
-  result_.relative_residual = residual_.whole / (judge_.b_norm() == 0 ? 1 : judge_.b_norm());
-  findings_.has_uneven_rows = judge_.weighs_rows() || needs_row_weights();
+  result_.relative_residual =
+      residual_.whole / (true_residual_.b_norm() == 0 ? 1 : true_residual_.b_norm());
+  findings_.has_uneven_rows = true_residual_.weighs_rows() || needs_row_weights();
   return findings_;
 }
 

@@ -63,7 +63,7 @@ class CheckedSolve {
   Vector<T>& x_;
   SolveResult& result_;
 
-  TrueResidual<T> judge_;
+  TrueResidual<T> true_residual_;
   Residual residual_;  // of x
   bool r_is_current_ = true;
   double first_ordinary_;
