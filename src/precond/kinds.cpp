@@ -10,7 +10,8 @@ namespace ferrule::detail {
   KIND(block_jacobi)                  \
   KIND(chebyshev)                     \
   KIND(amg)                           \
-  KIND(user)
+  KIND(user)                          \
+  /* end of the list */
 
 #define DECLARE(name) PreconditionerKind name##_kind();
 FERRULE_PRECONDITIONERS(DECLARE)
