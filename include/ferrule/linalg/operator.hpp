@@ -35,6 +35,7 @@ struct OperatorTraits {
   /// Whether another number of ranks or another split could give other bits.
   bool depends_on_split = false;
 };
+/// Another name for them.
 using OperatorOptions = OperatorTraits;
 
 /// Any linear map: a `SparseMatrix`, a `Diagonal`, or a function. Copies share one map, and one
