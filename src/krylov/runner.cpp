@@ -24,7 +24,7 @@ int choose_interval(Context& ctx, const Runner::Work& work) {
   const int usual = work.longest_run > 0           ? work.longest_run
                     : work.has_map                 ? 4
                     : work.rows > (Index{1} << 20) ? 8
-                                                   : Runner::longest_lag / 2;
+                                                   : int{Runner::longest_lag / 2};
   if (!work.can_be_interrupted) return usual;
   // A function that is not recordable has the host wait at each iteration anyway.
   if (!work.is_recordable) return std::min(usual, 2);

@@ -13,7 +13,7 @@ namespace ferrule::detail {
 class Runner {
  public:
   // The host sees the progress at most this many iterations late.
-  static constexpr int longest_lag = 48;
+  static constexpr Index longest_lag = 48;
 
   // What the length of an interval rests on.
   struct Work {
