@@ -8,8 +8,8 @@
 // object that PETSc's tools can read: its class id, the length 2, a tag, and 1 for complex or 0.
 
 #include <cmath>
+#include <ferrule/portable/detail/bits.hpp>
 #include <ferrule/portable/index.hpp>
-#include <ferrule/portable/math.hpp>
 #include <string>
 
 namespace ferrule::detail {

@@ -1,7 +1,7 @@
 #include <ferrule/krylov/iterate.hpp>
 #include <ferrule/linalg/operator_algebra.hpp>
 #include <ferrule/parallel/for_each.hpp>
-#include <ferrule/portable/math.hpp>
+#include <ferrule/portable/detail/bits.hpp>
 #include <string>
 
 #include "krylov/method.hpp"

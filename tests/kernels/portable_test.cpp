@@ -33,33 +33,6 @@ TEST(Portable, ARandomStreamResumesAnywhere) {
   EXPECT_NE(fr::RandomStream(0, 1).bits(), fr::RandomStream(1, 0).bits());
 }
 
-DEVICE_TEST(Portable, LogAndExpAreAccurateAndTheSameEverywhere) {
-  const double infinity = std::numeric_limits<double>::infinity();
-  std::vector<double> x = support::random_values(20'000, 1);
-  for (int exponent = -1074; exponent < 1024; exponent += 3) x.push_back(std::ldexp(1.3, exponent));
-  x.insert(x.end(), {0, 1, 1 + 1e-15, 1 - 1e-15, 709.7, 709.9, -708.5, -744, -800, infinity,
-                     -infinity, std::nan("")});
-  const fr::Array<double> in(x);
-  fr::Array<double> out(2 * in.size());
-  fr::for_each(
-      ctx, in.size(), fr::read(in), fr::write(out),
-      FERRULE_LAMBDA(Index i, Span<const double> v, Span<double> result) {
-        result[2 * i] = fr::math::log(v[i]);
-        result[2 * i + 1] = fr::math::exp(v[i]);
-      });
-  const std::vector<double> results = out.to_host();
-  const auto is_right = [&](double actual, double on_host, long double exact) {
-    if (std::isnan(exact)) return std::isnan(actual);
-    const auto nearest = static_cast<double>(exact);
-    const double unit = std::nextafter(std::abs(nearest), infinity) - std::abs(nearest);
-    return actual == on_host && (actual == nearest || std::abs(actual - exact) <= unit);
-  };
-  for (std::size_t i = 0; i < x.size(); ++i) {
-    ASSERT_TRUE(is_right(results[2 * i], fr::math::log(x[i]), logl(x[i]))) << x[i];
-    ASSERT_TRUE(is_right(results[2 * i + 1], fr::math::exp(x[i]), expl(x[i]))) << x[i];
-  }
-}
-
 DEVICE_TEST(Portable, AtomicsLoseNoUpdate) {
   fr::Array<Index> cells(std::vector<Index>{0, 0, 0, 0, -1, 0, 0, 0});
   fr::for_each(

@@ -3,7 +3,7 @@
 #include <bit>
 #include <ferrule/parallel/array.hpp>
 #include <ferrule/parallel/for_each.hpp>
-#include <ferrule/portable/math.hpp>
+#include <ferrule/portable/detail/bits.hpp>
 
 namespace ferrule {
 

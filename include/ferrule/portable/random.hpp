@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <ferrule/portable/annotations.hpp>
+#include <ferrule/portable/math/exponential.hpp>
+#include <ferrule/portable/math/trigonometric.hpp>
 
 namespace ferrule {
 
@@ -46,12 +47,25 @@ class RandomStream {
   }
 
   /// Uniform, and strictly between 0 and 1.
-  FERRULE_INLINE double uniform() { return (static_cast<double>(bits() >> 12) + 0.5) * 0x1p-52; }
+  FERRULE_INLINE double uniform() { return to_uniform(bits()); }
+
+  /// Normal, with mean 0 and variance 1, by Box and Muller's method. It takes two draws.
+  FERRULE_INLINE double normal() {
+    const double radius = detail::square_root(-2 * math::log(uniform()));
+    // The lowest two bits choose the quadrant, and the highest an angle within it.
+    const std::uint64_t drawn = bits();
+    const double angle = (to_uniform(drawn) - 0.5) * detail::half_pi().high;
+    return radius * detail::sine({{angle, 0}, static_cast<int>(drawn % 4)});
+  }
 
   /// The draws so far. With the seed and the stream, it resumes the sequence.
   FERRULE_INLINE std::uint64_t position() const { return position_; }
 
  private:
+  FERRULE_INLINE static double to_uniform(std::uint64_t drawn) {
+    return (static_cast<double>(drawn >> 12) + 0.5) * 0x1p-52;
+  }
+
   FERRULE_INLINE std::uint64_t next_block() {
     const std::uint64_t number = position_ / 2;
     const PhiloxBlock block =

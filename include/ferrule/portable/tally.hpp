@@ -1,7 +1,7 @@
 #pragma once
 
 #include <ferrule/portable/atomic.hpp>
-#include <ferrule/portable/math.hpp>
+#include <ferrule/portable/detail/bits.hpp>
 
 namespace ferrule {
 

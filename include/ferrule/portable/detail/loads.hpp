@@ -3,7 +3,7 @@
 // Loads with a hint for the GPU's caches. The memory must not change during the kernel.
 
 #include <ferrule/portable/annotations.hpp>
-#include <ferrule/portable/math.hpp>
+#include <ferrule/portable/detail/bits.hpp>
 #include <type_traits>
 
 namespace ferrule::detail {
