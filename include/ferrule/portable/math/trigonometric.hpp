@@ -55,6 +55,7 @@ FERRULE_INLINE Angle reduce_angle(double x) {
   if (x >= 0x1p19) return reduce_large_angle(x);
   // Cody and Waite's method. The first three parts of π/2 have 33 bits, so their products are
   // exact.
+  // NOLINTNEXTLINE(bugprone-incorrect-roundings): x is not negative, and either neighbour serves
   const int n = static_cast<int>(x * 0x1.45f306dc9c883p-1 + 0.5);
   const DoubleDouble rest =
       exact_sum(x - n * 0x1.921fb544p+0, -n * 0x1.0b4611a6p-34) + -n * 0x1.3198a2ep-69;
