@@ -20,10 +20,12 @@ struct State {
   Real<T> shadow_norm;
 };
 
-// α = ρ / r̂ᴴv
+// α = ρ / r̂ᴴv. As an argument, it divides once for many items.
 template <class T>
-struct StepLength : Quotient<T> {
-  FERRULE_INLINE StepLength(const State<T>& state, T shadow_v) : Quotient<T>(state.rho, shadow_v) {}
+struct StepLength {
+  T value;
+  FERRULE_INLINE StepLength(const State<T>& state, T shadow_v)
+      : value(quotient_or_zero(state.rho, shadow_v)) {}
 };
 
 // r̂ = r, or with a seed, r̂ is random.
@@ -66,11 +68,8 @@ template <class T>
 struct HalfStep {
   FERRULE_INLINE void operator()(Index i, const StepLength<T>& alpha, Span<const T> weights,
                                  Span<const T> v, Span<T> r, Span<T> m_s) const {
-    const T own_r = r[i];
-    const T own_v = v[i];
-    const T weight = weights.empty() ? T{0} : weights[i];
-    const T s = own_r - alpha() * own_v;
-    m_s[i] = weights.empty() ? s : weight * s;
+    const T s = r[i] - alpha.value * v[i];
+    m_s[i] = weighted(weights, i, s);
     r[i] = s;
   }
 };
@@ -88,7 +87,7 @@ struct SetOmega {
   using IgnoresItemOutput = void;
   FERRULE_INLINE void operator()(const Both<T, Real<T>>& sums, const StepLength<T>& alpha,
                                  State<T>& state) const {
-    state.alpha = alpha();
+    state.alpha = alpha.value;
     state.omega = sums.second == 0 ? T{0} : sums.first / sums.second;
   }
 };

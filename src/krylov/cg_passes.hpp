@@ -111,7 +111,7 @@ class CgPasses {
     FERRULE_INLINE Both<R> operator()(Index i, const Scalars& last, const T& curvature,
                                       const R& beta, Span<const T> weights, Span<const T> q,
                                       Span<T> e, Span<T> p, Span<T> r, Span<T> z) const {
-      // The passes work on copies, so that no load waits for a store or for the division.
+      // The passes work on copies, so that no load waits for a store.
       T own_e = e[i];
       T own_p = p[i];
       T own_r = r[i];

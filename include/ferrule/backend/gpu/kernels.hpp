@@ -58,8 +58,10 @@ __global__ void __launch_bounds__(threads_per_block) each_kernel(GpuGrid grid, C
   const Index first = grid.begin + Index{blockIdx.x} * grid.items_per_block;
   enter_block(grid.header, first);
   wait_for_previous_kernel(grid);
+  // Opening may compute with what it loads, which must not hold up the gate's loads.
+  const bool runs = may_run(grid.header);
   const auto parameters = call.arguments.open(false);
-  if (!may_run(grid.header)) return;
+  if (!runs) return;
   const int count = static_cast<int>(smaller<Index>(grid.items_per_block, grid.end - first));
   FERRULE_DO_NOT_UNROLL
   for (int k = static_cast<int>(threadIdx.x); k < count; k += threads_per_block) {
