@@ -6,6 +6,7 @@
 
 #include "krylov/method.hpp"
 #include "krylov/quotient.hpp"
+#include "linalg/destination.hpp"
 #include "linalg/number_types.hpp"
 
 namespace ferrule::detail {
@@ -92,17 +93,25 @@ struct SetOmega {
   }
 };
 
-// e += α·M·p + ω·M·s, and r = s − ω·t
+// e += α·M·p + ω·M·s, and r = s − ω·t. Weights are applied a second time, so that M·s can take the
+// place of M·p. Then `source` is p; with a map it is M·p, and M·s is given too.
 template <class T>
 struct FullStep {
   static constexpr int items_per_thread = 2;
 
-  FERRULE_INLINE Both<T, Real<T>> operator()(Index i, const State<T>& state, Span<const T> m_p,
-                                             Span<const T> m_s, Span<const T> t,
-                                             Span<const T> shadow, Span<T> e, Span<T> r) const {
-    const T next = r[i] - state.omega * t[i];
+  FERRULE_INLINE Both<T, Real<T>> operator()(Index i, const State<T>& state, Span<const T> weights,
+                                             Span<const T> source, Span<const T> mapped_s,
+                                             Span<const T> t, Span<const T> shadow, Span<T> e,
+                                             Span<T> r) const {
+    // No load depends on another, so a GPU has them all in flight at once.
+    const T s = r[i];
+    const T weight = weights.empty() ? T{0} : weights[i];
+    const T by_map = mapped_s.empty() ? T{0} : mapped_s[i];
+    const T m_p = weights.empty() ? source[i] : weight * source[i];
+    const T m_s = !weights.empty() ? weight * s : mapped_s.empty() ? s : by_map;
+    const T next = s - state.omega * t[i];
     const T rho = conj(shadow[i]) * next;
-    e[i] += state.alpha * m_p[i] + state.omega * m_s[i];
+    e[i] += state.alpha * m_p + state.omega * m_s;
     r[i] = next;
     return {rho, abs_squared(next)};
   }
@@ -147,20 +156,22 @@ class Bicgstab final : public KrylovMethod<T> {
     const AppliedPreconditioner<T>& m = work_.m;
     const auto alpha = bundle<StepLength<T>>(read(state_), read(shadow_v_));
     Vector<T>& r = work_.r;
+    const bool has_map = m.map() != nullptr;
+    Vector<T>& m_s = has_map ? m_s_ : m_p_;
     for_each(ctx, work_.pass("bicgstab: direction", 5), read(state_), m.weights(), read(r),
              read(v_), update(p_), write(m_p_), NextDirection<T>{});
-    if (m.map() != nullptr) m.map()->apply(ctx, p_, m_p_);
+    if (has_map) m.map()->apply(ctx, p_, m_p_);
     work_.a->apply_dot(ctx, m_p_, &v_, shadow_, {.value = &shadow_v_});
     for_each(ctx, work_.pass("bicgstab: half step", 3), alpha, m.weights(), read(v_), update(r),
-             write(m_s_), HalfStep<T>{});
-    if (m.map() != nullptr) m.map()->apply(ctx, r, m_s_);
-    work_.a->apply(ctx, m_s_, t_);
+             write(m_s), HalfStep<T>{});
+    if (has_map) m.map()->apply(ctx, r, m_s);
+    work_.a->apply(ctx, m_s, t_);
     sum(ctx, work_.pass("bicgstab: omega", 4), finish(SetOmega<T>{}, alpha, update(state_)),
         read(r), read(t_), OmegaTerms<T>{});
     sum(ctx, work_.pass("bicgstab: full step", 10),
         finish(EndIteration<T>{}, work_.stopping_test(), read(shadow_v_), update(state_)),
-        read(state_), read(m_p_), read(m_s_), read(t_), read(shadow_), update(work_.e), update(r),
-        FullStep<T>{});
+        read(state_), m.weights(), read(has_map ? m_p_ : p_), has_map ? read(m_s) : no_input<T>(),
+        read(t_), read(shadow_), update(work_.e), update(r), FullStep<T>{});
   }
 
   void set_variation(int variation) override { seed_ = variation; }
