@@ -47,9 +47,10 @@ class CgPasses {
   // A map leaves z in q, which is free by then.
   void precondition(Context& ctx) {
     if (work_.m.map() == nullptr) return;
-    work_.m.map()->apply_dot(ctx, work_.r, &q_, work_.r, {.value = &rz_});
-    for_each(ctx, {1, "cg: beta"}, read(rz_), update(work_.progress), update(scalars_),
-             write(beta_), SetBeta{});
+    work_.m.map()->apply(ctx, work_.r, q_);
+    sum(ctx, work_.pass("cg: beta", 2),
+        finish(SetBeta{}, update(work_.progress), update(scalars_), write(beta_)), read(work_.r),
+        read(q_), RzTerm{});
   }
 
   void complete(Context& ctx) { store_direction(ctx, work_.e, p_); }
@@ -146,11 +147,18 @@ class CgPasses {
     }
   };
 
+  struct RzTerm {
+    static constexpr int items_per_thread = sizeof(T) <= 8 ? 8 : 4;
+
+    FERRULE_INLINE R operator()(Index i, Span<const T> r, Span<const T> z) const {
+      return real(conj(r[i]) * z[i]);
+    }
+  };
+
   struct SetBeta {
-    using IsScalarCode = void;
-    FERRULE_INLINE void operator()(Index /*i*/, const T& rz, Progress& progress, Scalars& scalars,
-                                   R& beta) const {
-      beta = scalars.next_beta(real(rz), progress);
+    using IgnoresItemOutput = void;
+    FERRULE_INLINE void operator()(R rz, Progress& progress, Scalars& scalars, R& beta) const {
+      beta = scalars.next_beta(rz, progress);
     }
   };
 
@@ -182,7 +190,6 @@ class CgPasses {
   Scalar<Scalars> scalars_;
   Scalar<T> curvature_;
   Scalar<R> beta_;
-  Scalar<T> rz_;
 };
 
 }  // namespace ferrule::detail
