@@ -1,6 +1,5 @@
 #include "io/input_file.hpp"
 
-#include <fmt/core.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
@@ -8,6 +7,8 @@
 #include <cerrno>
 #include <ferrule/runtime/error.hpp>
 #include <system_error>
+
+#include "runtime/format_text.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -69,8 +70,8 @@ double InputFile::share_read() const {
 }
 
 void InputFile::fail(Index line, std::string_view cause) const {
-  throw FileError(line > 0 ? fmt::format("{}:{}: {}", path_, line, cause)
-                           : fmt::format("{}: {}", path_, cause));
+  throw FileError(line > 0 ? format_text("{}:{}: {}", path_, line, cause)
+                           : format_text("{}: {}", path_, cause));
 }
 
 }  // namespace ferrule::detail

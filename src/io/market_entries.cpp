@@ -1,10 +1,9 @@
 #include "io/market_entries.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "linalg/number_types.hpp"
+#include "runtime/format_text.hpp"
 #include "runtime/huge_pages.hpp"
 
 namespace ferrule::detail {
@@ -96,7 +95,7 @@ void MarketEntries<T>::require_each_pair_once(const InputFile& file) const {
     const Index column = code_.column(key);
     if (!std::ranges::binary_search(stored, code_.key(column, row))) continue;
     file.fail(1,
-              fmt::format("the file is ambiguous: its symmetry means that it stores one triangle, "
+              format_text("the file is ambiguous: its symmetry means that it stores one triangle, "
                           "but it has both ({0}, {1}) and ({1}, {0}); declare it general, or "
                           "keep one triangle",
                           row + 1, column + 1));

@@ -1,12 +1,11 @@
 #include "io/market_header.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <ferrule/parallel/sort.hpp>
 
 #include "io/format_reader.hpp"
 #include "io/text_fields.hpp"
+#include "runtime/format_text.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -27,10 +26,10 @@ Value choose(LineCursor& cursor, std::string& description, const char* what,
       description += " " + word;
       return value;
     }
-    known += fmt::format("{}{}", known.empty() ? "" : ", ", name);
+    known += format_text("{}{}", known.empty() ? "" : ", ", name);
   }
-  throw BadLine(word.empty() ? fmt::format("the banner ends before its {} ({})", what, known)
-                             : fmt::format("the banner's {} {} is not one of {}", what,
+  throw BadLine(word.empty() ? format_text("the banner ends before its {} ({})", what, known)
+                             : format_text("the banner's {} {} is not one of {}", what,
                                            quoted_field(word), known));
 }
 
@@ -63,7 +62,7 @@ void read_sizes(LineCursor& cursor, MarketHeader& header, const InputFile& file)
   require_dimensions(file, header.size_line, header.rows, header.cols);
   const bool is_general = header.symmetry == Symmetry::general;
   if (!is_general && header.rows != header.cols) {
-    throw BadLine(fmt::format("a matrix with a symmetry must be square, not {} by {}", header.rows,
+    throw BadLine(format_text("a matrix with a symmetry must be square, not {} by {}", header.rows,
                               header.cols));
   }
   if (header.is_array) {
@@ -77,7 +76,7 @@ void read_sizes(LineCursor& cursor, MarketHeader& header, const InputFile& file)
     if (header.entries < 0) throw BadLine("the number of entries is negative");
   }
   if (header.entries > max_sort_size / (is_general ? 1 : 2)) {
-    throw BadLine(fmt::format("{} entries are too many; the limit is {}, mirrored ones included",
+    throw BadLine(format_text("{} entries are too many; the limit is {}, mirrored ones included",
                               header.entries, max_sort_size));
   }
   if (cursor.has_field())
@@ -119,7 +118,7 @@ std::string_view next_lines(InputFile& file, Index lines_passed) {
       window.substr(0, window.size() - (window.back() == '\r' ? 1 : 0)).find_last_of("\r\n");
   if (last == std::string_view::npos) {
     file.fail(lines_passed + 1,
-              fmt::format("the line is longer than {} MB", market_block_size >> 20));
+              format_text("the line is longer than {} MB", market_block_size >> 20));
   }
   return window.substr(0, last + 1);
 }

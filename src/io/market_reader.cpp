@@ -1,12 +1,11 @@
 #include "io/market_reader.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "io/market_entries.hpp"
 #include "io/text_fields.hpp"
 #include "linalg/number_types.hpp"
+#include "runtime/format_text.hpp"
 #include "runtime/process_group.hpp"
 
 namespace ferrule::detail {
@@ -27,7 +26,7 @@ struct alignas(64) Chunk {
 };
 
 [[noreturn]] void refuse_index(const char* what, Index index, Index count) {
-  throw BadLine(fmt::format("the {} {} is outside 1 to {}{}", what, index, count,
+  throw BadLine(format_text("the {} {} is outside 1 to {}{}", what, index, count,
                             index == 0 ? "; Matrix Market counts from 1" : ""));
 }
 
@@ -52,7 +51,7 @@ FERRULE_FORCE_INLINE void read_entry(LineCursor& cursor, const MarketHeader& hea
     if (header.field == Field::complex) value.im = cursor.real<Real<T>>("imaginary part");
   }
   if (cursor.has_field()) {
-    throw BadLine(fmt::format("the line has an extra field, {}, for a {} file",
+    throw BadLine(format_text("the line has an extra field, {}, for a {} file",
                               quoted_field(cursor.field()), header.description));
   }
   if (header.is_array) return entries.add_unplaced(value);
@@ -71,7 +70,7 @@ void parse(Chunk<T>& chunk, const MarketHeader& header, Index most_entries) {
   try {
     for (; cursor.find_content(); cursor.next_line(), ++count) {
       if (count == most_entries) {
-        throw BadLine(fmt::format("there are more entries than the {} that line {} declares",
+        throw BadLine(format_text("there are more entries than the {} that line {} declares",
                                   header.entries, header.size_line));
       }
       read_entry(cursor, header, chunk.entries);
@@ -164,7 +163,7 @@ void MarketReader::read_entries(MarketEntries<T>& all) {
     if (progress_ && current.count > 0) progress_(file.share_read());
   } while (current.count > 0);
   if (entries < header_.entries) {
-    file.fail(lines, fmt::format("the file is cut short: it ends after {} of its {} entries",
+    file.fail(lines, format_text("the file is cut short: it ends after {} of its {} entries",
                                  entries, header_.entries));
   }
 }

@@ -1,11 +1,10 @@
-#include <fmt/core.h>
-
 #include <ferrule/io/files.hpp>
 
 #include "io/market_reader.hpp"
 #include "io/petsc_reader.hpp"
 #include "linalg/number_types.hpp"
 #include "linalg/sparse/sparse_map.hpp"
+#include "runtime/format_text.hpp"
 
 namespace ferrule {
 namespace {
@@ -34,8 +33,9 @@ Layout layout_for(const FormatReader& reader, const std::optional<Layout>& given
         "a layout must be on the ranks that opened the file; see ReadOptions::communicator");
   }
   if (given->global_size() != size) {
-    reader.file.fail(reader.info.size_line, fmt::format("it has {} rows, but the layout has {}",
-                                                        size, given->global_size()));
+    reader.file.fail(
+        reader.info.size_line,
+        detail::format_text("it has {} rows, but the layout has {}", size, given->global_size()));
   }
   return *given;
 }
@@ -82,8 +82,8 @@ Vector<T> read_dense(FormatReader& reader, const Layout& layout) {
 
 void detail::require_dimensions(const InputFile& file, Index line, Index rows, Index cols) {
   if (rows >= 0 && cols >= 0 && rows <= max_dimension && cols <= max_dimension) return;
-  file.fail(line, fmt::format("a matrix cannot be {} by {}; the limit for each side is {}", rows,
-                              cols, max_dimension));
+  file.fail(line, detail::format_text("a matrix cannot be {} by {}; the limit for each side is {}",
+                                      rows, cols, max_dimension));
 }
 
 MatrixFile::MatrixFile(const std::string& path, const ReadOptions& options)
@@ -118,9 +118,9 @@ Vector<T> MatrixFile::vector(const std::optional<Layout>& layout) {
   return detail::make_together(reader().communicator, [&] {
     const FileInfo& shape = info();
     if (shape.rows != 1 && shape.cols != 1) {
-      reader().file.fail(
-          shape.size_line,
-          fmt::format("a vector has one column, but this is {} by {}", shape.rows, shape.cols));
+      reader().file.fail(shape.size_line,
+                         detail::format_text("a vector has one column, but this is {} by {}",
+                                             shape.rows, shape.cols));
     }
     return read_dense<T>(reader(), layout_for(reader(), layout, shape.rows * shape.cols));
   });

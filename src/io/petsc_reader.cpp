@@ -1,13 +1,12 @@
 #include "io/petsc_reader.hpp"
 
-#include <fmt/core.h>
-
 #include <cmath>
 #include <ferrule/parallel/sort.hpp>
 
 #include "io/petsc_format.hpp"
 #include "io/petsc_numbers.hpp"
 #include "linalg/number_types.hpp"
+#include "runtime/format_text.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -36,7 +35,7 @@ Index PetscReader::index_at(Index position) const {
   // The header is read first, so that a file beyond the limits is refused at once.
   const Index known = bytes_ ? size() : std::ssize(file.window());
   if (position + index_width_ > known)
-    file.fail(0, fmt::format("the file is cut short at byte {}", known));
+    file.fail(0, format_text("the file is cut short at byte {}", known));
   const char* bytes = bytes_ ? bytes_->at(position, index_width_) : file.window().data() + position;
   return index_width_ == 4 ? load_big_endian<std::int32_t>(bytes)
                            : load_big_endian<std::int64_t>(bytes);
@@ -51,7 +50,7 @@ void PetscReader::read_header() {
   if (entries_ == -1)
     file.fail(0, "PETSc's native dense format is not supported; save the matrix as AIJ");
   if (entries_ < 0 || entries_ > max_sort_size) {
-    file.fail(0, fmt::format("it claims {} entries; the limit is {}", entries_, max_sort_size));
+    file.fail(0, format_text("it claims {} entries; the limit is {}", entries_, max_sort_size));
   }
   values_start_ = index_width_ * (is_matrix_ ? header_indices + info.rows + entries_ : 2);
 }
@@ -91,7 +90,7 @@ void PetscReader::find_rhs(Index& position) {
   if (!is_matrix_ || position == size() || index_at(position) != petsc_vector_id) return;
   if (const Index length = index_at(position + index_width_); length != info.rows) {
     info.warning =
-        fmt::format("the vector after the matrix has {} rows, not {}, so it is no right-hand side",
+        format_text("the vector after the matrix has {} rows, not {}, so it is no right-hand side",
                     length, info.rows);
     return;
   }
@@ -134,7 +133,7 @@ void PetscReader::choose_number_type(std::optional<bool> noted, PetscNumbers sta
     const bool is_stated = stated == PetscNumbers::real && !evidence.is_clear();
     info.is_complex = evidence.is_complex() && !is_stated;
     if (is_stated || evidence.is_clear()) return;
-    info.warning += fmt::format(
+    info.warning += format_text(
         "{}its values were read as {} in {} precision, but a PETSc file does not say, and one may "
         "be "
         "{}; to be sure, state whether they are real or complex",
@@ -149,7 +148,7 @@ PetscReader::PetscReader(InputFile input, const ReadOptions& options)
   bytes_.emplace(file, communicator.size() == 1);
   value_width_ = find_value_width(values_start_, entries_);
   if (value_width_ == 0) {
-    file.fail(0, fmt::format("the file is cut short or damaged: its {} bytes do not fit {} entries "
+    file.fail(0, format_text("the file is cut short or damaged: its {} bytes do not fit {} entries "
                              "of any number type",
                              size(), entries_));
   }
@@ -159,7 +158,7 @@ PetscReader::PetscReader(InputFile input, const ReadOptions& options)
   find_rhs(next);
   if (!noted) noted = read_type_note(next);
   choose_number_type(noted, options.petsc_numbers);
-  info.format = fmt::format("PETSc binary {}, {}-bit indices, {} {}",
+  info.format = format_text("PETSc binary {}, {}-bit indices, {} {}",
                             is_matrix_ ? "matrix" : "vector", 8 * index_width_,
                             info.is_complex ? "complex" : "real", precision_name(part_width()));
 }
@@ -170,7 +169,7 @@ std::vector<T> PetscReader::values(Index start, Index count) const {
   const auto part = [&](Index position) {
     const double wide = load_real(bytes_->at(position, width), width);
     if (!(std::abs(wide) <= Limits<Real<T>>::largest)) {
-      file.fail(0, fmt::format("the value {} at byte {} is not finite{}", wide, position,
+      file.fail(0, format_text("the value {} at byte {} is not finite{}", wide, position,
                                std::isfinite(wide) ? " in single precision" : ""));
     }
     return static_cast<Real<T>>(wide);
@@ -195,7 +194,7 @@ SelectedRows<T> PetscReader::read(Context& host, const Selection& selection) {
   for (Index row = 0; row < info.rows; ++row) {
     const Index length = is_matrix_ ? index_at((header_indices + row) * index_width_) : 1;
     if (length < 0 || length > entries_ - total) {
-      file.fail(0, fmt::format("row {} claims {} entries, which does not fit the {} in all", row,
+      file.fail(0, format_text("row {} claims {} entries, which does not fit the {} in all", row,
                                length, entries_));
     }
     total += length;
@@ -203,7 +202,7 @@ SelectedRows<T> PetscReader::read(Context& host, const Selection& selection) {
     if (row >= first_row && row < end_row) offsets.push_back(total - first_entry);
   }
   if (total != entries_) {
-    file.fail(0, fmt::format("its rows have {} entries, but its header says {}", total, entries_));
+    file.fail(0, format_text("its rows have {} entries, but its header says {}", total, entries_));
   }
   const Index count = offsets.back();
   std::vector<Column> columns(count);
@@ -211,7 +210,7 @@ SelectedRows<T> PetscReader::read(Context& host, const Selection& selection) {
     const Index column = index_at((header_indices + info.rows + k) * index_width_);
     if (column < 0 || column >= info.cols) {
       file.fail(
-          0, fmt::format("the column {} of entry {} is outside 0 to {}", column, k, info.cols - 1));
+          0, format_text("the column {} of entry {} is outside 0 to {}", column, k, info.cols - 1));
     }
     columns[k - first_entry] = static_cast<Column>(column);
   }

@@ -1,9 +1,9 @@
 #include "io/text_fields.hpp"
 
-#include <fmt/core.h>
-
 #include <limits>
 #include <optional>
+
+#include "runtime/format_text.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -27,12 +27,12 @@ std::string in_c_spelling(std::string_view field) {
 }
 
 [[noreturn]] void refuse(std::string_view field, const char* what, std::string_view fault) {
-  throw BadLine(fmt::format("the {} {} {}", what, quoted_field(field), fault));
+  throw BadLine(format_text("the {} {} {}", what, quoted_field(field), fault));
 }
 
 [[noreturn]] void refuse_as_no_number(std::string_view field, const char* what) {
   if (field.empty() || field[0] == '%')
-    throw BadLine(fmt::format("the line ends before its {}", what));
+    throw BadLine(format_text("the line ends before its {}", what));
   const bool has_comma = field.find_first_of(",;") != std::string_view::npos;
   refuse(field, what,
          has_comma ? "is not a number: use spaces between numbers, and a point for decimals"
@@ -62,7 +62,7 @@ std::string quoted_field(std::string_view text) {
   std::string quoted = "'";
   for (const char c : text.substr(0, longest)) {
     quoted += c >= ' ' && c <= '~' ? std::string(1, c)
-                                   : fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
+                                   : format_text("\\x{:02x}", static_cast<unsigned char>(c));
   }
   return quoted + (text.size() > longest ? "...'" : "'");
 }

@@ -1,10 +1,9 @@
-#include <fmt/core.h>
-
 #include <cmath>
 #include <ferrule/linalg/operator.hpp>
 
 #include "linalg/linear_map.hpp"
 #include "linalg/number_types.hpp"
+#include "runtime/format_text.hpp"
 #include "runtime/graph_dependency.hpp"
 
 namespace ferrule {
@@ -93,7 +92,8 @@ template <class T>
 FunctionMap<T>& function_of(const char* operation, const Operator<T>& a) {
   auto* map = dynamic_cast<FunctionMap<T>*>(&detail::map_of(a));
   if (map != nullptr) return *map;
-  throw UsageError(fmt::format("{} is for an operator that was made from a function", operation));
+  throw UsageError(
+      detail::format_text("{} is for an operator that was made from a function", operation));
 }
 
 template <class T>
@@ -212,7 +212,8 @@ template <class T>
 Real<T> anorm(Context& ctx, const Given<Operator<T>>& a, const Vector<T>& x) {
   const Real<T> squared = real(weighted_dot(ctx, "anorm", a, x, x, {}));
   if (squared < 0) {
-    throw UsageError(fmt::format("anorm: the operator is not positive: x^H A x = {}", squared));
+    throw UsageError(
+        detail::format_text("anorm: the operator is not positive: x^H A x = {}", squared));
   }
   return std::sqrt(squared);
 }

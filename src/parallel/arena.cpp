@@ -1,9 +1,8 @@
-#include <fmt/core.h>
-
 #include <cstdlib>
 #include <ferrule/parallel/arena.hpp>
 
 #include "runtime/context_state.hpp"
+#include "runtime/format_text.hpp"
 #include "runtime/profiler.hpp"
 #include "runtime/storage.hpp"
 
@@ -11,7 +10,8 @@ namespace ferrule {
 namespace {
 
 Index checked_capacity(Index capacity) {
-  if (capacity <= 0) throw UsageError(fmt::format("an arena cannot have {} bytes", capacity));
+  if (capacity <= 0)
+    throw UsageError(detail::format_text("an arena cannot have {} bytes", capacity));
   return capacity;
 }
 
@@ -28,10 +28,10 @@ Arena::Arena(Context& ctx, Index capacity)
           detail::storage_of(image_)->address(*detail::state_of(ctx).queue))) {}
 
 void* Arena::allocate_bytes(Index count, Index size, Index alignment) {
-  if (count < 0) throw UsageError(fmt::format("cannot make {} objects", count));
+  if (count < 0) throw UsageError(detail::format_text("cannot make {} objects", count));
   const Index start = detail::divide_up(used_, alignment) * alignment;
   if (start > capacity() || count > (capacity() - start) / size) {
-    throw OutOfMemory(fmt::format(
+    throw OutOfMemory(detail::format_text(
         "the arena overflows: {} objects of {} bytes do not fit, with {} of its {} bytes used",
         count, size, used_, capacity()));
   }

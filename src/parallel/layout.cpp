@@ -1,10 +1,9 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <ferrule/parallel/layout.hpp>
 #include <numeric>
 
 #include "runtime/collectives.hpp"
+#include "runtime/format_text.hpp"
 
 namespace ferrule {
 namespace {
@@ -14,7 +13,7 @@ constexpr Index max_global_size = Index{1} << 60;
 
 void require_size_between(Index size, Index most) {
   if (size < 0 || size > most)
-    throw UsageError(fmt::format("a layout cannot have {} indices", size));
+    throw UsageError(detail::format_text("a layout cannot have {} indices", size));
 }
 
 }  // namespace
@@ -31,7 +30,7 @@ Layout Layout::even(const Communicator& communicator, Index global_size, Index b
   require_size_between(global_size, max_global_size);
   if (block < 1 || global_size % block != 0) {
     throw UsageError(
-        fmt::format("a layout of {} indices cannot have blocks of {}", global_size, block));
+        detail::format_text("a layout of {} indices cannot have blocks of {}", global_size, block));
   }
   const Index ranks = communicator.size();
   const Index blocks = global_size / block;
@@ -56,7 +55,8 @@ Layout Layout::from_local_size(const Communicator& communicator, Index local_siz
 
 int Layout::owner(Index index) const {
   if (index < 0 || index >= global_size_) {
-    throw UsageError(fmt::format("the index {} is outside a layout of {}", index, global_size_));
+    throw UsageError(
+        detail::format_text("the index {} is outside a layout of {}", index, global_size_));
   }
   if (!starts_) return 0;
   return static_cast<int>(std::ranges::upper_bound(*starts_, index) - starts_->begin() - 1);
@@ -67,10 +67,10 @@ void detail::throw_layout_mismatch(const char* operation, const Layout& expected
   // A rank that leaves a call here may be the only one.
   collectively(group_of(is_distributed(expected) ? expected : actual), [&] {
     require_size(operation, expected.global_size(), actual.global_size());
-    throw UsageError(fmt::format("{}: layouts do not match: {}", operation,
-                                 expected.communicator() == actual.communicator()
-                                     ? "they are split differently"
-                                     : "they are on different ranks"));
+    throw UsageError(detail::format_text("{}: layouts do not match: {}", operation,
+                                         expected.communicator() == actual.communicator()
+                                             ? "they are split differently"
+                                             : "they are on different ranks"));
   });
   __builtin_unreachable();
 }

@@ -1,6 +1,6 @@
-#include <fmt/core.h>
-
 #include <ferrule/parallel/range.hpp>
+
+#include "runtime/format_text.hpp"
 
 namespace ferrule {
 namespace {
@@ -34,7 +34,7 @@ Index detail::volume(std::initializer_list<Index> extents) {
   Index product = 1;
   for (const Index extent : extents) {
     if (extent < 0 || __builtin_mul_overflow(product, extent, &product)) {
-      throw UsageError(fmt::format("the extent {} is negative or too large", extent));
+      throw UsageError(detail::format_text("the extent {} is negative or too large", extent));
     }
   }
   return product;
@@ -42,13 +42,13 @@ Index detail::volume(std::initializer_list<Index> extents) {
 
 void detail::throw_negative_range(Index count, Place place) {
   throw UsageError(
-      fmt::format("{}:{}: a range cannot have {} items", place.file, place.line, count));
+      detail::format_text("{}:{}: a range cannot have {} items", place.file, place.line, count));
 }
 
 void detail::throw_rank_mismatch(const Range& range, int kernel_rank) {
   const Place& place = detail::info_of(range).place;
-  throw UsageError(fmt::format("{}:{}: the kernel takes {} indices, but its range has {}",
-                               place.file, place.line, kernel_rank, range.dimensions()));
+  throw UsageError(detail::format_text("{}:{}: the kernel takes {} indices, but its range has {}",
+                                       place.file, place.line, kernel_rank, range.dimensions()));
 }
 
 }  // namespace ferrule

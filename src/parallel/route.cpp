@@ -1,8 +1,8 @@
 #include "parallel/route.hpp"
 
-#include <fmt/core.h>
-
 #include <numeric>
+
+#include "runtime/format_text.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -23,7 +23,7 @@ void set_sent(Route& route, const ListsByRank<Position>& lists) {
 void require_routable(Index size) {
   if (size <= INT32_MAX) return;
   throw UsageError(
-      fmt::format("a rank cannot exchange among {} elements; the limit is {}", size, INT32_MAX));
+      format_text("a rank cannot exchange among {} elements; the limit is {}", size, INT32_MAX));
 }
 
 std::shared_ptr<const Route> route_to_fetch(const Layout& layout,

@@ -8,6 +8,8 @@
 #include <ferrule/runtime/error.hpp>
 #include <optional>
 
+#include "runtime/format_text.hpp"
+
 namespace ferrule::detail {
 namespace {
 
@@ -51,9 +53,9 @@ bool allows(const Option& option, double value) {
       : type == "boolean" ? "true or false"
       : std::isinf(option.most) && option.least == 0
           ? (type == "real" ? "finite and not negative" : "a whole number, and not negative")
-          : fmt::format("{}from {}", type == "real" || value[0] != '\'' ? "" : "a whole number ",
+          : format_text("{}from {}", type == "real" || value[0] != '\'' ? "" : "a whole number ",
                         option.range());
-  throw UsageError(fmt::format("{} is {}, but must be {}", option.key, value, wanted));
+  throw UsageError(format_text("{} is {}, but must be {}", option.key, value, wanted));
 }
 
 template <class Field>
@@ -67,7 +69,7 @@ void assign(const Option& option, Field* field, std::string_view text) {
       return parse_integer(text);
     }
   }();
-  if (!value) refuse(option, fmt::format("'{}'", text));
+  if (!value) refuse(option, format_text("'{}'", text));
   if (!allows(option, static_cast<double>(*value))) refuse(option, std::string(text));
   *field = static_cast<Field>(*value);
 }
@@ -76,18 +78,18 @@ void assign(const Option& option, const Option::Choice& choice, std::string_view
   const std::string word = standard_form(text);
   const auto found =
       std::ranges::find(choice.names, word == "automatic" ? "auto" : word, standard_form);
-  if (word.empty() || found == choice.names.end()) refuse(option, fmt::format("'{}'", text));
+  if (word.empty() || found == choice.names.end()) refuse(option, format_text("'{}'", text));
   *choice.value = static_cast<std::uint8_t>(found - choice.names.begin());
 }
 
 template <class Field>
 std::string text_of(const Field* field) {
-  return fmt::to_string(*field);
+  return format_text("{}", *field);
 }
 
 std::string text_of(const Option::Choice& choice) {
   return *choice.value < choice.names.size() ? std::string(choice.names[*choice.value])
-                                             : fmt::to_string(int{*choice.value});
+                                             : std::to_string(*choice.value);
 }
 
 template <class Field>
@@ -119,10 +121,10 @@ std::string Option::range() const {
   if (const auto* choice = std::get_if<Choice>(&field)) {
     std::vector<std::string_view> names = choice->names;
     std::erase(names, "");
-    return fmt::format("{}", fmt::join(names, ", "));
+    return format_text("{}", fmt::join(names, ", "));
   }
   if (std::holds_alternative<bool*>(field)) return "true, false";
-  return std::isinf(most) ? fmt::format("{} or more", least) : fmt::format("{} to {}", least, most);
+  return std::isinf(most) ? format_text("{} or more", least) : format_text("{} to {}", least, most);
 }
 
 std::string Option::text() const {

@@ -1,10 +1,9 @@
 #include "runtime/buffer.hpp"
 
-#include <fmt/core.h>
-
 #include <chrono>
 #include <cstdlib>
 
+#include "runtime/format_text.hpp"
 #include "runtime/huge_pages.hpp"
 #include "runtime/profiler.hpp"
 
@@ -24,7 +23,7 @@ void order_after(Queue* queue, const Use& use) {
 
 void throw_out_of_memory(const Backend& backend, std::size_t bytes) {
   throw OutOfMemory(
-      fmt::format("out of memory on {}: cannot allocate {} bytes", backend.name(), bytes));
+      format_text("out of memory on {}: cannot allocate {} bytes", backend.name(), bytes));
 }
 
 void* allocate_on_host(std::size_t bytes) {

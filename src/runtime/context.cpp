@@ -1,9 +1,8 @@
-#include <fmt/core.h>
-
 #include <ferrule/runtime/context.hpp>
 #include <ferrule/runtime/detail/device_scope.hpp>
 
 #include "runtime/context_state.hpp"
+#include "runtime/format_text.hpp"
 #include "runtime/profiler.hpp"
 
 namespace ferrule {
@@ -22,8 +21,8 @@ void finish_all(Queue& queue) {
 std::shared_ptr<Queue> make_queue(Device device, const ContextOptions& options) {
   constexpr int max_threads = 4096;
   if (options.threads < 0 || options.threads > max_threads) {
-    throw UsageError(fmt::format("a context cannot have {} threads; the limit is {}",
-                                 options.threads, max_threads));
+    throw UsageError(detail::format_text("a context cannot have {} threads; the limit is {}",
+                                         options.threads, max_threads));
   }
   return detail::backend_of(device).make_queue(options);
 }

@@ -1,10 +1,9 @@
-#include <fmt/core.h>
-
 #include <charconv>
 #include <ferrule/runtime/device.hpp>
 
 #include "runtime/backend.hpp"
 #include "runtime/environment.hpp"
+#include "runtime/format_text.hpp"
 
 namespace ferrule {
 namespace {
@@ -12,9 +11,9 @@ namespace {
 using detail::Backend;
 
 [[noreturn]] void refuse(std::string_view name, std::string_view reason, bool is_unknown = false) {
-  throw DeviceNotFound(
-      fmt::format("device '{}' is {}: {}", name, is_unknown ? "unknown" : "not available", reason),
-      is_unknown);
+  throw DeviceNotFound(detail::format_text("device '{}' is {}: {}", name,
+                                           is_unknown ? "unknown" : "not available", reason),
+                       is_unknown);
 }
 
 int parse_ordinal(std::string_view name) {
@@ -31,7 +30,7 @@ int parse_ordinal(std::string_view name) {
 
 void require_ordinal(std::string_view name, int ordinal, std::size_t count) {
   if (static_cast<std::size_t>(ordinal) < count) return;
-  refuse(name, fmt::format("the highest number of its kind is {}", count - 1));
+  refuse(name, detail::format_text("the highest number of its kind is {}", count - 1));
 }
 
 Backend& find_named(std::string_view name) {

@@ -1,8 +1,8 @@
-#include <fmt/core.h>
-
 #include <atomic>
 #include <cstdio>
 #include <ferrule/runtime/error.hpp>
+
+#include "runtime/format_text.hpp"
 
 namespace ferrule {
 namespace {
@@ -16,7 +16,8 @@ std::atomic<ErrorHandler> unseen_error_handler{print_error};
 }  // namespace
 
 KernelError::KernelError(const std::string& message, const std::string& file, int line, Index index)
-    : Error(fmt::format("{}:{}: a kernel failed at index {}: {}", file, line, index, message)),
+    : Error(detail::format_text("{}:{}: a kernel failed at index {}: {}", file, line, index,
+                                message)),
       message_(message),
       file_(file),
       line_(line),
@@ -24,8 +25,8 @@ KernelError::KernelError(const std::string& message, const std::string& file, in
 
 DeviceError::DeviceError(const std::string& call, Place place, const std::string& status,
                          bool poisoned)
-    : Error(fmt::format("{}:{}: {} failed with {}{}", place.file, place.line, call, status,
-                        poisoned ? "; the device is unusable until the process ends" : "")),
+    : Error(detail::format_text("{}:{}: {} failed with {}{}", place.file, place.line, call, status,
+                                poisoned ? "; the device is unusable until the process ends" : "")),
       status_(status),
       poisoned_(poisoned) {}
 
@@ -42,8 +43,8 @@ void detail::report_unseen_error() noexcept {
 }
 
 void detail::throw_size_mismatch(const char* operation, Index expected, Index actual) {
-  throw UsageError(
-      fmt::format("{}: sizes do not match: expected {}, got {}", operation, expected, actual));
+  throw UsageError(detail::format_text("{}: sizes do not match: expected {}, got {}", operation,
+                                       expected, actual));
 }
 
 }  // namespace ferrule

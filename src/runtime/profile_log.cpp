@@ -1,8 +1,7 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "runtime/format_text.hpp"
 #include "runtime/profiler.hpp"
 
 namespace ferrule::detail {
@@ -18,7 +17,7 @@ void add_work(ProfileEntry& totals, const WorkCounts& work) {
 }
 
 std::string cell(double value, int decimals) {
-  return value > 0 ? fmt::format("{:.{}f}", value, decimals) : "-";
+  return value > 0 ? format_text("{:.{}f}", value, decimals) : "-";
 }
 
 std::string printable(std::string name) {
@@ -94,7 +93,7 @@ std::string ProfileLog::table() const {
     width = std::max(width, row.name.size() + 2 * static_cast<std::size_t>(row.depth));
   }
   const auto line = [width](const std::string& name, const auto&... cells) {
-    return fmt::format("{:<{}} {:>8} {:>11} {:>9} {:>9} {:>7} {:>7} {:>10}\n", name, width,
+    return format_text("{:<{}} {:>8} {:>11} {:>9} {:>9} {:>7} {:>7} {:>10}\n", name, width,
                        cells...);
   };
   std::string text =

@@ -1,10 +1,9 @@
 #include "runtime/queue.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "runtime/buffer.hpp"
+#include "runtime/format_text.hpp"
 
 namespace ferrule::detail {
 
@@ -52,13 +51,13 @@ void Queue::run(CpuTask& /*task*/, const Submission& submission) {
 void Queue::refuse_uncompiled(const LaunchInfo& info) const {
   const Place& place = info.place;
   throw UsageError(
-      fmt::format("{}:{}: this kernel was not compiled for {}; list its file in "
+      format_text("{}:{}: this kernel was not compiled for {}; list its file in "
                   "ferrule_add_kernels(), or use a host context",
                   place.file, place.line, backend_.name()));
 }
 
 void Queue::run(const GpuTask& /*task*/, const Submission& /*submission*/) {
-  throw UsageError(fmt::format("{} cannot run a GPU kernel", backend_.name()));
+  throw UsageError(format_text("{} cannot run a GPU kernel", backend_.name()));
 }
 
 void Queue::wait(Ticket ticket) {

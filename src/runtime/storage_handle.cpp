@@ -1,19 +1,18 @@
-#include <fmt/core.h>
-
 #include <ferrule/runtime/detail/storage_handle.hpp>
 #include <limits>
 
 #include "runtime/context_state.hpp"
+#include "runtime/format_text.hpp"
 #include "runtime/storage.hpp"
 
 namespace ferrule::detail {
 
 StorageHandle::StorageHandle(Index count, std::size_t element_size) {
-  if (count < 0) throw UsageError(fmt::format("an array cannot have {} elements", count));
+  if (count < 0) throw UsageError(format_text("an array cannot have {} elements", count));
   if (count == 0) return;
   require_not_recording("make an array");
   if (count > std::numeric_limits<Index>::max() / 2 / static_cast<Index>(element_size)) {
-    throw OutOfMemory(fmt::format("out of memory: no device can hold {} elements", count));
+    throw OutOfMemory(format_text("out of memory: no device can hold {} elements", count));
   }
   storage_ = std::make_shared<Storage>(static_cast<std::size_t>(count) * element_size);
 }
@@ -28,12 +27,12 @@ StorageHandle::StorageHandle(void* data, std::size_t bytes, std::shared_ptr<void
 StorageHandle StorageHandle::wrap(Context* ctx, void* data, Index count, std::size_t element_size,
                                   std::size_t alignment) {
   if (count < 0 || (count > 0 && data == nullptr)) {
-    throw UsageError(fmt::format("cannot wrap {} elements at {}", count, data));
+    throw UsageError(format_text("cannot wrap {} elements at {}", count, data));
   }
   StorageHandle handle;
   if (count == 0) return handle;
   if (reinterpret_cast<std::uintptr_t>(data) % alignment != 0) {
-    throw UsageError(fmt::format(
+    throw UsageError(format_text(
         "cannot wrap the memory at {}, as kernels need its elements aligned to {} bytes; align it, "
         "or copy it into an array",
         data, alignment));
@@ -116,7 +115,7 @@ void require_distinct(const char* operation, std::initializer_list<const Storage
   for (const auto* first = storages.begin(); first != storages.end(); ++first) {
     for (const auto* second = first + 1; second != storages.end(); ++second) {
       if (*first == nullptr || *second == nullptr || !(*first)->overlaps(**second)) continue;
-      throw UsageError(fmt::format("{}: its arrays must not share memory", operation));
+      throw UsageError(format_text("{}: its arrays must not share memory", operation));
     }
   }
 }

@@ -1,9 +1,8 @@
 #include "solve/diagnosis.hpp"
 
-#include <fmt/format.h>
-
 #include "linalg/number_types.hpp"
 #include "linalg/sparse/triplet_plan.hpp"
+#include "runtime/format_text.hpp"
 #include "solve/first_row.hpp"
 
 namespace ferrule::detail {
@@ -13,7 +12,7 @@ namespace {
 constexpr Index slow_iterations = 50;
 
 std::string place(const char* kind, Index index) {
-  return fmt::format("{} {} (counted from 0)", kind, index);
+  return format_text("{} {} (counted from 0)", kind, index);
 }
 
 template <class T>
@@ -27,7 +26,7 @@ std::string find_not_finite(Context& ctx, const SparseMap<T>* a, const Vector<T>
     name = its_name;
   }
   if (row == no_index) return "";
-  return fmt::format("{} of {} holds NaN or infinity", place("row", row), name);
+  return format_text("{} of {} holds NaN or infinity", place("row", row), name);
 }
 
 template <class T>
@@ -46,7 +45,7 @@ std::string find_empty_line(Context& ctx, Problem<T>& problem) {
     index = first_empty_row(ctx, sparse_of(transpose));
   }
   if (index == no_index) return "";
-  return fmt::format("{} of A is empty, so A is singular", place(kind, index));
+  return format_text("{} of A is empty, so A is singular", place(kind, index));
 }
 
 template <class T>
@@ -73,7 +72,7 @@ std::string explain_failure(Context& ctx, Problem<T>& problem, const Vector<T>& 
       (findings.is_not_hermitian ||
        (may_search && matrix != nullptr && !problem.is_hermitian(ctx)))) {
     const bool is_a = matrix != nullptr && !problem.is_hermitian(ctx);
-    return fmt::format("{} is not symmetric (Hermitian), as {} needs: try gmres, or method auto",
+    return format_text("{} is not symmetric (Hermitian), as {} needs: try gmres, or method auto",
                        is_a                           ? "A"
                        : problem.is_known_hermitian() ? "the preconditioner"
                                                       : "A or the preconditioner",
@@ -84,7 +83,7 @@ std::string explain_failure(Context& ctx, Problem<T>& problem, const Vector<T>& 
            "in its range";
   }
   if (findings.has_uneven_rows) {
-    return fmt::format(
+    return format_text(
         "a few large rows hide the rest: with each row scaled by its largest entry, the relative "
         "residual is over row_scaled_factor = {} times the tolerance",
         options.row_scaled_factor);
@@ -92,7 +91,7 @@ std::string explain_failure(Context& ctx, Problem<T>& problem, const Vector<T>& 
   if (problem.has_balanced_rows() && !options.constant_null_space)
     return "A*1 = 0, so A is singular, and b may not be in its range";
   if (Limits<Real<T>>::single && result.reason == Reason::stagnation && options.rtol < 1e-5)
-    return fmt::format("single precision seldom reaches rtol = {}: try 1e-5", options.rtol);
+    return format_text("single precision seldom reaches rtol = {}: try 1e-5", options.rtol);
   return "";
 }
 

@@ -1,11 +1,10 @@
 // The solver's own options, and with each preconditioner's, the table of all.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <ferrule/runtime/error.hpp>
 #include <numeric>
 
+#include "runtime/format_text.hpp"
 #include "solve/options.hpp"
 
 namespace ferrule {
@@ -75,8 +74,8 @@ std::size_t unlikeness(std::string_view given, std::string_view key) {
   const std::vector<OptionInfo> table = option_table();
   const auto nearest = std::ranges::min_element(
       table, {}, [&](const OptionInfo& option) { return unlikeness(given, option.key); });
-  throw UsageError(fmt::format("there is no option '{}'; the nearest is '{}'",
-                               key.substr(0, longest), nearest->key));
+  throw UsageError(detail::format_text("there is no option '{}'; the nearest is '{}'",
+                                       key.substr(0, longest), nearest->key));
 }
 
 // Returns the key and the value in their standard forms.
@@ -130,7 +129,7 @@ SolveOptions parse_options(std::string_view settings, SolveOptions options) {
     const std::string_view key = take_until(" \t\r\n,;=");
     skip(space);
     if (!settings.starts_with('='))
-      throw UsageError(fmt::format("'{}' is no setting: write KEY=VALUE", key));
+      throw UsageError(detail::format_text("'{}' is no setting: write KEY=VALUE", key));
     settings.remove_prefix(1);
     skip(space);
     set_option(options, key, take_until(separators));

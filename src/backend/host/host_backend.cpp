@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 #include <omp.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 #include "runtime/buffer.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/fork.hpp"
+#include "runtime/format_text.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -141,7 +141,7 @@ class HostBackend final : public Backend {
   HostBackend() : Backend(DeviceKind::host, 0, "host") {}
 
   std::string description() const override {
-    return fmt::format("CPU, {} threads", usable_threads(omp_get_max_threads()));
+    return format_text("CPU, {} threads", usable_threads(omp_get_max_threads()));
   }
   Index memory_bytes() const override { return host_memory_bytes(); }
   std::shared_ptr<Queue> make_queue(const ContextOptions& options) override {
