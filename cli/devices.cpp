@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include "commands.hpp"
 #include "report.hpp"
@@ -14,7 +13,7 @@ ExitStatus run_devices(const Arguments& arguments) {
                        {"memory_bytes", device.memory_bytes()},
                        {"default", device == chosen}});
     if (arguments.json) continue;
-    print_line(device.name(), fmt::format("{}, {:.1f} GiB{}", device.description(),
+    print_line(device.name(), format_text("{}, {:.1f} GiB{}", device.description(),
                                           static_cast<double>(device.memory_bytes()) * 0x1p-30,
                                           device == chosen ? " (default)" : ""));
   }

@@ -1,8 +1,8 @@
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "report.hpp"
 #include "source.hpp"
 
 namespace cli {
@@ -134,17 +134,17 @@ void print_as_json(const Source& source, const Facts& facts) {
 void print_as_text(const Source& source, const Facts& facts) {
   print_line("matrix", source.name());
   print_line("format", source.format() + (source.has_rhs() ? ", with a right-hand side" : ""));
-  print_line("size", fmt::format("{} x {}, {} entries ({} explicit zeros)", facts.rows, facts.cols,
+  print_line("size", format_text("{} x {}, {} entries ({} explicit zeros)", facts.rows, facts.cols,
                                  facts.nnz, facts.explicit_zeros));
   print_line("symmetry", facts.symmetry);
   print_line("diagonal",
-             fmt::format("{} positive, {} negative, {} zero; sizes from {:.3g} to {:.3g}",
+             format_text("{} positive, {} negative, {} zero; sizes from {:.3g} to {:.3g}",
                          facts.positive_diagonals, facts.negative_diagonals, facts.zero_diagonals,
                          facts.least_diagonal, facts.greatest_diagonal));
   print_line("rows",
-             fmt::format("{} to {} entries, {:.1f} on average; bandwidth {}", facts.shortest_row,
+             format_text("{} to {} entries, {:.1f} on average; bandwidth {}", facts.shortest_row,
                          facts.longest_row, facts.mean_row(), facts.bandwidth));
-  print_line("norm", fmt::format("{:.6g} (Frobenius)", facts.frobenius_norm));
+  print_line("norm", format_text("{:.6g} (Frobenius)", facts.frobenius_norm));
   if (facts.picture.empty()) return;
   const std::string edge = "+" + std::string(facts.picture.front().size(), '-') + "+";
   print_line("pattern", edge);

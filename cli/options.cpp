@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <cstdio>
 
 #include "commands.hpp"
 #include "report.hpp"
@@ -22,8 +22,10 @@ ExitStatus run_options(const Arguments& arguments) {
                        {"range", option.range},
                        {"help", option.help}});
     if (arguments.json) continue;
-    fmt::print("{}={}  ({}: {})\n    {}\n", option.key, option.default_value, option.type,
-               option.range, option.help);
+    std::fputs(format_text("{}={}  ({}: {})\n    {}\n", option.key, option.default_value,
+                           option.type, option.range, option.help)
+                   .c_str(),
+               stdout);
   }
   if (arguments.json) print_json(records);
   return done;

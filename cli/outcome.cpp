@@ -1,6 +1,6 @@
 #include "outcome.hpp"
 
-#include <fmt/core.h>
+#include "report.hpp"
 
 namespace cli {
 namespace {
@@ -71,42 +71,42 @@ void print_as_json(const Source& source, const fr::Device& device, const Outcome
 void print_as_text(const Source& source, const fr::Device& device, const Outcome& outcome) {
   const fr::SolveResult& result = outcome.result;
   print_line("matrix",
-             fmt::format("{}: {} rows, {} entries", source.name(), outcome.rows, outcome.nnz));
+             format_text("{}: {} rows, {} entries", source.name(), outcome.rows, outcome.nnz));
   print_line("b", outcome.rhs);
-  print_line("device", fmt::format("{}: {}", device.name(), device.description()));
+  print_line("device", format_text("{}: {}", device.name(), device.description()));
   if (outcome.ranks > 1) {
-    print_line("ranks", fmt::format("{}; the device above is the first one's", outcome.ranks));
+    print_line("ranks", format_text("{}; the device above is the first one's", outcome.ranks));
   }
   for (std::size_t k = 0; k + 1 < result.attempts.size(); ++k) {
     const fr::Attempt& attempt = result.attempts[k];
-    print_line("tried", fmt::format("{}: {} after {} iterations", to_string(attempt.method),
+    print_line("tried", format_text("{}: {} after {} iterations", to_string(attempt.method),
                                     to_string(attempt.reason), attempt.iterations));
   }
-  print_line("method", fmt::format("{}, preconditioner {}", to_string(result.method),
+  print_line("method", format_text("{}, preconditioner {}", to_string(result.method),
                                    to_string(result.precond)));
   for (std::size_t k = 0; k < result.levels.size(); ++k) {
-    print_line(fmt::format("level {}", k),
-               fmt::format("{} rows, {} entries", result.levels[k].rows, result.levels[k].nnz));
+    print_line(format_text("level {}", k),
+               format_text("{} rows, {} entries", result.levels[k].rows, result.levels[k].nnz));
   }
   if (!result.levels.empty())
-    print_line("complexity", fmt::format("{:.2f}", result.operator_complexity()));
+    print_line("complexity", format_text("{:.2f}", result.operator_complexity()));
   if (result.depends_on_split) {
     print_line("note",
                "multigrid works on each rank's own block, so the result depends on the split");
   }
   for (std::size_t k = 0; k < result.history.size(); ++k) {
-    print_line(fmt::format("after {}", k), fmt::format("{:.3e}", result.history[k]));
+    print_line(format_text("after {}", k), format_text("{:.3e}", result.history[k]));
   }
   print_line("result", result.converged()
-                           ? fmt::format("converged in {} iterations", result.iterations)
-                           : fmt::format("NOT converged after {} iterations ({}): {}",
+                           ? format_text("converged in {} iterations", result.iterations)
+                           : format_text("NOT converged after {} iterations ({}): {}",
                                          result.iterations, to_string(result.reason),
                                          result.message.empty() ? explanation(result.reason)
                                                                 : result.message));
   if (result.converged() && !result.message.empty()) print_line("note", result.message);
   print_line("residual",
-             fmt::format("{:.3e} relative to b, recomputed from x", result.relative_residual));
-  print_line("time", fmt::format("set-up {:.3f} ms, solve {:.3f} ms", 1e3 * result.setup_seconds,
+             format_text("{:.3e} relative to b, recomputed from x", result.relative_residual));
+  print_line("time", format_text("set-up {:.3f} ms, solve {:.3f} ms", 1e3 * result.setup_seconds,
                                  1e3 * result.solve_seconds));
 }
 

@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
 #include <csignal>
@@ -6,6 +5,7 @@
 #include <set>
 
 #include "commands.hpp"
+#include "report.hpp"
 
 namespace cli {
 namespace {
@@ -62,7 +62,7 @@ void add_flag_for(CLI::App& command, const fr::OptionInfo& option, fr::OptionMap
   const auto take = [&given, flag, key = option.key](const auto& value) {
     try {
       fr::SolveOptions trial;
-      fr::set_option(trial, key, given[key] = fmt::format("{}", value));
+      fr::set_option(trial, key, given[key] = format_text("{}", value));
     } catch (const fr::UsageError& error) {
       throw CLI::ValidationError(flag, error.what());
     }

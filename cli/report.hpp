@@ -7,7 +7,11 @@
 #include <variant>
 #include <vector>
 
+#include "runtime/format_text.hpp"
+
 namespace cli {
+
+using ferrule::detail::format_text;
 
 struct Field;
 using Record = std::vector<Field>;

@@ -4,11 +4,11 @@
 // there. An entry may underflow beside a larger one that does not, since rounding that one loses as
 // much.
 
-#include <fmt/core.h>
-
 #include <cmath>
 #include <ferrule/linalg/sparse_matrix.hpp>
 #include <limits>
+
+#include "report.hpp"
 
 namespace cli {
 
@@ -38,7 +38,7 @@ inline bool fits_in_single(double largest) {
 
 [[noreturn]] inline void refuse_in_single(const std::string& what, double largest) {
   using Limits = std::numeric_limits<float>;
-  throw ferrule::FileError(fmt::format(
+  throw ferrule::FileError(format_text(
       "{} does not fit in single precision: its largest entry is {:.1e}, outside {:.1e} "
       "to {:.1e}; scale it, or use --precision double",
       what, largest, Limits::min(), Limits::max()));
@@ -66,7 +66,7 @@ ferrule::SparseMatrix<T> in_single(ferrule::Context& ctx,
         largest = std::max<double>(largest, ferrule::modulus(values[k]));
       }
       if (fits_in_single(largest)) continue;
-      refuse_in_single(fmt::format("{}: row {} (counted from 1)", file, rows.first() + row + 1),
+      refuse_in_single(format_text("{}: row {} (counted from 1)", file, rows.first() + row + 1),
                        largest);
     }
   }

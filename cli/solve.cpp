@@ -1,9 +1,9 @@
-#include <fmt/core.h>
 
 #include <ferrule/runtime/profile.hpp>
 #include <ferrule/solve/solver.hpp>
 
 #include "outcome.hpp"
+#include "report.hpp"
 
 namespace cli {
 namespace {
@@ -35,7 +35,7 @@ void require_square(Source& source) {
   if (source.file() == nullptr) return;
   const fr::FileInfo& info = source.file()->info();
   if (info.rows == info.cols) return;
-  source.refuse_size(fmt::format("only a square matrix can be solved, and this is {} by {}",
+  source.refuse_size(format_text("only a square matrix can be solved, and this is {} by {}",
                                  info.rows, info.cols));
 }
 
@@ -44,7 +44,7 @@ fr::Vector<T> read_rhs(fr::Context& ctx, Source& rhs, const fr::Layout& layout) 
   const Index rows = layout.global_size();
   const fr::FileInfo& info = rhs.file()->info();
   if (info.has_rhs ? info.rows != rows : info.rows * info.cols != rows) {
-    rhs.refuse_size(fmt::format("the right-hand side is {} by {}, but the matrix has {} rows",
+    rhs.refuse_size(format_text("the right-hand side is {} by {}, but the matrix has {} rows",
                                 info.rows, info.has_rhs ? 1 : info.cols, rows));
   }
   return rhs.rhs<T>(ctx, layout);
@@ -56,7 +56,7 @@ std::vector<fr::Vector<T>> read_modes(fr::Context& ctx, Source& modes, const fr:
   const fr::FileInfo& info = modes.file()->info();
   if (info.rows != rows || info.cols < 1 || info.cols > fr::max_block_size) {
     modes.refuse_size(
-        fmt::format("the near null space is {} by {}, but needs {} rows and 1 to {} columns",
+        format_text("the near null space is {} by {}, but needs {} rows and 1 to {} columns",
                     info.rows, info.cols, rows, fr::max_block_size));
   }
   const fr::SparseMatrix<T> columns = modes.matrix<T>(ctx, layout);
@@ -111,7 +111,7 @@ Outcome solve(fr::Context& ctx, Source& source, Extras& extras, fr::SolveOptions
                                : ctx.device().kind() != fr::DeviceKind::host ? 24
                                                                              : 4;
     options.monitor = [&](Index iteration, double residual) {
-      status.show(fmt::format("iteration {}, residual {:.2e}", iteration, residual));
+      status.show(format_text("iteration {}, residual {:.2e}", iteration, residual));
       return true;
     };
   }
