@@ -146,9 +146,9 @@ void print_as_text(const Source& source, const Facts& facts) {
                          facts.longest_row, facts.mean_row(), facts.bandwidth));
   print_line("norm", format_text("{:.6g} (Frobenius)", facts.frobenius_norm));
   if (facts.picture.empty()) return;
-  const std::string edge = "+" + std::string(facts.picture.front().size(), '-') + "+";
+  const std::string edge = format_text("+{}+", std::string(facts.picture.front().size(), '-'));
   print_line("pattern", edge);
-  for (const std::string& line : facts.picture) print_line("", "|" + line + "|");
+  for (const std::string& line : facts.picture) print_line("", format_text("|{}|", line));
   print_line("", edge);
 }
 
