@@ -12,6 +12,7 @@
 #include <ferrule/parallel/reduce.hpp>
 
 #include "krylov/method.hpp"
+#include "linalg/dot_target.hpp"
 
 namespace ferrule::detail {
 
@@ -49,8 +50,8 @@ class CgPasses {
     if (work_.m.map() == nullptr) return;
     work_.m.map()->apply(ctx, work_.r, q_);
     sum(ctx, work_.pass("cg: beta", 2),
-        finish(SetBeta{}, update(work_.progress), update(scalars_), write(beta_)), read(work_.r),
-        read(q_), RzTerm{});
+        finish(SetBeta{}, update(work_.progress), update(scalars_), write(beta_)), read(q_),
+        read(work_.r), DotTerm<T>{});
   }
 
   void complete(Context& ctx) { store_direction(ctx, work_.e, p_); }
@@ -147,18 +148,10 @@ class CgPasses {
     }
   };
 
-  struct RzTerm {
-    static constexpr int items_per_thread = sizeof(T) <= 8 ? 8 : 4;
-
-    FERRULE_INLINE R operator()(Index i, Span<const T> r, Span<const T> z) const {
-      return real(conj(r[i]) * z[i]);
-    }
-  };
-
   struct SetBeta {
     using IgnoresItemOutput = void;
-    FERRULE_INLINE void operator()(R rz, Progress& progress, Scalars& scalars, R& beta) const {
-      beta = scalars.next_beta(rz, progress);
+    FERRULE_INLINE void operator()(T rz, Progress& progress, Scalars& scalars, R& beta) const {
+      beta = scalars.next_beta(real(rz), progress);
     }
   };
 

@@ -1,11 +1,20 @@
 #pragma once
 
-// Ends a sum in a `DotTarget`, with one compiled kernel for every kind of target.
+// The terms of a dot product, and its end in a `DotTarget`. One compiled kernel serves every kind
+// of target.
 
 #include "linalg/destination.hpp"
 #include "linalg/linear_map.hpp"
 
 namespace ferrule::detail {
+
+template <class T>
+struct DotTerm {
+  static constexpr int items_per_thread = sizeof(T) <= 8 ? 8 : 4;
+  FERRULE_INLINE T operator()(Index i, Span<const T> x, Span<const T> y) const {
+    return conj(y[i]) * x[i];
+  }
+};
 
 template <class T>
 struct DeliverDot {

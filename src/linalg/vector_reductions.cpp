@@ -12,14 +12,6 @@ using detail::reduce_to;
 using detail::SumOfSquares;
 
 template <class T>
-struct DotTerm {
-  static constexpr int items_per_thread = sizeof(T) <= 8 ? 8 : 4;
-  FERRULE_INLINE T operator()(Index i, Span<const T> x, Span<const T> y) const {
-    return conj(y[i]) * x[i];
-  }
-};
-
-template <class T>
 struct ModulusTerm {
   FERRULE_INLINE Real<T> operator()(Index i, Span<const T> x) const { return modulus(x[i]); }
 };
