@@ -60,7 +60,7 @@ void time_on_gpu(fr::Context& ctx, const char* name) {
   const double peak = gigabytes_taken();
   a->set_values(ctx, a->values().clone(ctx));
   const double renewal = solve_from_zero(ctx, *solver, b).setup_seconds;
-  std::printf("%-16s %5ld %10.2f %8.3f %8.3f %8.3f %8.3f %10.3f %8.1f\n", name, result.iterations,
+  std::printf("%-16s %5ld %10.2f %8.5f %8.5f %8.5f %8.5f %10.5f %8.1f\n", name, result.iterations,
               result.operator_complexity(), result.setup_seconds, totals[1], totals[0], further,
               renewal, peak);
 }
