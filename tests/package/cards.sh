@@ -12,7 +12,6 @@ if ! grep -q 'accelerator: cuda' "$work/log"; then
 fi
 object=tests/CMakeFiles/whole_process.dir/whole_process.cpp.o
 quietly ninja -C "$work/build" "$object"
-nvcc=$(sed -n 's/^CMAKE_CUDA_COMPILER:[A-Z]*=//p' "$work/build/CMakeCache.txt")
-cards=$("$(dirname "$nvcc")/cuobjdump" --list-elf "$work/build/$object" | grep -o 'sm_[0-9]*' | xargs)
+cards=$(ninja -C "$work/build" -t commands "$object" | grep -o 'sm_[0-9]*' | xargs)
 [[ $cards == sm_7?\ sm_80\ sm_90* ]] || fail "a plain build holds code for $cards alone"
 echo "a plain build holds code for $cards"
