@@ -53,6 +53,10 @@ DEVICE_TEST(Vector, UpdatesMatchTheOracle) {
           [&](Exact x, Exact y) { return exact(a) * x + y; });
     check([&](auto& c, auto& x, auto& y) { aypx(c, a, x, y); },
           [&](Exact x, Exact y) { return x + exact(a) * y; });
+    check([&](auto& c, auto& x, auto& y) { axpy(c, fr::Scalar<T>(a), x, y); },
+          [&](Exact x, Exact y) { return exact(a) * x + y; });
+    check([&](auto& c, auto& x, auto& y) { aypx(c, fr::Scalar<T>(a), x, y); },
+          [&](Exact x, Exact y) { return x + exact(a) * y; });
     check([&](auto& c, auto& x, auto& y) { axpby(c, a, x, b, y); },
           [&](Exact x, Exact y) { return exact(a) * x + exact(b) * y; });
     check([&](auto& c, auto& x, auto& y) { waxpby(c, a, x, b, x, y); },

@@ -38,6 +38,14 @@ struct Combine {
 };
 
 template <class T>
+struct AddScaled {
+  FERRULE_INLINE void operator()(Index i, T a, Span<const T> scaled, Span<const T> other,
+                                 Span<T> y) const {
+    y[i] = times(a, scaled[i]) + other[i];
+  }
+};
+
+template <class T>
 struct Pointwise {
   bool divide;
   FERRULE_INLINE void operator()(Index i, Span<const T> x, Span<const T> y, Span<T> w) const {
@@ -94,6 +102,15 @@ void aypx(Context& ctx, Given<T> a, const Vector<T>& x, Vector<T>& y) {
 }
 
 template <class T>
+void detail::add_scaled(Context& ctx, const Scalar<T>& a, const Vector<T>& x, Vector<T>& y,
+                        bool scales_y) {
+  const char* name = scales_y ? "aypx" : "axpy";
+  require_layout(name, x.layout(), y.layout());
+  for_each(ctx, {x.layout(), name}, read(a), read(scales_y ? y : x), read(scales_y ? x : y),
+           write(y), AddScaled<T>{});
+}
+
+template <class T>
 void axpby(Context& ctx, Given<T> a, const Vector<T>& x, Given<T> b, Vector<T>& y) {
   map_two(ctx, "axpby", x, y, y, Combine<T>{a, b});
 }
@@ -121,6 +138,8 @@ void pointwise_divide(Context& ctx, const Vector<T>& x, const Vector<T>& y, Vect
   template void shift(Context&, T, Vector<T>&);                                               \
   template void axpy(Context&, T, const Vector<T>&, Vector<T>&);                              \
   template void aypx(Context&, T, const Vector<T>&, Vector<T>&);                              \
+  template void detail::add_scaled(Context&, const Scalar<T>&, const Vector<T>&, Vector<T>&,  \
+                                   bool);                                                     \
   template void axpby(Context&, T, const Vector<T>&, T, Vector<T>&);                          \
   template void waxpby(Context&, T, const Vector<T>&, T, const Vector<T>&, Vector<T>&);       \
   template void pointwise_multiply(Context&, const Vector<T>&, const Vector<T>&, Vector<T>&); \

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <ferrule/parallel/array.hpp>
 #include <ferrule/parallel/layout.hpp>
 #include <ferrule/parallel/scalar.hpp>
@@ -82,6 +83,22 @@ void axpy(Context& ctx, detail::Given<T> a, const Vector<T>& x, Vector<T>& y);
 /// y = x + a·y
 template <class T>
 void aypx(Context& ctx, detail::Given<T> a, const Vector<T>& x, Vector<T>& y);
+
+namespace detail {
+// y = a·x + y, or with `scales_y`, y = x + a·y
+template <class T>
+void add_scaled(Context& ctx, const Scalar<T>& a, const Vector<T>& x, Vector<T>& y, bool scales_y);
+}  // namespace detail
+
+/// The same two with a factor that stays on the device, such as the result of a `dot`.
+template <class T, std::same_as<Scalar<T>> Factor>
+void axpy(Context& ctx, const Factor& a, const Vector<T>& x, Vector<T>& y) {
+  detail::add_scaled(ctx, a, x, y, false);
+}
+template <class T, std::same_as<Scalar<T>> Factor>
+void aypx(Context& ctx, const Factor& a, const Vector<T>& x, Vector<T>& y) {
+  detail::add_scaled(ctx, a, x, y, true);
+}
 
 /// y = a·x + b·y
 template <class T>
