@@ -16,6 +16,7 @@ set(kernel_sources
     linalg/diagonal.cpp
     linalg/dots.cpp
     linalg/linear_map.cpp
+    linalg/sparse/assembly_plan.cpp
     linalg/sparse/banded_layout.cpp
     linalg/sparse/distributed_matrix.cpp
     linalg/sparse/distribution.cpp
@@ -31,7 +32,10 @@ set(kernel_sources
     linalg/sparse/triplet_plan.cpp
     linalg/vector_reductions.cpp
     linalg/vector_updates.cpp
+    parallel/accumulator.cpp
     parallel/exchange.cpp
+    parallel/fill.cpp
+    parallel/migrate.cpp
     parallel/sort.cpp
     solve/first_row.cpp
     solve/measurements.cpp

@@ -37,6 +37,8 @@ if(FERRULE_ACCELERATOR STREQUAL "cuda")
   set_target_properties(stub_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
                                                LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/stub-driver)
   add_dependencies(ferrule_tests stub_driver)
+  add_test(NAME mistakes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/kernels/mistakes.sh ${CMAKE_CXX_COMPILER}
+                                 ${CMAKE_CUDA_COMPILER})
 endif()
 
 if(FERRULE_MPI)

@@ -1,5 +1,7 @@
+#include <array>
 #include <ferrule/ferrule.hpp>
 #include <ferrule/runtime/detail/device_scope.hpp>
+#include <numeric>
 #include <thread>
 
 #include "simple_kernels.hpp"
@@ -11,6 +13,68 @@ using support::contains;
 using support::message_of;
 using support::Words;
 using Values = std::vector<std::uint64_t>;
+
+DEVICE_TEST(Array, GrowsWithinItsReserveWithoutMoving) {
+  Words x(Values{1, 2, 3});
+  x.reserve(ctx, 8);
+  EXPECT_EQ(x.capacity(), 8);
+  const Words more(Values{4});
+  (void)read(more).on(ctx);
+  const Index allocations = ctx.device().counters().allocations;
+  x.resize(ctx, 2);
+  x.resize(ctx, 3);
+  x.append(ctx, more);
+  x.append(ctx, x);
+  EXPECT_EQ(ctx.device().counters().allocations, allocations);
+  EXPECT_EQ(x.to_host(), (Values{1, 2, 0, 4, 1, 2, 0, 4}));
+  x.append(ctx, x);
+  x.resize(ctx, 0);
+  x.append(ctx, more);
+  EXPECT_EQ(x.to_host(), Values{4});
+  EXPECT_EQ(x.capacity(), 16);
+  EXPECT_THROW(x.reserve(ctx, -1), fr::UsageError);
+
+  Words unwritten;
+  unwritten.reserve(ctx, 4);
+  unwritten.resize(ctx, 2);
+  fr::Graph graph([&](fr::Context& target) { fr::fill(target, unwritten, 7); });
+  graph.replay(ctx);
+  unwritten.resize(ctx, 4);
+  EXPECT_EQ(unwritten.to_host(), (Values{7, 7, 0, 0}));
+  graph.replay(ctx);
+  EXPECT_EQ(unwritten.to_host(), Values(4, 7));
+}
+
+DEVICE_TEST(Array, GivesOneElementAndCopiesNoOther) {
+  Words x(100'000);
+  EXPECT_EQ(x.at(5), 0U);
+  fr::fill(ctx, x, {70, 90}, 3);
+  const Index host_bytes = fr::Context("host").device().counters().bytes_in_use;
+  EXPECT_EQ(x.at(70), 3U);
+  EXPECT_EQ(x.to_host({88, 92}), (Values{3, 3, 0, 0}));
+  EXPECT_EQ(fr::Context("host").device().counters().bytes_in_use, host_bytes);
+  EXPECT_THROW(x.at(x.size()), fr::UsageError);
+  EXPECT_THROW(x.at(-1), fr::UsageError);
+}
+
+template <class T>
+void check_fill(fr::Context& ctx) {
+  T value{};
+  std::iota(value.begin(), value.end(), 1);
+  fr::Array<T> x(300);
+  fr::fill(ctx, x, value);
+  fr::fill(ctx, x, {1, 299}, T{});
+  std::vector<T> expected(300);
+  expected.front() = expected.back() = value;
+  EXPECT_EQ(x.to_host(), expected);
+}
+
+DEVICE_TEST(Array, FillsElementsOfAnySize) {
+  check_fill<std::array<char, 1>>(ctx);
+  check_fill<std::array<short, 3>>(ctx);
+  check_fill<std::array<int, 1>>(ctx);
+  check_fill<std::array<double, 150>>(ctx);
+}
 
 DEVICE_TEST(Array, ResizesAndEndsUnderQueuedWork) {
   Words y(4);

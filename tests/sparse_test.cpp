@@ -208,6 +208,25 @@ DEVICE_TEST(Sparse, CsrGoesInAndOut) {
   EXPECT_THROW((Triplets<double>{Index{1} << 31, 1}.matrix(ctx)), fr::UsageError);
 }
 
+DEVICE_TEST(Sparse, AnAssemblySkipsMinusOneAndNothingElse) {
+  using Ints = fr::Array<int>;
+  const auto entries = [&](const std::vector<int>& rows, const std::vector<int>& columns) {
+    const fr::Assembly assembly(ctx, 2, 2, Ints(rows), Ints(columns));
+    auto a = assembly.make_matrix(ctx, fr::Array<double>(4));
+    assembly.refill(ctx, fr::Array<double>(std::vector<double>{1, 2, 4, 8}), a);
+    return a.values().to_host();
+  };
+  EXPECT_EQ(entries({-1, 0, 1, 1}, {0, 1, -1, 1}), (std::vector<double>{2, 8}));
+  EXPECT_EQ(entries({1, -1, 0, 1}, {1, -1, 0, 1}), (std::vector<double>{4, 9}));
+  EXPECT_TRUE(entries({-1, -1, 0, 0}, {0, 1, -1, -1}).empty());
+  EXPECT_TRUE(support::contains(
+      support::message_of<fr::UsageError>([&] { entries({-1, 0, -2, 0}, {0, 0, 0, 0}); }),
+      "triplet 2 is outside"));
+  EXPECT_THROW(fr::SparseMatrix<double>::from_triplets(ctx, 2, 2, Ints(std::vector{-1}), Ints(1),
+                                                       fr::Array<double>(1)),
+               fr::UsageError);
+}
+
 DEVICE_TEST(Sparse, RefillsWithNoCopyOrAllocation) {
   using T = fr::Complex<double>;
   for (const auto& first :

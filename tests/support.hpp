@@ -81,6 +81,21 @@ auto tree(Index first, Index count, const Term& term, const Combine& combine = {
   return combine(tree(first, half, term, combine), tree(first + half, count - half, term, combine));
 }
 
+// The definition of the scan's order, for the first `count` terms.
+template <class Term, class Combine = std::plus<>>
+auto prefix(Index count, const Term& term, const Combine& combine = {}) -> decltype(term(count)) {
+  const Index start = count & (count - 1);
+  const auto block = tree(start, count - start, term, combine);
+  return start > 0 ? combine(prefix(start, term, combine), block) : block;
+}
+
+// Neither commutative nor associative, and with no identity: only the one order gives its value.
+struct Mix {
+  FERRULE_INLINE std::uint64_t operator()(std::uint64_t left, std::uint64_t right) const {
+    return (left ^ left >> 29) * 0x9E3779B97F4A7C15 + 3 * right + 1;
+  }
+};
+
 // Zero, and each side of every power of two up to `most`.
 std::vector<Index> sizes_around_blocks(Index most);
 

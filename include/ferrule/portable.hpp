@@ -5,10 +5,13 @@
 #include <ferrule/portable/annotations.hpp>
 #include <ferrule/portable/atomic.hpp>
 #include <ferrule/portable/complex.hpp>
+#include <ferrule/portable/fixed_point.hpp>
 #include <ferrule/portable/index.hpp>
+#include <ferrule/portable/interval.hpp>
 #include <ferrule/portable/math.hpp>
 #include <ferrule/portable/number.hpp>
 #include <ferrule/portable/random.hpp>
+#include <ferrule/portable/slice.hpp>
 #include <ferrule/portable/span.hpp>
 #include <ferrule/portable/tally.hpp>
 #include <ferrule/portable/thread.hpp>

@@ -18,7 +18,7 @@ struct GroupView {
   const T* vectors[group_capacity];
   int count;
 
-  FERRULE_INLINE GroupView open(bool /*checked*/) const { return *this; }
+  FERRULE_INLINE GroupView open(detail::Opening /*opening*/) const { return *this; }
 };
 
 // A kernel argument of several vectors, whose number is known only at run time.

@@ -2,8 +2,8 @@
 
 #include <ferrule/parallel/for_each.hpp>
 
+#include "parallel/words.hpp"
 #include "runtime/context_state.hpp"
-#include "runtime/storage.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -23,12 +23,6 @@ struct GatherElement {
 };
 
 template <class Word>
-Access<Word> as_words(Storage* storage, Intent intent) {
-  return {storage, storage != nullptr ? static_cast<Index>(storage->bytes() / sizeof(Word)) : 0,
-          intent};
-}
-
-template <class Word>
 void gather_words(Context& ctx, std::size_t element_size, const Array<Route::Position>& sources,
                   Storage* own, Storage* received, Storage* to) {
   const Index bytes =
@@ -44,10 +38,9 @@ void gather_words(Context& ctx, std::size_t element_size, const Array<Route::Pos
 void Exchange::gather(Context& ctx, const Array<Route::Position>& sources, Storage* own,
                       Storage* received, Storage* to) const {
   if (sources.empty()) return;
-  const auto launch = alignment_ >= 8   ? gather_words<std::uint64_t>
-                      : alignment_ >= 4 ? gather_words<std::uint32_t>
-                                        : gather_words<std::uint8_t>;
-  launch(ctx, element_size_, sources, own, received, to);
+  with_word_for(alignment_, [&]<class Word>(Word /*word*/) {
+    gather_words<Word>(ctx, element_size_, sources, own, received, to);
+  });
 }
 
 Exchange::MessageBuffer Exchange::make_buffer(Context& ctx, Index elements) const {
@@ -77,7 +70,7 @@ void Exchange::make_buffers(Context& ctx) {
   queue_ = state_of(ctx).queue;
 }
 
-void Exchange::post_messages(Context& ctx) {
+void Exchange::post_messages(Context& ctx, std::uint64_t format) {
   require_not_recording("exchange data with other ranks");
   Context* side = is_on_device_ ? &ctx : nullptr;
   const Pin outgoing(outbox_.storage.get(), Intent::read, side);
@@ -90,7 +83,7 @@ void Exchange::post_messages(Context& ctx) {
 
   using Memories = std::pair<std::shared_ptr<void>, std::shared_ptr<void>>;
   round_.emplace(group, std::make_shared<Memories>(outbox_.memory, inbox_.memory),
-                 route_->signature.with(element_size_));
+                 route_->signature.with(element_size_).with(format));
   auto* next = static_cast<std::byte*>(incoming.data());
   for (const Peer& sender : route_->senders) {
     round_->receive(sender.rank, next, sender.count * element_size_);
@@ -103,14 +96,14 @@ void Exchange::post_messages(Context& ctx) {
   }
 }
 
-void Exchange::start(Context& ctx, Storage* from) {
+void Exchange::start(Context& ctx, Storage* from, std::uint64_t format) {
   ProcessGroup* group = group_of(route_->communicator);
   collectively(group, [&] {
     phase_ = Phase::idle;
     if (round_ && round_->is_open()) round_->finish();
     if (queue_ != state_of(ctx).queue) make_buffers(ctx);
     gather(ctx, route_->sent, from, nullptr, outbox_.storage.get());
-    if (group != nullptr) post_messages(ctx);
+    if (group != nullptr) post_messages(ctx, format);
     gather(ctx, route_->kept, from, nullptr, kept_.get());
     phase_ = Phase::started;
   });

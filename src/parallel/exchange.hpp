@@ -14,8 +14,8 @@ class Exchange {
   Exchange(std::shared_ptr<const Route> route, std::size_t element_size, std::size_t alignment)
       : route_(std::move(route)), element_size_(element_size), alignment_(alignment) {}
 
-  // Collective. The array may change as soon as it returns.
-  void start(Context& ctx, Storage* from);
+  // Collective. The array may change as soon as it returns. Ranks must agree on `format`.
+  void start(Context& ctx, Storage* from, std::uint64_t format = 0);
   void finish(Context& ctx);
 
   // Good from `finish` until the next `start`.
@@ -32,7 +32,7 @@ class Exchange {
 
   void make_buffers(Context& ctx);
   MessageBuffer make_buffer(Context& ctx, Index elements) const;
-  void post_messages(Context& ctx);
+  void post_messages(Context& ctx, std::uint64_t format);
   void gather(Context& ctx, const Array<Route::Position>& sources, Storage* own, Storage* received,
               Storage* to) const;
 

@@ -1,14 +1,19 @@
 #include <ferrule/parallel/halo.hpp>
 
 #include "parallel/exchange.hpp"
+#include "parallel/return_path.hpp"
 
 namespace ferrule::detail {
 
 UntypedHalo::UntypedHalo(const Layout& layout, const std::vector<Index>& indices,
                          std::size_t element_size, std::size_t alignment)
-    : layout_(layout), exchange_(make_together(layout.communicator(), [&] {
-        return std::make_unique<Exchange>(route_to_fetch(layout, indices), element_size, alignment);
-      })) {}
+    : layout_(layout),
+      exchange_(make_together(layout.communicator(),
+                              [&] {
+                                return std::make_unique<Exchange>(route_to_fetch(layout, indices),
+                                                                  element_size, alignment);
+                              })),
+      return_path_(std::make_unique<ReturnPath>(indices)) {}
 
 UntypedHalo::UntypedHalo(UntypedHalo&&) noexcept = default;
 UntypedHalo& UntypedHalo::operator=(UntypedHalo&&) noexcept = default;
@@ -25,6 +30,16 @@ void UntypedHalo::start(Context& ctx, Storage* from, Index size) {
 }
 
 void UntypedHalo::finish(Context& ctx) { exchange().finish(ctx); }
+
+Returned UntypedHalo::send_back(Context& ctx, Storage* copies, Index count, Index owned,
+                                std::size_t element_size, std::size_t alignment,
+                                std::uint64_t format) {
+  require_local_size("add_back", layout_, owned);
+  return collectively(group_of(layout_), [&] {
+    require_size("add_back: the copies", size(), count);
+    return return_path_->send(ctx, layout_, copies, element_size, alignment, format);
+  });
+}
 
 Storage* UntypedHalo::result() const { return exchange().result(); }
 

@@ -1,23 +1,28 @@
+#include <ferrule/parallel/access.hpp>
 #include <ferrule/parallel/range.hpp>
 
 #include "runtime/format_text.hpp"
 
 namespace ferrule {
-namespace {
 
-Index length(const Interval& side) { return side.end > side.begin ? side.end - side.begin : 0; }
+Index Box::size() const {
+  return detail::volume({sides_[0].size(), sides_[1].size(), sides_[2].size(), sides_[3].size()});
+}
 
-}  // namespace
+Range::Range(const Box& box, const char* label, Place place) : Range(box.size(), label, place) {
+  info_.dimensions = box.dimensions_;
+  for (int d = 0; d < box.dimensions_; ++d) info_.sides[d] = box.sides_[d];
+}
 
-Range::Range(const Box& box, const char* label, Place place)
-    : size_(detail::volume({length(box.sides_[0]), length(box.sides_[1]), length(box.sides_[2])})),
-      dimensions_(box.dimensions_),
-      sides_{box.sides_[0], box.sides_[1], box.sides_[2]},
-      info_{label, place} {}
+Range::Range(const Box& box, const Layout& layout, const char* label, Place place)
+    : Range(box, label, place) {
+  detail::require_local_size("a box over ranks", layout, size_);
+  join(layout);
+}
 
 Range detail::part_of(const Range& whole, Interval items, int part, bool is_last) {
   Range range = whole;
-  range.size_ = length(items);
+  range.size_ = items.size();
   const auto share = [&](Index count) {
     return static_cast<Index>(static_cast<double>(count) * static_cast<double>(range.size_) /
                               static_cast<double>(larger<Index>(whole.size_, 1)));
@@ -38,6 +43,12 @@ Index detail::volume(std::initializer_list<Index> extents) {
     }
   }
   return product;
+}
+
+void detail::require_part(Interval part, Index size) {
+  if (part.begin >= 0 && part.begin <= part.end && part.end <= size) return;
+  throw UsageError(
+      format_text("the part [{}, {}) is outside an array of {}", part.begin, part.end, size));
 }
 
 void detail::throw_negative_range(Index count, Place place) {

@@ -76,8 +76,10 @@ std::shared_ptr<const Route> route_to_send(const Communicator& communicator, Ind
                                            const ListsByRank<Position>& leaving) {
   auto route = std::make_shared<Route>(Route{communicator});
   set_sent(*route, leaving);
-  route->senders = find_senders(*group_of(communicator), route->receivers);
-  route->signature = group_of(communicator)->history();
+  if (ProcessGroup* group = group_of(communicator)) {
+    route->senders = find_senders(*group, route->receivers);
+    route->signature = group->history();
+  }
   Index from_lower_ranks = 0;
   for (const Peer& sender : route->senders) {
     route->received += sender.count;

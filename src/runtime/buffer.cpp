@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdlib>
+#include <cstring>
 
 #include "runtime/format_text.hpp"
 #include "runtime/huge_pages.hpp"
@@ -101,13 +102,18 @@ void Buffer::note_use(Queue& queue, Ticket ticket, Intent intent) {
   readers_.emplace_back().set(queue, ticket);
 }
 
-void Buffer::download(void* to) const {
+void Buffer::download(void* to, std::size_t offset, std::size_t bytes) const {
   order(nullptr, Intent::read);
+  const void* from = static_cast<const char*>(data_) + offset;
+  if (backend_.is_host()) {
+    std::memcpy(to, from, bytes);
+    return;
+  }
   const auto start = std::chrono::steady_clock::now();
-  writer_.queue->copy_now(to, data_, bytes_, Direction::to_host);
+  writer_.queue->copy_now(to, from, bytes, Direction::to_host);
   if (const auto profiler = writer_.queue->profiler()) {
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-    profiler->add_download(time.count(), static_cast<Index>(bytes_));
+    profiler->add_download(time.count(), static_cast<Index>(bytes));
   }
   ++backend_.counters().downloads;
 }

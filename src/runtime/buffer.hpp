@@ -36,8 +36,8 @@ class Buffer {
   // Orders an access by `queue`, or with no queue by the host, after those it conflicts with.
   void order(Queue* queue, Intent intent) const;
   void note_use(Queue& queue, Ticket ticket, Intent intent);
-  // Copies the buffer to the host, and returns when done.
-  void download(void* to) const;
+  // Copies some bytes to the host, and returns when done.
+  void download(void* to, std::size_t offset, std::size_t bytes) const;
   // For the user's memory on a device, which `queue` copies.
   void set_home(Queue& queue) { writer_.set(queue, 0); }
 

@@ -2,27 +2,14 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 
 namespace ferrule::detail {
 namespace {
 
 template <class Join>
-std::vector<Index> join_elements(ProcessGroup* group, std::string_view name,
-                                 std::vector<Index> values, const Join& join) {
-  if (group == nullptr) return values;
-  const std::span<const std::byte> own = std::as_bytes(std::span(values));
-  const Bytes all = all_reduce(*group, Signature().with(name), {own.begin(), own.end()},
-                               [&](Bytes& left, const Bytes& right) {
-                                 for (std::size_t at = 0; at < left.size(); at += sizeof(Index)) {
-                                   Index pair[2];
-                                   std::memcpy(&pair[0], &left[at], sizeof(Index));
-                                   std::memcpy(&pair[1], &right[at], sizeof(Index));
-                                   pair[0] = join(pair[0], pair[1]);
-                                   std::memcpy(&left[at], &pair[0], sizeof(Index));
-                                 }
-                               });
-  std::memcpy(values.data(), all.data(), all.size());
+std::vector<Index> join_indices(ProcessGroup* group, std::string_view name,
+                                std::vector<Index> values, const Join& join) {
+  if (group != nullptr) join_elements(*group, Signature().with(name), std::span(values), join);
   return values;
 }
 
@@ -68,14 +55,14 @@ Bytes all_reduce(ProcessGroup& group, Signature signature, Bytes own,
   return std::move(total);
 }
 
-void barrier(ProcessGroup* group) { join_elements(group, "barrier", {0}, std::plus<>()); }
+void barrier(ProcessGroup* group) { join_indices(group, "barrier", {0}, std::plus<>()); }
 
 std::vector<Index> sum_over(ProcessGroup* group, std::vector<Index> values) {
-  return join_elements(group, "sum", std::move(values), std::plus<>());
+  return join_indices(group, "sum", std::move(values), std::plus<>());
 }
 
 Index least_over(ProcessGroup* group, Index value) {
-  return join_elements(group, "least", {value}, smaller<Index>)[0];
+  return join_indices(group, "least", {value}, smaller<Index>)[0];
 }
 
 bool is_true_anywhere(ProcessGroup* group, bool value) {

@@ -2,6 +2,8 @@
 
 // Collective calls on the host's data. A null group is one process.
 
+#include <algorithm>
+#include <cstring>
 #include <functional>
 #include <map>
 #include <optional>
@@ -18,6 +20,24 @@ using Bytes = std::vector<std::byte>;
 // but not a grouping.
 Bytes all_reduce(ProcessGroup& group, Signature signature, Bytes own,
                  const std::function<void(Bytes& left, const Bytes& right)>& join);
+
+// The same for each element of a list, with left = join(left, right).
+template <class T, class Join>
+void join_elements(ProcessGroup& group, Signature signature, std::span<T> values,
+                   const Join& join) {
+  const std::span<const std::byte> own = std::as_bytes(values);
+  const Bytes all =
+      all_reduce(group, signature, {own.begin(), own.end()}, [&](Bytes& left, const Bytes& right) {
+        for (std::size_t at = 0; at < left.size(); at += sizeof(T)) {
+          T pair[2];
+          std::memcpy(&pair[0], &left[at], sizeof(T));
+          std::memcpy(&pair[1], &right[at], sizeof(T));
+          pair[0] = join(pair[0], pair[1]);
+          std::memcpy(&left[at], &pair[0], sizeof(T));
+        }
+      });
+  std::ranges::copy(all, std::as_writable_bytes(values).begin());
+}
 
 void barrier(ProcessGroup* group);
 

@@ -15,6 +15,7 @@ struct Request {
   Storage* storage;
   Intent intent;
   void* address;
+  int position;  // of its first mention
 };
 
 // An array that a graph uses, which the graph keeps alive.
@@ -43,7 +44,7 @@ struct ContextState {
   // The launch in progress. The vectors stay, so that a launch allocates nothing.
   bool launching = false;
   std::vector<Request> requests;
-  std::vector<Region> dropped;
+  std::vector<Region> written;
 };
 
 // The context that this thread is recording on, or null.

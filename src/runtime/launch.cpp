@@ -93,6 +93,7 @@ Launch::Launch(Context& ctx, const LaunchInfo& info, bool to_host)
 Launch::~Launch() { state_.launching = false; }
 
 void* Launch::acquire(Storage* storage, Intent intent) {
+  const int position = arrays_++;
   if (storage == nullptr) return nullptr;
   Queue& queue = *state_.queue;
   void* address = collectively(info_.group, [&] {
@@ -100,7 +101,7 @@ void* Launch::acquire(Storage* storage, Intent intent) {
   });
   const auto earlier = std::ranges::find(state_.requests, storage, &Request::storage);
   if (earlier == state_.requests.end()) {
-    state_.requests.push_back({storage, intent, address});
+    state_.requests.push_back({storage, intent, address, position});
   } else {
     earlier->intent = merged(earlier->intent, intent);
   }
@@ -155,15 +156,16 @@ template <class Task>
 void Launch::run(Task& task, SubtreeValues* subtrees) {
   Queue& queue = *state_.queue;
   const void* gate = to_host_ ? nullptr : acquire(state_.gate, Intent::read);
-  state_.dropped.clear();
+  state_.written.clear();
   for (const Request& request : state_.requests) {
-    if (request.intent != Intent::write) continue;
-    state_.dropped.push_back({request.address, request.storage->bytes()});
+    if (!writes(request.intent)) continue;
+    state_.written.push_back({request.address, request.storage->bytes(), request.position,
+                              request.intent == Intent::write});
   }
   const bool record = state_.recorded != nullptr;
   const auto start = [&] {
     queue.run(task, {info_, static_cast<const int*>(gate), to_host_ && subtrees == nullptr, record,
-                     state_.dropped, subtrees});
+                     state_.written, subtrees});
   };
   if (!record && queue.profiler()) {
     run_profiled(queue, info_, state_.requests, start);
@@ -223,6 +225,10 @@ SetUpScope::SetUpScope(Context& ctx)
 SetUpScope::~SetUpScope() {
   state_.recorded = recorded_;
   recording_context() = recording_;
+}
+
+bool prefers_one_thread(const Context& ctx, Index items) {
+  return items <= state_of(ctx).queue->most_serial_items();
 }
 
 Storage* scratch_storage(Context& ctx, std::size_t bytes) {

@@ -72,9 +72,12 @@ class Recording {
 
 enum class Direction : std::uint8_t { to_device, to_host, on_device };
 
+// An array that a kernel may write.
 struct Region {
   void* data;
   std::size_t bytes;
+  int position;     // among the launch's arrays
+  bool is_dropped;  // the kernel gave up its old contents
 };
 
 // What a back end needs to know about a kernel, beside its code.
@@ -82,8 +85,8 @@ struct Submission {
   const LaunchInfo& info;
   const int* gate;  // in device memory, or null
   bool to_host;
-  bool record;                        // into the open recording, in place of running
-  std::span<const Region> dropped;    // arrays whose old contents the kernel gave up
+  bool record;  // into the open recording, in place of running
+  std::span<const Region> written;
   SubtreeValues* subtrees = nullptr;  // for a reduction over several ranks
 };
 
@@ -132,8 +135,11 @@ class Queue : public std::enable_shared_from_this<Queue> {
   // Orders later work after `ticket` of another queue of the same device.
   virtual void order_after(Queue& other, Ticket ticket) = 0;
 
+  // Up to this many cheap items, one pass on one thread beats two passes on all.
+  virtual Index most_serial_items() const { return 64; }
+
   // Throws if the device cannot use the user's memory. Returns whether the host can use it too.
-  virtual bool inspect_wrapped(const void* /*data*/) { return false; }
+  virtual bool inspect_wrapped(const void* /*data*/, std::size_t /*bytes*/) { return false; }
   // The context has ended, though arrays may keep the queue.
   virtual void end_context() noexcept {}
 

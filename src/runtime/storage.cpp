@@ -15,7 +15,7 @@ Backend& backend_for(const Queue* queue) {
 }  // namespace
 
 Storage::Storage(std::unique_ptr<Buffer> contents)
-    : bytes_(contents->bytes()), never_written_(false) {
+    : bytes_(contents->bytes()), capacity_(bytes_), never_written_(false) {
   replicas_.push_back({std::move(contents), true});
 }
 
@@ -24,7 +24,7 @@ Storage::Storage(void* data, std::size_t bytes, Queue* home)
                                        std::shared_ptr<void>(data, [](void*) {}))) {
   wrapped_ = static_cast<const char*>(data);
   if (backend_for(home).is_host()) return;
-  host_uses_home_ = home->inspect_wrapped(data);
+  host_uses_home_ = home->inspect_wrapped(data, bytes);
   home_ = home->shared_from_this();
   replicas_.front().buffer->set_home(*home);
 }
@@ -41,17 +41,34 @@ void* Storage::acquire(Queue* queue, Intent intent) {
   return acquire_locked(queue, intent);
 }
 
-void* Storage::acquire_locked(Queue* queue, Intent intent) {
+void Storage::begin_use(Queue* queue, Intent intent) {
   require_no_conflict(intent);
   if (wrapped_ != nullptr) {
     // The user may have written there since, on the host or on the home stream.
     for (Replica& replica : replicas_) replica.valid = &replica == &replicas_.front();
     if (home_ && home_.get() != queue) home_->drain();
   }
-  if (reads(intent)) {
-    require_good_contents(queue);
-    if (!replica_for(queue).valid) fill(queue);
+  if (reads(intent)) require_good_contents(queue);
+}
+
+void Storage::read_part(void* to, std::size_t offset, std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  begin_use(nullptr, Intent::read);
+  if (never_written_) {
+    std::memset(to, 0, bytes);
+    return;
   }
+  const Buffer* source = nullptr;
+  for (const Replica& replica : replicas_) {
+    if (replica.valid && (source == nullptr || replica.buffer->backend().is_host()))
+      source = replica.buffer.get();
+  }
+  source->download(to, offset, bytes);
+}
+
+void* Storage::acquire_locked(Queue* queue, Intent intent) {
+  begin_use(queue, intent);
+  if (reads(intent) && !replica_for(queue).valid) fill(queue);
   const Buffer& buffer = *replica_for(queue).buffer;
   buffer.order(queue, intent);
   return buffer.data();
@@ -133,7 +150,7 @@ Storage::Replica& Storage::replica_for(Queue* queue) {
   for (Replica& replica : replicas_) {
     if (&replica.buffer->backend() == &backend) return replica;
   }
-  return replicas_.emplace_back(Replica{std::make_unique<Buffer>(queue, bytes_)});
+  return replicas_.emplace_back(Replica{std::make_unique<Buffer>(queue, capacity_)});
 }
 
 void Storage::fill(Queue* queue) {
@@ -147,7 +164,7 @@ void Storage::fill(Queue* queue) {
     queue->zero(target.data(), bytes_);
     target.note_use(*queue, queue->advance(), Intent::write);
   } else if (queue == nullptr || queue->backend().is_host()) {
-    source->download(target.data());
+    source->download(target.data(), 0, bytes_);
   } else {
     // Data passes between two devices through the host.
     if (!replica_for(nullptr).valid) fill(nullptr);

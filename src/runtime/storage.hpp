@@ -13,7 +13,7 @@ namespace ferrule::detail {
 // Wherever a queue may be null, null stands for the host's own code.
 class Storage : public std::enable_shared_from_this<Storage> {
  public:
-  explicit Storage(std::size_t bytes) : bytes_(bytes) {}
+  explicit Storage(std::size_t bytes) : bytes_(bytes), capacity_(bytes) {}
   explicit Storage(std::unique_ptr<Buffer> contents);
 
   // The user's memory, on the device of `home` or with none on the host. It is the only copy that
@@ -21,6 +21,9 @@ class Storage : public std::enable_shared_from_this<Storage> {
   Storage(void* data, std::size_t bytes, Queue* home);
 
   std::size_t bytes() const { return bytes_; }
+  std::size_t capacity() const { return capacity_; }
+  // At most the capacity. New bytes hold anything, so the caller must write them.
+  void set_bytes(std::size_t bytes) { bytes_ = bytes; }
   bool overlaps(const Storage& other) const;
 
   // Makes the queue's copy ready for the intent, and returns its address.
@@ -29,6 +32,9 @@ class Storage : public std::enable_shared_from_this<Storage> {
   void commit(Queue* queue, Ticket ticket, Intent intent);
   // The address that `acquire` will return, with no data moved. For recording.
   void* address(Queue& queue);
+
+  // Copies some bytes to the host, and moves no others.
+  void read_part(void* to, std::size_t offset, std::size_t bytes);
 
   // Like `acquire`, but conflicting uses throw until `unpin`.
   void* pin(Queue* queue, Intent intent);
@@ -49,12 +55,14 @@ class Storage : public std::enable_shared_from_this<Storage> {
   };
 
   void* acquire_locked(Queue* queue, Intent intent);
+  void begin_use(Queue* queue, Intent intent);
   void require_good_contents(Queue* queue);
   Replica& replica_for(Queue* queue);
   void fill(Queue* queue);
   void write_back(Queue* queue);
 
   std::size_t bytes_;
+  std::size_t capacity_;
   std::mutex mutex_;
   std::vector<Replica> replicas_;
   bool never_written_ = true;  // the contents are zeros, which no device needs to be sent

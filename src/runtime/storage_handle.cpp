@@ -94,17 +94,44 @@ Pin::~Pin() {
   state_->storage->unpin(state_->intent);
 }
 
-void copy_prefix(Context& ctx, Storage* from, Storage* to, std::size_t bytes) {
+void copy_prefix(Context& ctx, Storage* from, Storage* to, std::size_t bytes, std::size_t offset) {
   if (bytes == 0) return;
   require_not_recording("copy an array");
   Queue& queue = *state_of(ctx).queue;
   queue.recover_if_delivered();
   const Intent intent = bytes < to->bytes() ? Intent::update : Intent::write;
   const void* source = from->acquire(&queue, Intent::read);
-  queue.copy(to->acquire(&queue, intent), source, bytes, Direction::on_device);
+  queue.copy(static_cast<char*>(to->acquire(&queue, intent)) + offset, source, bytes,
+             Direction::on_device);
   const Ticket ticket = queue.advance();
   from->commit(&queue, ticket, Intent::read);
   to->commit(&queue, ticket, intent);
+}
+
+void read_part(Storage* storage, void* to, std::size_t offset, std::size_t bytes) {
+  if (bytes == 0) return;
+  require_not_recording("copy an array to the host");
+  storage->read_part(to, offset, bytes);
+}
+
+std::size_t capacity_of(const Storage* storage) {
+  return storage != nullptr ? storage->capacity() : 0;
+}
+
+void resize_in_place(Context& ctx, Storage* storage, std::size_t bytes, bool zeroes) {
+  if (storage == nullptr || bytes == storage->bytes()) return;
+  require_not_recording("resize an array");
+  require_unguarded(storage);
+  outdate_graphs(storage);
+  const std::size_t before = storage->bytes();
+  if (bytes < before) return storage->set_bytes(bytes);
+  Queue& queue = *state_of(ctx).queue;
+  queue.recover_if_delivered();
+  const Intent intent = before > 0 ? Intent::update : Intent::write;
+  char* data = static_cast<char*>(storage->acquire(&queue, intent));
+  if (zeroes) queue.zero(data + before, bytes - before);
+  storage->set_bytes(bytes);
+  storage->commit(&queue, queue.advance(), intent);
 }
 
 std::uint64_t version_of(const Storage* storage) {

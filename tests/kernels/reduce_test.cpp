@@ -53,12 +53,7 @@ DEVICE_TEST(Large, SumsEqualTheDefinition) {
   check_sums(ctx, 100'000'007);
 }
 
-// Neither commutative nor associative, and with no identity: only the one order gives its value.
-struct Mix {
-  FERRULE_INLINE std::uint64_t operator()(std::uint64_t left, std::uint64_t right) const {
-    return (left ^ left >> 29) * 0x9E3779B97F4A7C15 + 3 * right + 1;
-  }
-};
+using support::Mix;
 
 template <int Rows>
 struct Number {

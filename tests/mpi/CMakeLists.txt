@@ -1,7 +1,7 @@
 set(plain_tests main.cpp current_device_test.cpp matrix_test.cpp solve_test.cpp)
 set_source_files_properties(${plain_tests} PROPERTIES COMPILE_OPTIONS -O0)
 add_executable(mpi_tests ${plain_tests})
-ferrule_add_kernels(mpi_tests failure_test.cpp parallel_test.cpp)
+ferrule_add_kernels(mpi_tests failure_test.cpp grid_test.cpp parallel_test.cpp)
 target_link_libraries(mpi_tests PRIVATE test_support ferrule::mpi)
 
 foreach(ranks 1 2 3 5 8)

@@ -10,17 +10,11 @@ using fr::Span;
 using support::contains;
 using support::distribute;
 using support::message_of;
+using support::Mix;
 using support::same_bits;
 using support::splits;
 using support::world;
 using Vector = fr::Vector<double>;
-
-// It neither commutes nor associates, so any other order shows.
-struct Mix {
-  FERRULE_INLINE std::uint64_t operator()(std::uint64_t left, std::uint64_t right) const {
-    return left * 31 + right * 1009 + 1;
-  }
-};
 
 struct Element {
   FERRULE_INLINE double operator()(Index i, Span<const double> x) const { return x[i]; }

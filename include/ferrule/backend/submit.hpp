@@ -14,21 +14,32 @@
 namespace ferrule::detail {
 inline namespace FERRULE_COMPILER_NAMESPACE {
 
+// For a context that runs no GPU kernels.
 template <class Call>
-void submit_each([[maybe_unused]] Context& ctx, Launch& launch, Index size, Call call) {
-#if FERRULE_GPU_COMPILER
-  if (runs_gpu_kernels(ctx)) {
-    launch.submit(GpuTask{reinterpret_cast<const void*>(&each_kernel<Call>), &call, size, 1, 0, 1,
-                          TableUser<decltype(call.function)>});
-    return;
-  }
-#endif
+void submit_each_task(Launch& launch, Index size, Call call) {
 #if FERRULE_OMP_COMPILER
   OffloadedEach<Call> task(size, std::move(call));
 #else
   EachTask<Call> task(size, std::move(call));
 #endif
   launch.submit(task);
+}
+
+template <class Call>
+void submit_each([[maybe_unused]] Context& ctx, Launch& launch, Index size, Call call) {
+#if FERRULE_GPU_COMPILER
+  if (runs_gpu_kernels(ctx)) {
+    using Function = decltype(call.function);
+    GpuTask task{nullptr, &call, size, 1, 0, 1, TableUser<Function>};
+    if constexpr (TeamRunner<Function>) {
+      task.kernel = reinterpret_cast<const void*>(&team_kernel<Call>);
+    } else {
+      task.kernel = reinterpret_cast<const void*>(&each_kernel<Call>);
+    }
+    return launch.submit(task);
+  }
+#endif
+  submit_each_task(launch, size, std::move(call));
 }
 
 template <class Term, class Value, class Combine, class Finish>

@@ -58,12 +58,20 @@ struct SubtreeStack {
 };
 
 // A functor declares these types to tell the back ends about itself. The first would gain nothing
-// from vector instructions or unrolling, and is compiled just once. The second has its own loop
-// over consecutive items for CPUs, `visit_run`.
+// from vector instructions or unrolling, and is compiled in fewer forms. The second has its own
+// loop over consecutive items for CPUs, `visit_run`.
 template <class Function>
 concept ScalarCode = requires { typename Function::IsScalarCode; };
 template <class Function>
 concept RunVisitor = requires { typename Function::VisitsRuns; };
+
+// The library's functor around a user's function, which is its member `kernel`.
+template <class Function>
+concept KernelWrapper = requires { typename Function::WrapsKernel; };
+
+// Each of its items is a team, and it takes the team's scratch after the index.
+template <class Function>
+concept TeamRunner = requires { typename Function::RunsTeams; };
 
 // Each item of such a `for_each` works in arrays of its own, and a GPU runs few enough threads that
 // those stay in its cache.

@@ -113,7 +113,8 @@ SparseMatrix<T> multiply(Context& ctx, const SparseMatrix<T>& a, const SparseMat
 /// again and again on the device.
 class Assembly {
  public:
-  /// Contribution k goes to (row_indices[k], column_indices[k]). There are fewer than 2³².
+  /// Contribution k goes to (row_indices[k], column_indices[k]), or nowhere if either is −1, as
+  /// for a fixed unknown. There are fewer than 2³².
   Assembly(Context& ctx, Index rows, Index cols, IndexArray row_indices, IndexArray column_indices)
       : Assembly(ctx, Layout(rows), Layout(cols), row_indices, column_indices) {}
   /// Each rank lists fewer than 2³¹, for any rows. This and the calls below are collective.

@@ -16,7 +16,7 @@ struct BoundRoot {
   using Parameter = const T&;
   const T* root;
 
-  FERRULE_INLINE Parameter open(bool /*checked*/) const { return *root; }
+  FERRULE_INLINE Parameter open(Opening /*opening*/) const { return *root; }
 };
 
 template <class T>

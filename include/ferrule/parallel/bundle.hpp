@@ -13,7 +13,7 @@ struct ByValue {
   T value;
 
   ByValue bind(Launch& /*launch*/) const { return *this; }
-  FERRULE_INLINE T open(bool /*checked*/) const { return value; }
+  FERRULE_INLINE T open(Opening /*opening*/) const { return value; }
 };
 
 template <class T>
@@ -34,8 +34,8 @@ struct BoundBundle {
   using Parameter = Struct;
   Pack<Bound...> members;
 
-  FERRULE_INLINE Struct open(bool checked) const {
-    return members.open(checked).call(Assemble<Struct>());
+  FERRULE_INLINE Struct open(Opening opening) const {
+    return members.open(opening).call(Assemble<Struct>());
   }
 
   template <class Fetch>

@@ -6,9 +6,23 @@
 #include <vector>
 
 namespace ferrule {
+
+template <class T>
+class Halo;
+
 namespace detail {
 
 class Exchange;
+class ReturnPath;
+
+// What has come back to this rank from the copies of its elements.
+struct Returned {
+  Storage* values;
+  Index count;
+  const Array<std::int32_t>& targets;  // the elements that have copies
+  const Array<std::int32_t>& starts;   // of each one's copies in `order`
+  const Array<std::int32_t>& order;    // of the values: by target, then rank, then position
+};
 
 class UntypedHalo {
  public:
@@ -23,12 +37,23 @@ class UntypedHalo {
   Storage* result() const;
   Index size() const;
 
+  // Sends an element for each index to its owner. Ranks must agree on `format`. Collective.
+  Returned send_back(Context& ctx, Storage* copies, Index count, Index owned,
+                     std::size_t element_size, std::size_t alignment, std::uint64_t format = 0);
+  const Layout& layout() const { return layout_; }
+
  private:
   Exchange& exchange() const;
 
   Layout layout_;
   std::unique_ptr<Exchange> exchange_;
+  std::unique_ptr<ReturnPath> return_path_;
 };
+
+template <class T>
+UntypedHalo& untyped(Halo<T>& halo) {
+  return halo.halo_;
+}
 
 }  // namespace detail
 
@@ -54,6 +79,8 @@ class Halo {
   }
 
  private:
+  friend detail::UntypedHalo& detail::untyped<T>(Halo& halo);
+
   detail::UntypedHalo halo_;
 };
 

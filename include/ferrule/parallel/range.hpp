@@ -1,33 +1,28 @@
 #pragma once
 
+#include <concepts>
 #include <ferrule/parallel/layout.hpp>
 #include <ferrule/runtime/detail/launch.hpp>
 #include <initializer_list>
 
 namespace ferrule {
 
-/// The indices from `begin` up to, but not including, `end`. A count converts to one from zero.
-struct Interval {
-  /// The first index, and the one past the last.
-  Index begin;
-  Index end;
-
-  Interval(Index count) : begin(0), end(count) {}
-  Interval(Index first, Index last) : begin(first), end(last) {}
-};
-
-/// Two or three intervals, of which the last runs fastest: `Box({1, ny - 1}, {1, nx - 1})`. Its
+/// Two to four intervals, of which the last runs fastest: `Box({1, ny - 1}, {1, nx - 1})`. Its
 /// kernel takes an index for each. Reductions and errors number its items in that order.
 class Box {
  public:
-  Box(Interval j, Interval i) : dimensions_(2), sides_{1, j, i} {}
-  Box(Interval k, Interval j, Interval i) : dimensions_(3), sides_{k, j, i} {}
+  Box(Interval j, Interval i) : dimensions_(2), sides_{j, i, 1, 1} {}
+  Box(Interval k, Interval j, Interval i) : dimensions_(3), sides_{k, j, i, 1} {}
+  Box(Interval l, Interval k, Interval j, Interval i) : dimensions_(4), sides_{l, k, j, i} {}
+
+  /// The number of items.
+  Index size() const;
 
  private:
   friend class Range;
 
   int dimensions_;
-  Interval sides_[3];
+  Interval sides_[detail::max_dimensions];
 };
 
 class Range;
@@ -35,7 +30,7 @@ class Range;
 namespace detail {
 
 inline const LaunchInfo& info_of(const Range& range);
-inline const Interval& side_of(const Range& range, int dimension);
+inline LaunchInfo& info_of(Range& range);
 // Some of a range's items. A reduction's parts are numbered from zero, and together hold all.
 Range part_of(const Range& whole, Interval items, int part = 0, bool is_last = true);
 
@@ -44,9 +39,9 @@ Range part_of(const Range& whole, Interval items, int part = 0, bool is_last = t
 Index volume(std::initializer_list<Index> extents);
 }  // namespace detail
 
-/// The items that a launch covers. A count, a box or a layout converts to it: `for_each(ctx, n,
-/// …)`, or with a label, `for_each(ctx, {n, "advect"}, …)`. The label must outlive the context, as
-/// a literal does.
+/// The items that a launch covers. A count, an interval, a box or a layout converts to it:
+/// `for_each(ctx, n, …)`, or with a label, `for_each(ctx, {n, "advect"}, …)`. The label must
+/// outlive the context, as a literal does.
 class Range {
  public:
   Range(Index count, const char* label = "", Place place = Place::here())
@@ -54,23 +49,32 @@ class Range {
     if (count < 0) detail::throw_negative_range(count, place);
   }
 
-  /// An interval that ends before it begins is empty.
+  /// The kernel gets these indices: `for_each(ctx, Interval(1, n - 1), …)`. An interval that ends
+  /// before it begins is empty, here and in a box.
+  template <std::same_as<Interval> Indices>
+  Range(Indices indices, const char* label = "", Place place = Place::here())
+      : Range(indices.size(), label, place) {
+    info_.first = indices.begin;
+  }
+
   Range(const Box& box, const char* label = "", Place place = Place::here());
 
   /// This rank's items, numbered from zero. The launch is collective, and a reduction takes in the
   /// items of all ranks.
   Range(const Layout& layout, const char* label = "", Place place = Place::here())
       : Range(layout.local_size(), label, place) {
-    communicator_ = layout.communicator();
-    info_.group = detail::group_of(layout);
-    info_.origin = layout.first();
-    info_.global_size = layout.global_size();
+    join(layout);
   }
+
+  /// This rank's box, in a collective launch. The layout counts each rank's items, as
+  /// `Layout::from_local_size(communicator, box.size())` does. If the boxes are slabs of one box,
+  /// cut along its slowest index, a reduction has the bits of one process.
+  Range(const Box& box, const Layout& layout, const char* label = "", Place place = Place::here());
 
   /// The number of items on this rank.
   Index size() const { return size_; }
   /// The number of indices that its kernel takes.
-  int dimensions() const { return dimensions_; }
+  int dimensions() const { return info_.dimensions; }
 
   /// The same range, telling the profiler how many floating-point operations the launch does.
   Range flops(Index count) const {
@@ -88,12 +92,17 @@ class Range {
 
  private:
   friend const detail::LaunchInfo& detail::info_of(const Range& range);
-  friend const Interval& detail::side_of(const Range& range, int dimension);
+  friend detail::LaunchInfo& detail::info_of(Range& range);
   friend Range detail::part_of(const Range& whole, Interval items, int part, bool is_last);
 
+  void join(const Layout& layout) {
+    communicator_ = layout.communicator();
+    info_.group = detail::group_of(layout);
+    info_.origin = layout.first();
+    info_.global_size = layout.global_size();
+  }
+
   Index size_;
-  int dimensions_ = 1;
-  Interval sides_[3]{1, 1, 1};  // of a box
   detail::LaunchInfo info_;
   Communicator communicator_;  // keeps the group alive
 };
@@ -101,9 +110,7 @@ class Range {
 namespace detail {
 
 inline const LaunchInfo& info_of(const Range& range) { return range.info_; }
-inline const Interval& side_of(const Range& range, int dimension) {
-  return range.sides_[dimension];
-}
+inline LaunchInfo& info_of(Range& range) { return range.info_; }
 [[noreturn]] void throw_rank_mismatch(const Range& range, int kernel_rank);
 }  // namespace detail
 

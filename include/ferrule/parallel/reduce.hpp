@@ -75,6 +75,11 @@ const char* name_of_types() {
 
 inline namespace FERRULE_COMPILER_NAMESPACE {
 
+template <class Function, class... Arguments>
+constexpr void require_fit_finish(const Finish<Function, Arguments...>& /*finish*/) {
+  require_fit_for_device<Function, typename Bound<Arguments>::Parameter...>();
+}
+
 // Queues a reduction, and returns a value of its type.
 template <class How, class Finish, class... List>
 auto start_reduce(Context& ctx, const Range& range, bool to_host, const How& how,
@@ -94,6 +99,8 @@ auto start_reduce(Context& ctx, const Range& range, bool to_host, const How& how
                      join_as_bytes<Value, decltype(reduction.combine)>,
                      TermAsValue<Value, Result>::make_global,
                      name_of_types<Value, decltype(reduction.combine)>()});
+  require_fit_for_device<decltype(reduction.combine)>();
+  require_fit_finish(finish);
   using Work =
       ReduceWork<decltype(term), Value, decltype(reduction.combine), decltype(finish.call(launch))>;
   submit_reduce(ctx, launch, range.size(),

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <ferrule/portable/annotations.hpp>
+#include <ferrule/portable/detail/marked_call.hpp>
 
 namespace ferrule {
 
@@ -24,7 +24,7 @@ struct Plus {
 
   template <class T>
   FERRULE_INLINE T operator()(const T& left, const T& right) const {
-    return static_cast<T>(left + right);
+    return detail::plus_must_be_marked_for_device(left, right);
   }
 };
 

@@ -45,7 +45,12 @@ struct BoundScalar {
   using Parameter = std::conditional_t<std::is_const_v<T>, std::remove_const_t<T>, T&>;
   T* data;
 
-  FERRULE_INLINE Parameter open(bool /*checked*/) const { return *data; }
+  FERRULE_INLINE Parameter open([[maybe_unused]] Opening opening) const {
+#if !FERRULE_DEVICE_PASS
+    if (!std::is_const_v<T> && opening.checker != nullptr) opening.checker->watch_scalar(data);
+#endif
+    return *data;
+  }
 
   template <class Fetch>
   FERRULE_INLINE void fetch_early(const Fetch& fetch) const {

@@ -1,7 +1,7 @@
 #pragma once
 
-// Atomic operations on 32-bit and 64-bit integers, among all the items of a kernel. Each returns
-// the old value. They are relaxed: they do not order other accesses.
+// Atomic operations among all the items of a kernel. Each returns
+// the old value. Integers have 32 or 64 bits. They are relaxed: they do not order other accesses.
 
 #include <ferrule/portable/annotations.hpp>
 #include <type_traits>
@@ -102,6 +102,24 @@ FERRULE_INLINE T atomic_min(T& target, std::type_identity_t<T> value) {
 template <detail::AtomicInteger T>
 FERRULE_INLINE T atomic_max(T& target, std::type_identity_t<T> value) {
   return detail::atomic_extreme<true>(target, value);
+}
+
+/// target += value, for a `float` or a `double`. Additions round in the order of their arrival, so
+/// the bits of the sum vary from run to run. An `Accumulator` or a `Tally` repeats.
+template <class T>
+  requires std::is_same_v<T, float> || std::is_same_v<T, double>
+FERRULE_INLINE T unordered_atomic_add(T& target, std::type_identity_t<T> value) {
+#if FERRULE_DEVICE_PASS && FERRULE_GPU_COMPILER
+  return atomicAdd(&target, value);
+#else
+  T seen;
+  __atomic_load(&target, &seen, __ATOMIC_RELAXED);
+  for (;;) {
+    T sum = seen + value;
+    if (__atomic_compare_exchange(&target, &seen, &sum, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+      return seen;
+  }
+#endif
 }
 
 }  // namespace ferrule

@@ -1,37 +1,38 @@
 #pragma once
 
-#include <ferrule/portable/throw.hpp>
+#include <ferrule/portable/detail/bounds.hpp>
 #include <type_traits>
 
 namespace ferrule {
 
-namespace detail {
-struct BoundsCheck {
-  bool is_on;
-};
-}  // namespace detail
-
-/// A kernel's view of an array. On `sim`, an index out of bounds fails the kernel.
+/// A kernel's view of an array. On `sim`, an index out of bounds or a race fails the kernel.
 template <class T>
 class Span {
  public:
   Span() = default;
-  FERRULE_INLINE Span(T* data, Index size, detail::BoundsCheck check = {})
-      : data_(data), size_(size), checked_(check.is_on) {}
+  FERRULE_INLINE Span(T* data, Index size, detail::Watch* watch = nullptr)
+      : data_(data), size_(size), watch_(watch) {}
 
   /// A writable span converts to a read-only one.
   template <class U>
     requires std::is_same_v<const U, T>
   FERRULE_INLINE Span(const Span<U>& other)
-      : data_(other.data_), size_(other.size_), checked_(other.checked_) {}
+      : data_(other.data_), size_(other.size_), watch_(other.watch_) {}
 
   /// Element i.
   FERRULE_INLINE T& operator[](Index i) const {
 #if !FERRULE_DEVICE_PASS
-    // The launch sets the flag to a constant, so `host` pays nothing for it.
-    if (checked_ && (i < 0 || i >= size_)) detail::fail_out_of_bounds(i, size_);
+    // On `host` the watch is null at compile time, so this costs nothing.
+    if (watch_ != nullptr && (detail::is_outside(i, size_) || watch_->wants_touches))
+      detail::check_element(*watch_, const_cast<std::remove_cv_t<T>*>(data_), i, size_, sizeof(T));
 #endif
     return data_[i];
+  }
+
+  /// The `count` elements from `first` on, with the same checks.
+  FERRULE_INLINE Span subspan(Index first, Index count) const {
+    detail::check_part(watch_, first, first + count, size_);
+    return {data_ + first, count, watch_};
   }
 
   /// As in `std::span`, with a signed size.
@@ -46,10 +47,12 @@ class Span {
   friend class Span;
   template <class, int>
   friend class View;
+  template <class, int>
+  friend class Slice;
 
   T* data_ = nullptr;
   Index size_ = 0;
-  bool checked_ = false;
+  detail::Watch* watch_ = nullptr;
 };
 
 }  // namespace ferrule

@@ -2,6 +2,7 @@
 
 #include <ferrule/portable/atomic.hpp>
 #include <ferrule/portable/detail/bits.hpp>
+#include <ferrule/portable/detail/carry.hpp>
 
 namespace ferrule {
 
@@ -41,6 +42,17 @@ class Tally {
     return words_[top] < 0 ? -magnitude(true) : magnitude(false);
   }
 
+  /// The tally of both lists of terms. No addition to either may be in progress.
+  FERRULE_HOST_DEVICE friend Tally operator+(Tally left, const Tally& right) {
+    int carry = 0;
+    for (int k = 0; k < word_count; ++k) {
+      carry = detail::add_with_carry(left.words_[k], carry);
+      carry += detail::add_with_carry(left.words_[k], right.words_[k]);
+    }
+    left.infinities_ |= right.infinities_;
+    return left;
+  }
+
  private:
   using Word = std::uint64_t;
   // Room for every double, and for 2⁶⁴ of the largest.
@@ -52,10 +64,8 @@ class Tally {
   // Words are signed, so a change of the total's sign does not ripple. Returns the carry.
   FERRULE_INLINE std::int64_t add_to_word(int k, std::int64_t amount) {
     if (amount == 0) return 0;
-    const std::int64_t before = atomic_add(words_[k], amount);
-    const auto after =
-        static_cast<std::int64_t>(static_cast<Word>(before) + static_cast<Word>(amount));
-    return amount > 0 ? (after < before ? 1 : 0) : (after > before ? -1 : 0);
+    std::int64_t word = atomic_add(words_[k], amount);
+    return detail::add_with_carry(word, amount);
   }
 
   FERRULE_HOST_DEVICE double magnitude(bool negate) const {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdio>
 #include <exception>
 #include <ferrule/portable/detail/failure_record.hpp>
 
@@ -44,14 +43,6 @@ namespace detail {
 #else
   throw ItemFailure(message, file, line);
 #endif
-}
-
-// Names no file, so that the error takes the place of the launch.
-[[noreturn]] FERRULE_NO_INLINE inline void fail_out_of_bounds(Index index, Index size) {
-  char message[failure_text_capacity];
-  (void)std::snprintf(message, sizeof message, "element %lld is outside an array of %lld",
-                      static_cast<long long>(index), static_cast<long long>(size));
-  throw ItemFailure(message, nullptr, 0);
 }
 
 }  // namespace detail

@@ -4,6 +4,8 @@
 #include <bit>
 #include <ferrule/portable/throw.hpp>
 
+#include "backend/cpu/item_names.hpp"
+
 namespace ferrule::detail {
 namespace {
 
@@ -21,12 +23,13 @@ Index chunk_size_for(Index size, Index chunks_wanted) {
                          : std::bit_floor(std::max<std::uint64_t>(items / chunks_wanted, 1)));
 }
 
-KernelError as_kernel_error(const std::exception_ptr& cause, Index index, const Place& launch) {
+KernelError as_kernel_error(const std::exception_ptr& cause, Index index, const LaunchInfo& info) {
+  const Place& launch = info.place;
   try {
     std::rethrow_exception(cause);
   } catch (const ItemFailure& failure) {
     if (failure.file() != nullptr) return {failure.what(), failure.file(), failure.line(), index};
-    return {failure.what(), launch.file, launch.line, index};
+    return {failure.what() + whereabouts(info, index), launch.file, launch.line, index};
   } catch (const std::exception& error) {
     return {error.what(), launch.file, launch.line, index};
   } catch (...) {
@@ -39,10 +42,10 @@ KernelError as_kernel_error(const std::exception_ptr& cause, Index index, const 
 void rethrow_with_index(Index index) { throw FailedItem(index, std::current_exception()); }
 
 ChunkedRun::ChunkedRun(const CpuTask& task, const Submission& submission, Index chunks_wanted,
-                       Variant variant, std::vector<ValueSlot>& scratch)
+                       const RunMode& mode, std::vector<ValueSlot>& scratch)
     : task_(task),
       info_(submission.info),
-      variant_(variant),
+      mode_(mode),
       chunk_size_(chunk_size_for(task.size(), chunks_wanted)),
       chunks_(divide_up(task.size(), chunk_size_)),
       values_(scratch),
@@ -61,7 +64,7 @@ void ChunkedRun::run(Index chunk) noexcept {
     const Index begin = info_.first + chunk * chunk_size_;
     if (begin > failed_index_.load(std::memory_order_relaxed)) return;
     task_.run(begin, std::min(begin + chunk_size_, info_.first + task_.size()), &values_[chunk],
-              variant_);
+              mode_);
   } catch (...) {
     note_failure();
   }
@@ -73,14 +76,13 @@ void ChunkedRun::run_subtrees(Index chunk) {
   const Index end = chunk + 1 == chunks_ ? cover.count() : cover.level + chunk;
   for (Index k = chunk == 0 ? 0 : cover.level + chunk - 1; k < end; ++k) {
     const auto [first, size] = cover.subtree(k);
-    if (size > 0)
-      task_.run(first, first + size, subtree_values_ + k * task_.value_bytes(), variant_);
+    if (size > 0) task_.run(first, first + size, subtree_values_ + k * task_.value_bytes(), mode_);
   }
 }
 
 void ChunkedRun::note_failure() noexcept {
   // A failure outside any item, as in a finish, takes the index after the last.
-  Index index = task_.size();
+  Index index = info_.first + task_.size();
   std::exception_ptr cause;
   try {
     throw;
@@ -104,13 +106,13 @@ std::optional<KernelError> ChunkedRun::finish() {
           task_.combine(&values_[left], &values_[left + width]);
         }
       }
-      task_.finish(values_.data(), variant_);
+      task_.finish(values_.data(), mode_.opening);
     } catch (...) {
       note_failure();
     }
   }
   if (!failure_) return std::nullopt;
-  return as_kernel_error(failure_, failed_index_, info_.place);
+  return as_kernel_error(failure_, failed_index_, info_);
 }
 
 }  // namespace ferrule::detail

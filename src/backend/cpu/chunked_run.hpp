@@ -22,7 +22,7 @@ class ChunkedRun {
  public:
   // Makes between `chunks_wanted` and twice as many chunks, if the task is large enough.
   ChunkedRun(const CpuTask& task, const Submission& submission, Index chunks_wanted,
-             Variant variant, std::vector<ValueSlot>& scratch);
+             const RunMode& mode, std::vector<ValueSlot>& scratch);
 
   Index chunks() const { return chunks_; }
   void run(Index chunk) noexcept;
@@ -35,7 +35,7 @@ class ChunkedRun {
 
   const CpuTask& task_;
   const LaunchInfo& info_;
-  Variant variant_;
+  RunMode mode_;
   Index chunk_size_;
   Index chunks_;
   std::vector<ValueSlot>& values_;

@@ -14,7 +14,7 @@ StoredKernel StoredKernel::from(CpuTask& task, const Submission& submission) {
           submission.info,
           submission.gate,
           submission.to_host,
-          {submission.dropped.begin(), submission.dropped.end()}};
+          {submission.written.begin(), submission.written.end()}};
 }
 
 double CpuMarker::seconds_since(Marker& start) {

@@ -15,10 +15,10 @@ struct StoredKernel {
   LaunchInfo info;
   const int* gate;
   bool to_host;
-  std::vector<Region> dropped;
+  std::vector<Region> written;
 
   static StoredKernel from(CpuTask& task, const Submission& submission);
-  Submission submission() const { return {info, gate, to_host, false, dropped}; }
+  Submission submission() const { return {info, gate, to_host, false, written}; }
 };
 
 struct CpuRecording final : Recording {

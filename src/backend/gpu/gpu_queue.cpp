@@ -140,7 +140,7 @@ void GpuQueue::copy_now(void* to, const void* from, std::size_t bytes, Direction
   finish(0);
 }
 
-bool GpuQueue::inspect_wrapped(const void* data) {
+bool GpuQueue::inspect_wrapped(const void* data, std::size_t /*bytes*/) {
   const DeviceScope scope(device_);
   const gpu::PointerFacts facts = gpu::pointer_facts(data);
   if (facts.type == gpu::MemoryType::pageable ||
@@ -187,7 +187,7 @@ void GpuQueue::prepare_reduction(const GpuTask& task, const Submission& submissi
   }
 }
 
-const KernelFacts& GpuQueue::facts_of(const void* kernel) {
+KernelFacts& GpuQueue::facts_of(const void* kernel) {
   const auto known = kernels_.find(kernel);
   if (known != kernels_.end()) return known->second;
   return kernels_.emplace(kernel, inspect_kernel(kernel, device_.multiprocessors())).first->second;
@@ -195,16 +195,18 @@ const KernelFacts& GpuQueue::facts_of(const void* kernel) {
 
 void GpuQueue::run(const GpuTask& task, const Submission& submission) {
   const DeviceScope scope(device_);
-  const KernelFacts& facts = facts_of(task.kernel);
+  KernelFacts& facts = facts_of(task.kernel);
+  const BlockShape shape = choose_block(task, submission.info, facts);
   GpuGrid grid{};
   grid.header = launch_header(submission.gate, submission.record);
-  grid.items_per_block = choose_items_per_block(task, facts);
+  grid.items_per_block = shape.items;
   grid.batches = task.batches;
   const auto launch = [&](Index blocks) {
     void* arguments[] = {&grid, task.work};
     grid.is_small = blocks <= facts.multiprocessors;
-    check_status(launch_blocks(task.kernel, facts, blocks, arguments, stream(submission.record)),
-                 "the launch of a kernel", submission.info.place);
+    check_status(
+        launch_blocks(task.kernel, facts, blocks, shape, arguments, stream(submission.record)),
+        "the launch of a kernel", submission.info.place);
   };
 
   if (submission.subtrees != nullptr) {
@@ -331,8 +333,8 @@ void GpuQueue::fetch_failure() {
   if (!failure_flagged() || epoch->failed()) return;
   FailureRecord failure;
   copy_now(&failure, record(), sizeof failure, Direction::to_host);
-  epoch->fail(failure.ticket, KernelError(failure.message, failure.file, failure.line,
-                                          static_cast<Index>(failure.index)));
+  epoch->fail(failure.ticket,
+              KernelError(failure.message, failure.file, failure.line, failure.index));
 }
 
 void GpuQueue::inherit_failure(Queue& other, Ticket ticket,

@@ -21,7 +21,7 @@ class GpuQueue final : public Queue {
   void zero(void* data, std::size_t bytes) override;
   void copy(void* to, const void* from, std::size_t bytes, Direction direction) override;
   void copy_now(void* to, const void* from, std::size_t bytes, Direction direction) override;
-  bool inspect_wrapped(const void* data) override;
+  bool inspect_wrapped(const void* data, std::size_t bytes) override;
   void end_context() noexcept override;
 
   using Queue::run;
@@ -56,7 +56,7 @@ class GpuQueue final : public Queue {
   void reset_device_state();
   void prepare_reduction(const GpuTask& task, const Submission& submission, GpuGrid& grid);
   void wait_for_heirs();
-  const KernelFacts& facts_of(const void* kernel);
+  KernelFacts& facts_of(const void* kernel);
 
   GpuBackend& device_;
   Owned<gpu::Stream> own_stream_;

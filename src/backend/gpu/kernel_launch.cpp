@@ -1,21 +1,10 @@
 #include "backend/gpu/kernel_launch.hpp"
 
 #include <ferrule/backend/gpu/check.hpp>
+#include <string>
 
 namespace ferrule::detail {
-
-KernelFacts inspect_kernel(const void* kernel, int multiprocessors) {
-  int resident = 0;
-  FERRULE_CHECK(gpu::resident_blocks(&resident, kernel, threads_per_block, std::size_t{0}));
-  KernelFacts facts{Index{larger(resident, 1)} * multiprocessors, multiprocessors, false};
-#if defined(FERRULE_WITH_CUDA) && CUDART_VERSION >= 12030
-  // What counts is the card that the code was compiled for, not the one that runs it.
-  cudaFuncAttributes attributes{};
-  FERRULE_CHECK(cudaFuncGetAttributes(&attributes, kernel));
-  facts.may_start_early = attributes.ptxVersion >= 90;
-#endif
-  return facts;
-}
+namespace {
 
 // Small work gets many short blocks, for latency. Large work gets long ones, which spread each
 // block's fixed cost over more items.
@@ -42,20 +31,87 @@ int choose_items_per_block(const GpuTask& task, const KernelFacts& facts) {
   return items;
 }
 
+// Lets a kernel have all the shared memory that its own variables leave, and returns that.
+Index allow_most_scratch(const void* kernel) {
+  int device = 0;
+  int bytes = 0;
+  FERRULE_CHECK(gpu::get_device(&device));
+#if defined(FERRULE_WITH_CUDA) || defined(__HIP_PLATFORM_NVIDIA__)
+  const auto check = [](cudaError_t status) {
+    if (status == cudaSuccess) return;
+    throw DeviceError("reserving shared memory", Place::here(), cudaGetErrorName(status), false);
+  };
+  cudaFuncAttributes attributes{};
+  check(cudaFuncGetAttributes(&attributes, kernel));
+  check(cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
+  bytes -= static_cast<int>(attributes.sharedSizeBytes);
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
+#else
+  hipFuncAttributes attributes{};
+  FERRULE_CHECK(hipFuncGetAttributes(&attributes, kernel));
+  FERRULE_CHECK(gpu::device_get_attribute(&bytes, gpu::attribute_shared_bytes_per_block, device));
+  bytes -= static_cast<int>(attributes.sharedSizeBytes);
+#endif
+  return bytes;
+}
+
+BlockShape choose_team_block(const GpuTask& task, const LaunchInfo& info, KernelFacts& facts) {
+  if (info.scratch_bytes > facts.most_scratch_bytes)
+    facts.most_scratch_bytes = allow_most_scratch(task.kernel);
+  if (info.scratch_bytes > facts.most_scratch_bytes) {
+    throw UsageError(std::string(info.place.file) + ":" + std::to_string(info.place.line) +
+                     ": a team asks for " + std::to_string(info.scratch_bytes) +
+                     " bytes of scratch, and this GPU can give " +
+                     std::to_string(facts.most_scratch_bytes));
+  }
+#if defined(FERRULE_WITH_CUDA) || defined(__HIP_PLATFORM_NVIDIA__)
+  const int threads = info.members;
+#else
+  const int threads = larger(info.members, 64);  // the wider wavefront
+#endif
+  constexpr int most_teams = 8;
+  constexpr Index waves = 8;
+  const Index blocks_wanted = waves * facts.blocks_at_once * (threads_per_block / threads);
+  int teams = 1;
+  while (teams < most_teams && task.size > blocks_wanted * teams) teams *= 2;
+  return {teams, threads, static_cast<std::size_t>(info.scratch_bytes)};
+}
+
+}  // namespace
+
+KernelFacts inspect_kernel(const void* kernel, int multiprocessors) {
+  int resident = 0;
+  FERRULE_CHECK(gpu::resident_blocks(&resident, kernel, threads_per_block, std::size_t{0}));
+  KernelFacts facts{Index{larger(resident, 1)} * multiprocessors, multiprocessors, false};
+#if defined(FERRULE_WITH_CUDA) && CUDART_VERSION >= 12030
+  // What counts is the card that the code was compiled for, not the one that runs it.
+  cudaFuncAttributes attributes{};
+  FERRULE_CHECK(cudaFuncGetAttributes(&attributes, kernel));
+  facts.may_start_early = attributes.ptxVersion >= 90;
+#endif
+  return facts;
+}
+
+BlockShape choose_block(const GpuTask& task, const LaunchInfo& info, KernelFacts& facts) {
+  if (info.members > 0) return choose_team_block(task, info, facts);
+  return {task.items_per_block > 0 ? task.items_per_block : choose_items_per_block(task, facts)};
+}
+
 gpu::Status launch_blocks(const void* kernel, [[maybe_unused]] const KernelFacts& facts,
-                          Index blocks, void** arguments, gpu::Stream stream) {
+                          Index blocks, const BlockShape& shape, void** arguments,
+                          gpu::Stream stream) {
   const dim3 grid(blocks);
-  const dim3 block(threads_per_block);
+  const dim3 block(shape.threads);
 #if defined(FERRULE_WITH_CUDA)
   if (facts.may_start_early) {
     cudaLaunchAttribute early{};
     early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     early.val.programmaticStreamSerializationAllowed = 1;
-    const cudaLaunchConfig_t configuration{grid, block, 0, stream, &early, 1};
+    const cudaLaunchConfig_t configuration{grid, block, shape.shared_bytes, stream, &early, 1};
     return cudaLaunchKernelExC(&configuration, kernel, arguments);
   }
 #endif
-  return gpu::launch_kernel(kernel, grid, block, arguments, std::size_t{0}, stream);
+  return gpu::launch_kernel(kernel, grid, block, arguments, shape.shared_bytes, stream);
 }
 
 }  // namespace ferrule::detail

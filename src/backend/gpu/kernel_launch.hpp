@@ -3,7 +3,7 @@
 // How a task's items are spread over blocks, which never changes a result.
 
 #include <ferrule/backend/gpu/runtime.hpp>
-#include <ferrule/runtime/detail/gpu_task.hpp>
+#include <ferrule/runtime/detail/launch.hpp>
 
 namespace ferrule::detail {
 
@@ -14,12 +14,20 @@ struct KernelFacts {
   Index blocks_at_once;  // on the whole device
   int multiprocessors;
 
-  bool may_start_early;  // it waits for the previous kernel by itself
+  bool may_start_early;          // it waits for the previous kernel by itself
+  Index most_scratch_bytes = 0;  // known once a launch has had any
+};
+
+struct BlockShape {
+  int items;
+  int threads = threads_per_block;
+  std::size_t shared_bytes = 0;
 };
 
 KernelFacts inspect_kernel(const void* kernel, int multiprocessors);
-int choose_items_per_block(const GpuTask& task, const KernelFacts& facts);
+// Throws if a team's scratch does not fit the current device.
+BlockShape choose_block(const GpuTask& task, const LaunchInfo& info, KernelFacts& facts);
 gpu::Status launch_blocks(const void* kernel, const KernelFacts& facts, Index blocks,
-                          void** arguments, gpu::Stream stream);
+                          const BlockShape& shape, void** arguments, gpu::Stream stream);
 
 }  // namespace ferrule::detail

@@ -75,6 +75,10 @@ class HostQueue final : public CpuQueue {
     });
   }
 
+  Index most_serial_items() const override {
+    return usable_threads(threads_) > 2 ? Index{1} << 15 : no_index;
+  }
+
  private:
   template <class Work>
   void in_shares(std::size_t bytes, const Work& work) const {
@@ -101,8 +105,10 @@ class HostQueue final : public CpuQueue {
     const bool timed = threads_ > 1 && (parallel || launches % launches_per_timing == 0);
 
     const bool leaves_cache = task.size() > (parallel ? threads_ : 1) * most_items_for_avx512;
-    ChunkedRun run(task, submission, parallel ? Index{threads_} * chunks_per_thread : 1,
-                   leaves_cache ? std::min(variant_, Variant::avx2) : variant_, scratch);
+    const RunMode mode{leaves_cache ? std::min(variant_, Variant::avx2) : variant_,
+                       {.is_serial = !parallel}};
+    ChunkedRun run(task, submission, parallel ? Index{threads_} * chunks_per_thread : 1, mode,
+                   scratch);
     const auto seconds_since = [](Clock::time_point start) {
       return std::chrono::duration<float>(Clock::now() - start).count();
     };

@@ -87,7 +87,12 @@ class OmpQueue final : public CpuQueue {
 
   std::optional<KernelError> run_items(const CpuTask& task, const Submission& submission,
                                        std::vector<ValueSlot>& scratch) override {
-    const std::size_t bytes = 2 * (task.size() / terms_per_omp_thread + 8) * task.value_bytes();
+    constexpr Index all_scratch_bytes = Index{64} << 20;
+    const Index scratch_bytes = submission.info.scratch_bytes;
+    const Index team_threads =
+        smaller(task.size(), divide_up(all_scratch_bytes, larger<Index>(scratch_bytes, 1)));
+    const std::size_t bytes = team_threads * scratch_bytes +
+                              2 * (task.size() / terms_per_omp_thread + 8) * task.value_bytes();
     if (bytes > partials_bytes_) {
       partials_ = allocate_scratch(bytes);
       partials_bytes_ = bytes;
@@ -101,7 +106,8 @@ class OmpQueue final : public CpuQueue {
                    aligned(partials_.get()),
                    submission.info.first,
                    submission.subtrees != nullptr,
-                   {}};
+                   {},
+                   team_threads};
     std::byte* subtrees = nullptr;
     if (job.is_in_subtrees) {
       subtrees = submission.subtrees->cut(std::countr_zero(std::uint64_t{partials_per_omp_thread}));
@@ -118,8 +124,7 @@ class OmpQueue final : public CpuQueue {
     FailureRecord failure;
     copy(&failure, &state()->record, sizeof failure, Direction::to_host);
     reset();
-    return KernelError(failure.message, failure.file, failure.line,
-                       static_cast<Index>(failure.index));
+    return KernelError(failure.message, failure.file, failure.line, failure.index);
   }
 
   Hardware hardware_;

@@ -7,15 +7,15 @@
 #include <utility>
 
 #include "backend/cpu/cpu_queue.hpp"
+#include "backend/sim/checked_run.hpp"
+#include "backend/sim/host_pointers.hpp"
+#include "backend/sim/launch_checker.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/context_state.hpp"
+#include "runtime/environment.hpp"
 
 namespace ferrule::detail {
 namespace {
-
-// Reads as NaN in a floating-point array and as -1 in an integer one.
-constexpr int poison = 0xff;
-constexpr Index chunks_wanted = 8;
 
 thread_local int current_ordinal = 0;
 
@@ -49,13 +49,27 @@ class SimQueue final : public CpuQueue {
         static_cast<Index>(bytes) > backend().memory_bytes() - backend().counters().bytes_in_use) {
       throw_out_of_memory(backend(), bytes);
     }
-    return std::memset(allocate_on_host(bytes), poison, bytes);
+    void* data = std::memset(allocate_on_host(bytes), poison, bytes);
+    note_device_memory(data, bytes);
+    return data;
+  }
+
+  std::shared_ptr<void> allocate_pinned(std::size_t bytes) override {
+    const std::shared_ptr<void> memory = Queue::allocate_pinned(bytes);
+    note_device_memory(memory.get(), bytes);
+    return {memory.get(), [memory](void* data) { forget_device_memory(data); }};
+  }
+
+  bool inspect_wrapped(const void* data, std::size_t bytes) override {
+    note_wrapped_memory(data, bytes);
+    return false;
   }
 
   void release(void* data, std::size_t bytes) noexcept override {
     const std::scoped_lock lock(sim_mutex());
     const auto free_it = [=] {
       explicit_bzero(data, bytes);  // the compiler would drop a memset before a free
+      forget_device_memory(data);
       std::free(data);
     };
     if (steps_.empty()) {
@@ -192,13 +206,10 @@ class SimQueue final : public CpuQueue {
 
   std::optional<KernelError> run_items(const CpuTask& task, const Submission& submission,
                                        std::vector<ValueSlot>& scratch) override {
-    for (const Region& region : submission.dropped) std::memset(region.data, poison, region.bytes);
-    ChunkedRun run(task, submission, chunks_wanted, Variant::checked, scratch);
-    // Backwards, so that a kernel whose items depend on each other goes wrong here too.
-    for (Index chunk = run.chunks() - 1; chunk >= 0; --chunk) run.run(chunk);
-    return run.finish();
+    return run_checked(task, submission, finds_races_, scratch);
   }
 
+  bool finds_races_ = environment_value("FERRULE_SIM_CHECKS") != "0";
   std::deque<Step> steps_;
   std::size_t steps_run_ = 0;
   Index recorded_kernels_ = 0;

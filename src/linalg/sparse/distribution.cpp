@@ -186,9 +186,9 @@ std::shared_ptr<const Pattern> distribute_csr(Context& ctx, const Layout& rows, 
   return pattern;
 }
 
-std::shared_ptr<const TripletPlan> distribute_triplets(Context& ctx, const Layout& rows,
-                                                       const Layout& cols, IndexArray row_indices,
-                                                       IndexArray column_indices) {
+std::shared_ptr<TripletPlan> distribute_triplets(Context& ctx, const Layout& rows,
+                                                 const Layout& cols, IndexArray row_indices,
+                                                 IndexArray column_indices) {
   require_same_ranks(rows, cols);
   if (!is_distributed(rows)) {
     return plan_triplets(ctx, rows.local_size(), cols.local_size(), row_indices, column_indices);
@@ -205,8 +205,7 @@ std::shared_ptr<const TripletPlan> distribute_triplets(Context& ctx, const Layou
   }
   const auto route = route_to_send(rows.communicator(), row_indices.size(), leaving);
   const Array<Index> own_rows = send_along(ctx, route, row_indices);
-  const auto plan =
-      plan_own_triplets(ctx, rows, cols, own_rows, send_along(ctx, route, column_indices));
+  auto plan = plan_own_triplets(ctx, rows, cols, own_rows, send_along(ctx, route, column_indices));
   plan->contributions = row_indices.size();
   plan->route = route;
   return plan;

@@ -68,9 +68,9 @@ std::shared_ptr<const Pattern> distribute_csr(Context& ctx, const Layout& rows, 
                                               std::shared_ptr<const TripletPlan>& plan);
 
 // Like `plan_triplets`, for any rows.
-std::shared_ptr<const TripletPlan> distribute_triplets(Context& ctx, const Layout& rows,
-                                                       const Layout& cols, IndexArray row_indices,
-                                                       IndexArray column_indices);
+std::shared_ptr<TripletPlan> distribute_triplets(Context& ctx, const Layout& rows,
+                                                 const Layout& cols, IndexArray row_indices,
+                                                 IndexArray column_indices);
 
 // Takes over a pattern that nobody shares yet: this rank's rows, with columns counted from `base`.
 void distribute_in_place(Context& ctx, const Layout& rows, const Layout& cols, Pattern& pattern,

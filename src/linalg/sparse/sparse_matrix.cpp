@@ -3,6 +3,7 @@
 
 #include "linalg/destination.hpp"
 #include "linalg/number_types.hpp"
+#include "linalg/sparse/assembly_plan.hpp"
 #include "linalg/sparse/matrix_product.hpp"
 #include "linalg/sparse/sparse_map.hpp"
 #include "linalg/sparse/triplet_plan.hpp"
@@ -116,7 +117,10 @@ template <Number T>
 SparseMatrix<T> SparseMatrix<T>::from_triplets(Context& ctx, const Layout& rows, const Layout& cols,
                                                IndexArray row_indices, IndexArray column_indices,
                                                const Array<T>& values) {
-  return Assembly(ctx, rows, cols, row_indices, column_indices).make_matrix(ctx, values);
+  return detail::make_together(rows.communicator(), [&] {
+    const auto plan = detail::distribute_triplets(ctx, rows, cols, row_indices, column_indices);
+    return detail::matrix_from_plan(ctx, *plan, values);
+  });
 }
 
 template <Number T>
@@ -233,7 +237,7 @@ SparseMatrix<T> multiply(Context& ctx, const SparseMatrix<T>& a, const SparseMat
 Assembly::Assembly(Context& ctx, const Layout& rows, const Layout& cols, IndexArray row_indices,
                    IndexArray column_indices)
     : plan_(detail::make_together(rows.communicator(), [&] {
-        return detail::distribute_triplets(ctx, rows, cols, row_indices, column_indices);
+        return detail::plan_assembly(ctx, rows, cols, row_indices, column_indices);
       })) {}
 
 template <class T>

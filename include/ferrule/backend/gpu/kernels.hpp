@@ -60,7 +60,7 @@ __global__ void __launch_bounds__(threads_per_block) each_kernel(GpuGrid grid, C
   wait_for_previous_kernel(grid);
   // Opening may compute with what it loads, which must not hold up the gate's loads.
   const bool runs = may_run(grid.header);
-  const auto parameters = call.arguments.open(false);
+  const auto parameters = call.arguments.open({});
   if (!runs) return;
   const int count = static_cast<int>(smaller<Index>(grid.items_per_block, grid.end - first));
   FERRULE_DO_NOT_UNROLL
@@ -70,9 +70,28 @@ __global__ void __launch_bounds__(threads_per_block) each_kernel(GpuGrid grid, C
   }
 }
 
+// A block runs its teams one after another.
+template <class Call>
+__global__ void __launch_bounds__(threads_per_block) team_kernel(GpuGrid grid, Call call) {
+  extern __shared__ uint4 team_scratch[];
+  const Index first = grid.begin + Index{blockIdx.x} * grid.items_per_block;
+  enter_block(grid.header, first);
+  wait_for_previous_kernel(grid);
+  const bool runs = may_run(grid.header);
+  const auto parameters = call.arguments.open({});
+  if (!runs) return;
+  const int count = static_cast<int>(smaller<Index>(grid.items_per_block, grid.end - first));
+  FERRULE_DO_NOT_UNROLL
+  for (int k = 0; k < count; ++k) {
+    if (k > 0) meet_or_end();
+    enter_item(k);
+    parameters.call(call.function, first + k, reinterpret_cast<std::byte*>(team_scratch));
+  }
+}
+
 __device__ FERRULE_FORCE_INLINE Cover::Subtree subtree_of_block(const GpuGrid& grid) {
   if (grid.subtrees != nullptr) return grid.cover.subtree(blockIdx.x);
-  const Index first = Index{block_in_batch(grid)} * grid.items_per_block;
+  const Index first = grid.begin + Index{block_in_batch(grid)} * grid.items_per_block;
   return {first, smaller<Index>(grid.items_per_block, grid.end - first)};
 }
 
@@ -86,7 +105,7 @@ __global__ void FERRULE_RESIDENT(Resident)
   enter_block(grid.header, first);
   wait_for_previous_kernel(grid);
   const bool runs = may_run(grid.header);
-  const auto parameters = work.term.arguments.open(false);
+  const auto parameters = work.term.arguments.open({});
   if (Rows == 1 && grid.is_small && threadIdx.x == threads_per_block - 1)
     prefetch_all(work.term.arguments);
   if (blockIdx.x + grid.batches >= gridDim.x && threadIdx.x == threads_per_block - 1 - lanes) {
@@ -113,7 +132,7 @@ __global__ void FERRULE_RESIDENT(Resident)
   }
   block_scope().first_item = grid.end;
   enter_item(0);
-  work.finish.arguments.open(false).call(work.finish.function, value);
+  work.finish.arguments.open({}).call(work.finish.function, value);
   if (grid.result != nullptr) send_tagged(value, grid.result_tag, grid.result, 1);
 }
 

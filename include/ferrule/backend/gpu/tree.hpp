@@ -47,6 +47,21 @@ __device__ FERRULE_FORCE_INLINE Value swap_lanes(const Value& value, int distanc
   return words.value();
 }
 
+// The number is taken modulo the lanes.
+template <class Value>
+__device__ FERRULE_FORCE_INLINE Value from_lane(const Value& value, int lane) {
+  auto words = Words<Value>::from(value);
+  FERRULE_UNROLL
+  for (unsigned& word : words.word) {
+#if defined(__HIP__) && !defined(__NVCC__)
+    word = __shfl(word, lane & (lanes - 1));
+#else
+    word = __shfl_sync(~0U, word, lane & (lanes - 1));
+#endif
+  }
+  return words.value();
+}
+
 // Word by word, since `?:` on structs selects an address, and so moves them out of registers.
 template <class Value>
 __device__ FERRULE_FORCE_INLINE Value select(bool takes_first, const Value& first,

@@ -30,6 +30,8 @@ struct OffloadJob {
   // Over several ranks, each thread leaves the value of one subtree in `partials`.
   bool is_in_subtrees;
   Cover cover;
+  // For teams, `partials` holds the scratch of this many threads.
+  Index team_threads = 0;
 
   FERRULE_FORCE_INLINE bool is_gated() const { return gate != nullptr && *gate != 0; }
 };

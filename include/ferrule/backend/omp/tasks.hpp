@@ -54,7 +54,23 @@ struct EachBody {
                                        const Enter& enter) const {
     const Index item = job.first + thread;
     enter(item);
-    call.arguments.open(false).call(call.function, item);
+    call.arguments.open({}).call(call.function, item);
+  }
+};
+
+// One thread is a whole team, and runs several in turn.
+template <class Call>
+struct TeamsBody {
+  Call call;
+
+  template <class Enter>
+  FERRULE_FORCE_INLINE void operator()(Index thread, const OffloadJob& job,
+                                       const Enter& enter) const {
+    auto* scratch = static_cast<std::byte*>(job.partials) + thread * call.function.scratch_bytes;
+    for (Index team = thread; team < call.function.count; team += job.team_threads) {
+      enter(team);
+      call.arguments.open({}).call(call.function, team, scratch);
+    }
   }
 };
 
@@ -64,7 +80,12 @@ class OffloadedEach final : public EachTask<Call> {
   using EachTask<Call>::EachTask;
 
   bool offload(const OffloadJob& job) const override {
-    if (this->size() > 0) run_threads(job, this->size(), EachBody<Call>{this->call_});
+    if (this->size() == 0) return true;
+    if constexpr (TeamRunner<decltype(this->call_.function)>) {
+      run_threads(job, job.team_threads, TeamsBody<Call>{this->call_});
+    } else {
+      run_threads(job, this->size(), EachBody<Call>{this->call_});
+    }
     return true;
   }
 
@@ -87,25 +108,25 @@ struct ReduceBody {
                                        const Enter& enter) const {
     if (from != nullptr && job.outcome->failed != 0) return;
     const Index share = from == nullptr ? terms_per_omp_thread : partials_per_omp_thread;
+    const Index first = (from == nullptr ? job.first : 0) + thread * share;
     const Cover::Subtree subtree =
         job.is_in_subtrees ? job.cover.subtree(thread)
-                           : Cover::Subtree{thread * share, smaller(share, count - thread * share)};
+                           : Cover::Subtree{first, smaller(share, count - thread * share)};
     SubtreeStack<Value, 8> stack;
     for (Index i = subtree.first; i < subtree.first + subtree.size; ++i) {
-      enter(from == nullptr ? i : size);
-      stack.push(
-          from != nullptr
-              ? from[i]
-              : term_as<Value>(work.term.arguments.open(false).call(work.term.function, i), i),
-          work.combine);
+      enter(from == nullptr ? i : job.first + size);
+      stack.push(from != nullptr
+                     ? from[i]
+                     : term_as<Value>(work.term.arguments.open({}).call(work.term.function, i), i),
+                 work.combine);
     }
     const Value value = subtree.size > 0 ? stack.total(work.combine) : work.identity;
     if (to != nullptr) {
       to[thread] = value;
       return;
     }
-    enter(size);
-    work.finish.arguments.open(false).call(work.finish.function, value);
+    enter(job.first + size);
+    work.finish.arguments.open({}).call(work.finish.function, value);
     *reinterpret_cast<Value*>(job.outcome->value) = value;
   }
 };

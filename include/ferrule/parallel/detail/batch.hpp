@@ -16,7 +16,7 @@ struct Batch {
     return *this;
   }
 
-  FERRULE_INLINE int open(bool /*checked*/) const {
+  FERRULE_INLINE int open(Opening /*opening*/) const {
 #if FERRULE_DEVICE_PASS && FERRULE_GPU_COMPILER
     return number + static_cast<int>(blockIdx.x % count);
 #else

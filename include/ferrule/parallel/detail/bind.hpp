@@ -4,6 +4,7 @@
 
 #include <ferrule/backend/work.hpp>
 #include <ferrule/parallel/access.hpp>
+#include <ferrule/parallel/detail/kernel_rules.hpp>
 #include <ferrule/parallel/detail/over_box.hpp>
 
 namespace ferrule::detail {
@@ -36,43 +37,65 @@ T& slot_at(const Slot<Position, T&>& slot) {
 
 // How many indices a kernel takes before its arrays, or zero if it cannot be called.
 template <class Function, class... Parameters>
-inline constexpr int rank_of =
-    std::is_invocable_v<const Function&, Index, const Parameters&...>                 ? 1
-    : std::is_invocable_v<const Function&, Index, Index, const Parameters&...>        ? 2
-    : std::is_invocable_v<const Function&, Index, Index, Index, const Parameters&...> ? 3
-                                                                                      : 0;
+constexpr int rank_of() {
+  using F = const Function&;
+  return std::is_invocable_v<F, Index, const Parameters&...>                        ? 1
+         : std::is_invocable_v<F, Index, Index, const Parameters&...>               ? 2
+         : std::is_invocable_v<F, Index, Index, Index, const Parameters&...>        ? 3
+         : std::is_invocable_v<F, Index, Index, Index, Index, const Parameters&...> ? 4
+                                                                                    : 0;
+}
 
-template <class Function, class... Arguments>
-auto make_call([[maybe_unused]] Launch& launch, const Range& range, Function&& function,
-               const Arguments&... arguments) {
+template <class... Arguments>
+constexpr void require_intents() {
   static_assert((KernelArgument<Arguments> && ...),
                 "pass each array as read(a), write(a) or update(a), and the kernel last; a kernel "
                 "captures plain values");
-  using Kernel = std::decay_t<Function>;
-  constexpr int rank = rank_of<Kernel, typename Bound<Arguments>::Parameter...>;
-  static_assert(rank > 0,
-                "a kernel takes an Index for each dimension and then, in the launch's order, a "
-                "Span<const T> for each read(a) and a Span<T> for each write(a) or update(a)");
-  if (range.dimensions() != rank) throw_rank_mismatch(range, rank);
-  if constexpr (rank == 1) {
-    return Call<Kernel, Bound<Arguments>...>{std::forward<Function>(function),
-                                             {{arguments.bind(launch)}...}};
-  } else {
-    return Call<OverBox<rank, Kernel>, Bound<Arguments>...>{
-        {std::forward<Function>(function), BoxCursor(range)}, {{arguments.bind(launch)}...}};
-  }
 }
 
-// The list is (arguments..., function).
-template <class... List>
-auto bind_call(Launch& launch, const Range& range, List&&... list) {
+// Calls use(function, arguments…) for the list (arguments…, function).
+template <class Use, class... List>
+auto split_list(const Use& use, List&&... list) {
   static_assert(sizeof...(List) > 0, "a launch needs a kernel");
   constexpr std::size_t last = sizeof...(List) - 1;
   const Pack<List&&...> all{{std::forward<List>(list)}...};
   return [&]<std::size_t... Positions>(std::index_sequence<Positions...>) {
-    return make_call(launch, range, slot_at<last>(all), slot_at<Positions>(all)...);
+    return use(slot_at<last>(all), slot_at<Positions>(all)...);
   }(std::make_index_sequence<last>());
 }
+
+inline namespace FERRULE_COMPILER_NAMESPACE {
+
+struct MakeCall {
+  Launch& launch;
+  const Range& range;
+
+  template <class Function, class... Arguments>
+  auto operator()(Function&& function, const Arguments&... arguments) const {
+    require_intents<Arguments...>();
+    using Kernel = std::decay_t<Function>;
+    require_fit_for_device<Kernel, typename Bound<Arguments>::Parameter...>();
+    constexpr int rank = rank_of<Kernel, typename Bound<Arguments>::Parameter...>();
+    static_assert(rank > 0,
+                  "a kernel takes an Index for each dimension and then, in the launch's order, a "
+                  "Span<const T> for each read(a) and a Span<T> for each write(a) or update(a)");
+    if (range.dimensions() != rank) throw_rank_mismatch(range, rank);
+    if constexpr (rank == 1) {
+      return Call<Kernel, Bound<Arguments>...>{std::forward<Function>(function),
+                                               {{arguments.bind(launch)}...}};
+    } else {
+      return Call<OverBox<rank, Kernel>, Bound<Arguments>...>{
+          {std::forward<Function>(function), range}, {{arguments.bind(launch)}...}};
+    }
+  }
+};
+
+template <class... List>
+auto bind_call(Launch& launch, const Range& range, List&&... list) {
+  return split_list(MakeCall{launch, range}, std::forward<List>(list)...);
+}
+
+}  // namespace FERRULE_COMPILER_NAMESPACE
 
 // What a call returns for an item.
 template <class Call>

@@ -28,7 +28,7 @@ struct FailureRecord {
   LaunchId launch = 0;  // nonzero once failed; every other launch then does nothing
   unsigned long long ticket = 0;
   unsigned long long replay_ticket = 0;
-  unsigned long long index = no_index;
+  Index index = no_index;
   int* host_flag = nullptr;  // mapped, so that a waiting host sees the failure without a copy
   int always_zero = 0;       // the gate of launches that have none
   // Marks the values that a reduction's blocks exchange. It changes after a failure, which may
@@ -60,9 +60,8 @@ FERRULE_INLINE void fence_for_host() {
 }
 
 // Many threads may call it at once. The record ends with the lowest index's text.
-FERRULE_HOST_DEVICE inline void record_failure(FailureRecord& record, LaunchId id,
-                                               unsigned long long index, const char* message,
-                                               const char* file, int line) {
+FERRULE_HOST_DEVICE inline void record_failure(FailureRecord& record, LaunchId id, Index index,
+                                               const char* message, const char* file, int line) {
   volatile FailureRecord& shared = record;
   atomic_min(record.index, index);
   // The lock is released inside the loop: lanes in lockstep would otherwise wait for each other.

@@ -17,7 +17,7 @@ struct BlockScope {
   unsigned item_offset[threads_per_block];
 };
 
-inline constexpr Index items_are_threads = -1;
+inline constexpr Index items_are_threads = INT64_MIN;
 
 __device__ inline BlockScope& block_scope() {
   __shared__ BlockScope scope;
@@ -57,6 +57,12 @@ __device__ FERRULE_FORCE_INLINE bool may_run(const LaunchHeader& header) {
 
 __device__ FERRULE_FORCE_INLINE void enter_item(unsigned offset_in_block) {
   block_scope().item_offset[threadIdx.x] = offset_in_block;
+}
+
+// A barrier, which ends every thread of the block if one has failed.
+__device__ FERRULE_FORCE_INLINE void meet_or_end() {
+  __syncthreads();
+  if (block_scope().failed != 0) end_device_thread();
 }
 
 [[noreturn]] __device__ inline void fail_device_thread(const char* message, const char* file,

@@ -2,8 +2,9 @@
 
 #include <atomic>
 #include <cstddef>
-#include <ferrule/portable/index.hpp>
+#include <ferrule/portable/detail/checker.hpp>
 #include <memory>
+#include <span>
 
 namespace ferrule::detail {
 
@@ -13,8 +14,13 @@ inline constexpr std::size_t max_value_bytes = 256;
 // Carries an exception out of a work item, with the item's index.
 [[noreturn]] void rethrow_with_index(Index index);
 
-// How to run a task's loops. Only with `checked` do spans test their bounds.
-enum class Variant : std::uint8_t { checked, baseline, avx2, avx512 };
+// The instruction set of a task's loops. Only the first can have a checker.
+enum class Variant : std::uint8_t { baseline, avx2, avx512 };
+
+struct RunMode {
+  Variant variant = Variant::baseline;
+  Opening opening;
+};
 
 // What `host` has measured of one kernel, so that it keeps small work on one thread.
 struct KernelCost {
@@ -34,13 +40,16 @@ class CpuTask {
   virtual ~CpuTask() = default;
 
   // Runs items in [begin, end). A reduction leaves their tree in `value`.
-  virtual void run(Index begin, Index end, void* value, Variant variant) const = 0;
+  virtual void run(Index begin, Index end, void* value, const RunMode& mode) const = 0;
   // left = left ⊕ right.
   virtual void combine(void* /*left*/, const void* /*right*/) const {}
   // Ends a reduction. For an empty range, it first sets `value` to the identity.
-  virtual void finish(void* /*value*/, Variant /*variant*/) const {}
+  virtual void finish(void* /*value*/, Opening /*opening*/) const {}
   // Turns a reduction into one of no items, whose finish gets this value.
   virtual void keep_only_finish(const void* /*value*/) { size_ = 0; }
+
+  // The bytes of the user's function, if a device would get a plain copy of them.
+  virtual std::span<const std::byte> captures() const = 0;
 
   // Runs all of it on an OpenMP device. It returns false if it was not compiled for one.
   virtual bool offload(const OffloadJob& /*job*/) const { return false; }

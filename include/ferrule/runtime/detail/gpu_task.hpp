@@ -46,6 +46,7 @@ struct GpuTask {
   int batches = 1;          // of `size` items each
   bool has_own_tables = false;
   void* identity = nullptr;  // in `work`
+  int items_per_block = 0;   // or zero, to leave that to the back end
 };
 
 }  // namespace ferrule::detail

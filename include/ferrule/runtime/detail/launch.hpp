@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ferrule/portable/interval.hpp>
 #include <ferrule/runtime/context.hpp>
 #include <ferrule/runtime/detail/cpu_task.hpp>
 #include <ferrule/runtime/detail/gpu_task.hpp>
@@ -13,6 +14,8 @@ class ProcessGroup;
 // A reduction over several ranks may be launched in this many parts, which wait only once.
 inline constexpr int max_parts = 3;
 
+inline constexpr int max_dimensions = 4;
+
 // What a launch says about itself.
 struct LaunchInfo {
   const char* label = "";
@@ -20,6 +23,12 @@ struct LaunchInfo {
   Index flops = 0;
   Index bytes = -1;  // or worked out from the arrays
   Index first = 0;   // item
+  int dimensions = 1;
+  Interval sides[max_dimensions]{1, 1, 1, 1};  // of a box, with the slowest first
+
+  // Only where each item is a team:
+  int members = 0;  // on a GPU
+  Index scratch_bytes = 0;
 
   // Only for a range over several ranks:
   ProcessGroup* group = nullptr;
@@ -78,6 +87,7 @@ class Launch {
   LaunchInfo info_;
   bool to_host_;
   int batches_ = 1;
+  int arrays_ = 0;
   Joiner joiner_;
 };
 
@@ -127,6 +137,9 @@ class SetUpScope {
   std::vector<RecordedRequest>* recorded_;
   ContextState* recording_;
 };
+
+// Whether that many cheap items are best left to one thread.
+bool prefers_one_thread(const Context& ctx, Index items);
 
 // At least `bytes` that belong to the context, for passing values from one kernel to the next.
 Storage* scratch_storage(Context& ctx, std::size_t bytes);

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <ferrule/portable/annotations.hpp>
+#include <ferrule/portable/detail/checker.hpp>
+#include <ferrule/portable/detail/marked_call.hpp>
 #include <utility>
 
 namespace ferrule::detail {
@@ -20,7 +21,8 @@ struct PackOf<std::index_sequence<Positions...>, Ts...> : Slot<Positions, Ts>...
   // f(leading..., members...)
   template <class F, class... Leading>
   FERRULE_INLINE decltype(auto) call(const F& f, Leading... leading) const {
-    return f(leading..., static_cast<const Slot<Positions, Ts>&>(*this).value...);
+    return must_be_marked_for_device(f, leading...,
+                                     static_cast<const Slot<Positions, Ts>&>(*this).value...);
   }
 
   template <class F>
@@ -29,9 +31,9 @@ struct PackOf<std::index_sequence<Positions...>, Ts...> : Slot<Positions, Ts>...
   }
 
   // Turns bound arguments into what a kernel receives.
-  FERRULE_INLINE auto open([[maybe_unused]] bool checked) const {
+  FERRULE_INLINE auto open([[maybe_unused]] Opening opening) const {
     return PackOf<std::index_sequence<Positions...>, typename Ts::Parameter...>{
-        {static_cast<const Slot<Positions, Ts>&>(*this).value.open(checked)}...};
+        {static_cast<const Slot<Positions, Ts>&>(*this).value.open(opening)}...};
   }
 };
 

@@ -54,8 +54,18 @@ class Pin {
   void* data_ = nullptr;
 };
 
-// Queues a copy of the first `bytes` of `from` to the start of `to`.
-void copy_prefix(Context& ctx, Storage* from, Storage* to, std::size_t bytes);
+// Queues a copy of the first `bytes` of `from` into `to`, at an offset.
+void copy_prefix(Context& ctx, Storage* from, Storage* to, std::size_t bytes,
+                 std::size_t offset = 0);
+
+// Waits for the contents, and copies just these bytes of them.
+void read_part(Storage* storage, void* to, std::size_t offset, std::size_t bytes);
+
+// Zero for no storage.
+std::size_t capacity_of(const Storage* storage);
+
+// Changes the bytes in use, within the capacity. New ones are zeros only with `zeroes`.
+void resize_in_place(Context& ctx, Storage* storage, std::size_t bytes, bool zeroes);
 
 // Changes whenever the contents may have.
 std::uint64_t version_of(const Storage* storage);
