@@ -14,7 +14,6 @@ constexpr Index side = 258;  // with a boundary cell at each end
 constexpr int steps = 200;
 constexpr double rate = 0.2;
 
-// A functor runs at full speed on the host too, whichever compiler builds it.
 struct Diffuse {
   FERRULE_INLINE void operator()(Index j, Index i, ConstField u, Field next) const {
     next(j, i) =
