@@ -3,13 +3,16 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 add_library(bench_support OBJECT harness.cpp matrices.cpp)
 target_link_libraries(bench_support PUBLIC ferrule::ferrule ferrule_warnings Eigen3::Eigen OpenMP::OpenMP_CXX)
 
-add_executable(ferrule_bench host.cpp main.cpp multigrid.cpp reading.cpp)
+add_executable(ferrule_bench host.cpp host_lambdas.cpp main.cpp multigrid.cpp reading.cpp
+                             simulations/plain_loops.cpp)
+ferrule_add_kernels(ferrule_bench host_kernels.cpp simulations/compare.cpp)
 target_link_libraries(ferrule_bench PRIVATE bench_support)
 cmake_path(SET data_folder NORMALIZE ${PROJECT_SOURCE_DIR}/../shared/data)
 set_source_files_properties(matrices.cpp PROPERTIES COMPILE_DEFINITIONS FERRULE_TEST_DATA="${data_folder}")
 # The host's peers get wide vectors and fused multiply-adds, as their users would give them.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  set_source_files_properties(host.cpp PROPERTIES COMPILE_OPTIONS "-march=x86-64-v3;-ffp-contract=fast")
+  set_source_files_properties(host.cpp simulations/plain_loops.cpp
+                              PROPERTIES COMPILE_OPTIONS "-march=x86-64-v3;-ffp-contract=fast")
 endif()
 
 option(FERRULE_BENCHMARK_PETSC "Compare with PETSc" ON)
@@ -30,7 +33,11 @@ if(FERRULE_MPI)
 endif()
 
 if(FERRULE_ACCELERATOR STREQUAL "cuda")
-  ferrule_add_kernels(ferrule_bench kernels.cpp reductions.cpp vendor_solvers.cpp)
+  ferrule_add_kernels(ferrule_bench kernels.cpp primitives.cpp reductions.cpp vendor_solvers.cpp)
+  add_library(cuda_twins OBJECT)
+  ferrule_add_kernels(cuda_twins simulations/cuda_twins.cpp)
+  set_target_properties(cuda_twins PROPERTIES FERRULE_ALLOW_FMA ON)
+  target_link_libraries(cuda_twins PRIVATE ferrule::ferrule ferrule_warnings)
   target_sources(ferrule_bench PRIVATE sparse.cpp)
-  target_link_libraries(ferrule_bench PRIVATE ferrule::vendor)
+  target_link_libraries(ferrule_bench PRIVATE cuda_twins ferrule::vendor)
 endif()

@@ -44,6 +44,8 @@ Vector random_vector(Index size, unsigned seed);
 // Each is one group of comparisons.
 void compare_reductions();
 void compare_kernels();
+void compare_primitives();
+void compare_simulations_on_gpu();
 void compare_products();
 void compare_cg();
 void compare_krylov();
@@ -52,6 +54,8 @@ void compare_scale();
 void compare_multigrid_on_gpu();
 void compare_multigrid_on_host();
 void compare_one_core();
+void compare_kernels_on_one_core();
+void compare_simulations_on_one_core();
 void compare_all_cores();
 void compare_crowded_cores();
 void compare_ranks();

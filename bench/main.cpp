@@ -19,6 +19,8 @@ constexpr Group groups[] = {
     {"amg", bench::compare_multigrid_on_gpu, true},
     {"reductions", bench::compare_reductions, true},
     {"kernels", bench::compare_kernels, true},
+    {"primitives", bench::compare_primitives, true},
+    {"simulations", bench::compare_simulations_on_gpu, true},
     {"products", bench::compare_products, true},
     {"cg", bench::compare_cg, true},
     {"krylov", bench::compare_krylov, true},
@@ -26,6 +28,8 @@ constexpr Group groups[] = {
     {"scale", bench::compare_scale, true},
 #endif
     {"core", bench::compare_one_core, false},
+    {"core-kernels", bench::compare_kernels_on_one_core, false},
+    {"core-simulations", bench::compare_simulations_on_one_core, false},
     {"cores", bench::compare_all_cores, false},
     {"crowded", bench::compare_crowded_cores, false},
     {"core-amg", bench::compare_multigrid_on_host, false},
