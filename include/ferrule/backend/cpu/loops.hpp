@@ -11,14 +11,21 @@
 #define FERRULE_INDEPENDENT_ITEMS
 #endif
 
-// Each loop is compiled for several instruction sets, so that one binary is fast on any x86-64.
-// Flattening brings the user's lambda and what it calls into that set too.
-#if defined(__x86_64__) && !FERRULE_DEVICE_PASS
-#define FERRULE_FOR_AVX2 __attribute__((flatten, target("avx2")))
-#define FERRULE_FOR_AVX512 \
-  __attribute__((flatten, target("avx2,avx512f,avx512vl,avx512dq,avx512bw")))
+// Inlines the user's lambda and all that it calls. g++ would not do that in a clone of the
+// function.
+#if defined(__clang__) || FERRULE_DEVICE_PASS
+#define FERRULE_FLATTEN __attribute__((flatten))
 #else
-#define FERRULE_FOR_AVX2 __attribute__((flatten))
+#define FERRULE_FLATTEN __attribute__((flatten, noclone))
+#endif
+
+// Each loop is compiled for several instruction sets, so that one binary is fast on any x86-64.
+#if defined(__x86_64__) && !FERRULE_DEVICE_PASS
+#define FERRULE_FOR_AVX2 FERRULE_FLATTEN __attribute__((target("avx2")))
+#define FERRULE_FOR_AVX512 \
+  FERRULE_FLATTEN __attribute__((target("avx2,avx512f,avx512vl,avx512dq,avx512bw")))
+#else
+#define FERRULE_FOR_AVX2 FERRULE_FLATTEN
 #endif
 
 namespace ferrule::detail {

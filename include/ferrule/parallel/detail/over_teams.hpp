@@ -7,6 +7,17 @@
 
 namespace ferrule::detail {
 
+struct AlignedBytes {
+  static constexpr std::align_val_t cache_line{64};
+  std::byte* data;
+
+  explicit AlignedBytes(Index bytes)
+      : data(static_cast<std::byte*>(operator new(bytes, cache_line))) {}
+  AlignedBytes(const AlignedBytes&) = delete;
+  AlignedBytes& operator=(const AlignedBytes&) = delete;
+  ~AlignedBytes() { operator delete(data, cache_line); }
+};
+
 template <class Kernel>
 struct OverTeams {
   using RunsTeams = void;
@@ -24,32 +35,31 @@ struct OverTeams {
     must_be_marked_for_device(kernel, Team(state), parameters...);
   }
 
+  // A CPU thread's teams take turns in one scratch.
   template <class Emit, class... Parameters>
   FERRULE_FORCE_INLINE void visit_run(Index first, Index teams, Index& k, const Emit& emit,
                                       Parameters&&... parameters) const {
-    LocalFunction<Kernel> function = HostFunction<Kernel>::of(kernel);
-    run_teams(function, first, teams, k, emit.checker, parameters...);
-  }
-
-  // A CPU thread's teams take turns in one scratch.
-  template <class Function, class... Parameters>
-  FERRULE_FORCE_INLINE void run_teams(const Function& function, Index first, Index teams, Index& k,
-                                      Checker* checker, Parameters&... parameters) const {
-    const auto run = [&](Index index, std::byte* scratch, Watch* watch) {
-      TeamState state{index, count, scratch, scratch_bytes, checker, watch};
-      function(Team(state), parameters...);
-    };
-    if (checker != nullptr) {
-      std::byte* scratch = checker->scratch();
-      const auto team = [&](Index index) { run(index, scratch, checker->watch(scratch)); };
-      for (; k < teams; ++k) checker->run_team(first + k, Callback::to(team));
+    if (emit.checker != nullptr) {
+      for (; k < teams; ++k) run_checked(*emit.checker, first + k, parameters...);
       return;
     }
-    constexpr std::align_val_t cache_line{64};
-    const auto release = [](void* data) { operator delete(data, cache_line); };
-    const std::unique_ptr<void, decltype(release)> scratch(operator new(scratch_bytes, cache_line),
-                                                           release);
-    for (; k < teams; ++k) run(first + k, static_cast<std::byte*>(scratch.get()), nullptr);
+    LocalFunction<Kernel> function = HostFunction<Kernel>::of(kernel);
+    const AlignedBytes scratch(scratch_bytes);
+    for (; k < teams; ++k) {
+      TeamState state{first + k, count, scratch.data, scratch_bytes};
+      function(Team(state), parameters...);
+    }
+  }
+
+  template <class... Parameters>
+  FERRULE_FORCE_INLINE void run_checked(Checker& checker, Index team,
+                                        Parameters&... parameters) const {
+    const auto run = [&](Index index) {
+      std::byte* scratch = checker.scratch();
+      TeamState state{index, count, scratch, scratch_bytes, &checker, checker.watch(scratch)};
+      HostFunction<Kernel>::of(kernel)(Team(state), parameters...);
+    };
+    checker.run_team(team, Callback::to(run));
   }
 };
 
