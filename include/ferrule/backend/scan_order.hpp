@@ -6,25 +6,27 @@
 
 #include <ferrule/portable/index.hpp>
 
-#if FERRULE_DEVICE_PASS
-#define FERRULE_UNROLL_EVERYWHERE FERRULE_UNROLL
-#elif defined(__NVCC__)
-#define FERRULE_UNROLL_EVERYWHERE
-#else
-#define FERRULE_UNROLL_EVERYWHERE _Pragma("GCC unroll 16")
-#endif
-
 namespace ferrule::detail {
 
+// Calls body(k) for each k below the count, unrolled by any compiler, so that the arrays which it
+// indexes stay in registers.
+template <int Count, class Body>
+FERRULE_INLINE void unrolled(const Body& body) {
+  if constexpr (Count > 0) {
+    unrolled<Count - 1>(body);
+    body(Count - 1);
+  }
+}
+
 // Leaves in v[k] the tree over the largest aligned block that ends at k, for each k below count.
-template <class T, int Chunk, class Combine>
+template <int Width = 1, class T, int Chunk, class Combine>
 FERRULE_INLINE void make_block_trees(T (&v)[Chunk], int count, const Combine& combine) {
-  FERRULE_UNROLL_EVERYWHERE
-  for (int width = 1; width < Chunk; width *= 2) {
-    FERRULE_UNROLL_EVERYWHERE
-    for (int k = 2 * width - 1; k < Chunk; k += 2 * width) {
-      if (k < count) v[k] = combine(v[k - width], v[k]);
-    }
+  if constexpr (Width < Chunk) {
+    unrolled<Chunk / (2 * Width)>([&](int block) {
+      const int k = (block + 1) * 2 * Width - 1;
+      if (k < count) v[k] = combine(v[k - Width], v[k]);
+    });
+    make_block_trees<2 * Width>(v, count, combine);
   }
 }
 
@@ -32,16 +34,15 @@ FERRULE_INLINE void make_block_trees(T (&v)[Chunk], int count, const Combine& co
 template <class T, int Chunk, class Combine>
 FERRULE_INLINE void make_prefixes(T (&v)[Chunk], int count, const T& before, bool is_first,
                                   const Combine& combine) {
-  FERRULE_UNROLL_EVERYWHERE
-  for (int k = 0; k < Chunk - 1; ++k) {
+  unrolled<Chunk - 1>([&](int k) {
     const int block_start = k & (k + 1);
-    if (k >= count) continue;
+    if (k >= count) return;
     if (block_start > 0) {
       v[k] = combine(v[block_start - 1], v[k]);
     } else if (!is_first) {
       v[k] = combine(before, v[k]);
     }
-  }
+  });
 }
 
 }  // namespace ferrule::detail

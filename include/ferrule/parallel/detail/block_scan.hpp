@@ -28,7 +28,7 @@ struct BlockTotal {
 template <class T, class Combine>
 struct ScanBlock {
   using IsScalarCode = void;
-  static constexpr int chunk = 8;
+  static constexpr int chunk = sizeof(T) <= 8 ? 16 : 4;
   Reduction<T, Combine> reduction;
   Index block_size;
   bool is_exclusive;
@@ -55,11 +55,14 @@ struct ScanBlock {
       // Any order gives these sums. The identity need not be zero, and is never added.
       const T identity = before;
       if (is_first) before = T{};
-      for (Index k = 0; k < count; ++k) {
+      const auto step = [&](Index k) {
         const T after = reduction.combine(before, in[k]);
         out[k] = IsExclusive ? before : after;
         before = after;
-      }
+      };
+      Index k = 0;
+      for (; k + chunk <= count; k += chunk) unrolled<chunk>([&](int j) { step(k + j); });
+      for (; k < count; ++k) step(k);
       if (IsExclusive && count > 0) out[0] = identity;
       return count > 0 ? before : identity;
     } else {
@@ -89,20 +92,18 @@ struct ScanBlock {
   }
 
   FERRULE_INLINE void load(T (&v)[chunk], const T* in, int count) const {
-    FERRULE_UNROLL_EVERYWHERE
-    for (int k = 0; k < chunk; ++k) v[k] = k < count ? in[k] : T{};
+    unrolled<chunk>([&](int k) { v[k] = k < count ? in[k] : T{}; });
     make_block_trees(v, count, reduction.combine);
   }
 
   template <bool IsExclusive>
   FERRULE_INLINE void store(T (&v)[chunk], T* out, int count, T& before, bool is_first) const {
     make_prefixes(v, count, before, is_first, reduction.combine);
-    FERRULE_UNROLL_EVERYWHERE
-    for (int k = 0; k < chunk; ++k) {
-      if (k >= count) continue;
+    unrolled<chunk>([&](int k) {
+      if (k >= count) return;
       out[k] = IsExclusive ? before : v[k];
       before = v[k];
-    }
+    });
   }
 };
 
