@@ -28,28 +28,32 @@ struct Select {
     static_assert(rank_of<Kernel, Span<const T>, typename Bound<Arguments>::Parameter...>() == 1,
                   "the kernel of copy_if takes an Index, a Span<const T> for the input, and then a "
                   "span for each further array");
+    // Otherwise a block's shared memory could not hold an element for each thread.
+    constexpr bool takes_one_pass = sizeof(T) <= 128;
 #if FERRULE_GPU_COMPILER
-    if (runs_gpu_kernels(ctx)) {
-      constexpr int tile_size = select_rows<T> * threads_per_block;
-      const Index items = larger<Index>(in.size(), 1);
-      const Index tiles = divide_up(items, tile_size);
-      const auto board = cleared_words(ctx, tiles > 1 ? Board::words_for<Index>(tiles) : 0);
-      Launch launch(ctx, {"copy_if", Place::here()});
-      using Keep = Call<Kernel, BoundSpan<const T>, Bound<Arguments>...>;
-      SelectWork<T, Keep> work{{keep, {{read(in).bind(launch)}, {arguments.bind(launch)}...}},
-                               read(in).bind(launch).data,
-                               in.size(),
-                               out.bind(launch).data,
-                               out.size(),
-                               (how.appends ? update(count) : write(count)).bind(launch).data,
-                               how,
-                               {board.bind(launch).data, tiles}};
-      GpuTask task{reinterpret_cast<const void*>(&select_kernel<T, Keep>), &work, items, 1, 0};
-      task.items_per_block = tile_size;
-      return launch.submit(task);
+    if constexpr (takes_one_pass) {
+      if (runs_gpu_kernels(ctx)) {
+        constexpr int tile_size = select_rows<T> * threads_per_block;
+        const Index items = larger<Index>(in.size(), 1);
+        const Index tiles = divide_up(items, tile_size);
+        const auto board = cleared_words(ctx, tiles > 1 ? Board::words_for<Index>(tiles) : 0);
+        Launch launch(ctx, {"copy_if", Place::here()});
+        using Keep = Call<Kernel, BoundSpan<const T>, Bound<Arguments>...>;
+        SelectWork<T, Keep> work{{keep, {{read(in).bind(launch)}, {arguments.bind(launch)}...}},
+                                 read(in).bind(launch).data,
+                                 in.size(),
+                                 out.bind(launch).data,
+                                 out.size(),
+                                 (how.appends ? update(count) : write(count)).bind(launch).data,
+                                 how,
+                                 {board.bind(launch).data, tiles}};
+        GpuTask task{reinterpret_cast<const void*>(&select_kernel<T, Keep>), &work, items, 1, 0};
+        task.items_per_block = tile_size;
+        return launch.submit(task);
+      }
     }
 #endif
-    select_in_blocks(ctx, in, out, count, how, keep, arguments...);
+    select_in_blocks<!takes_one_pass>(ctx, in, out, count, how, keep, arguments...);
   }
 };
 

@@ -46,7 +46,7 @@ class Transposer {
   }
 
  private:
-  using Stored = std::conditional_t<sizeof(T) % 8 == 0, WideWords<T>, Words<T>>;
+  using Stored = SharedWords<T>;
 
   __device__ static FERRULE_FORCE_INLINE Stored* memory() {
     __shared__ Stored items[threads_per_block * (Rows + 1)];

@@ -8,10 +8,13 @@
 
 namespace ferrule::detail {
 
-// The items of one thread.
+// The items of one thread. A block spends much of its life waiting for its prefix, so the speed
+// follows the bytes that a multiprocessor holds: here five blocks of 40 KB.
 template <class T>
-inline constexpr int select_rows = sizeof(T) <= 8    ? 16
-                                   : sizeof(T) <= 16 ? 4
+inline constexpr int select_rows = sizeof(T) <= 4    ? 40
+                                   : sizeof(T) <= 8  ? 20
+                                   : sizeof(T) <= 16 ? 8
+                                   : sizeof(T) <= 32 ? 4
                                                      : 1;
 
 template <class T, class Keep>
@@ -41,11 +44,48 @@ __device__ FERRULE_FORCE_INLINE auto vote(bool yes) {
 #endif
 }
 
-template <class T, class Keep>
-__global__ void __launch_bounds__(threads_per_block)
-    select_kernel(GpuGrid grid, SelectWork<T, Keep> work) {
+__device__ FERRULE_FORCE_INLINE int count_bits(unsigned bits) { return __popc(bits); }
+__device__ FERRULE_FORCE_INLINE int count_bits(unsigned long long bits) { return __popcll(bits); }
+
+// Packs the wavefront's kept items of a tile, and returns their number. Past the end of a tile that
+// is not whole, a thread repeats the last item: with no branch, all its loads are in flight.
+template <bool IsWhole, class T, class Keep, class Parameters>
+__device__ FERRULE_FORCE_INLINE int pack_kept(const SelectWork<T, Keep>& work,
+                                              const Parameters& parameters, Index first, int count,
+                                              SharedWords<T>* packed) {
   constexpr int rows = select_rows<T>;
-  constexpr int tile_size = rows * threads_per_block;
+  const int lane = static_cast<int>(threadIdx.x % lanes);
+  const int in_row = (static_cast<int>(threadIdx.x) - lane) * rows + lane;
+  // Half at a time, which leaves registers for more blocks.
+  constexpr int batch = (rows + 1) / 2;
+  int kept = 0;
+  FERRULE_DO_NOT_UNROLL
+  for (int start = in_row; start < in_row + rows * lanes; start += batch * lanes) {
+    SharedWords<T> values[batch];
+    bool keeps[batch];
+    FERRULE_UNROLL
+    for (int row = 0; row < batch; ++row) {
+      const int k = IsWhole ? start + row * lanes : smaller(start + row * lanes, count - 1);
+      const Index i = IsWhole ? first + start + Index{row} * lanes : first + k;
+      enter_item(k);
+      values[row] = SharedWords<T>::from(work.in[i]);
+      keeps[row] = parameters.call(work.keep.function, i) && k == start + row * lanes;
+    }
+    FERRULE_UNROLL
+    for (int row = 0; row < batch; ++row) {
+      const auto votes = vote(keeps[row]);
+      const auto below = votes & ((decltype(votes){1} << lane) - 1);
+      if (keeps[row]) packed[kept + count_bits(below)] = values[row];
+      kept += count_bits(votes);
+    }
+  }
+  return kept;
+}
+
+template <class T, class Keep>
+__global__ void FERRULE_RESIDENT(5) select_kernel(GpuGrid grid, SelectWork<T, Keep> work) {
+  constexpr int tile_size = select_rows<T> * threads_per_block;
+  __shared__ SharedWords<T> kept_in_block[tile_size];
   const Index tile = grid.begin / tile_size + blockIdx.x;
   const Index first = tile * tile_size;
   enter_block(grid.header, first);
@@ -54,40 +94,23 @@ __global__ void __launch_bounds__(threads_per_block)
   const auto parameters = work.keep.arguments.open({});
   if (!runs) return;
   const int count = static_cast<int>(smaller<Index>(tile_size, work.size - first));
-  const int lane = static_cast<int>(threadIdx.x % lanes);
-  const int in_row = (static_cast<int>(threadIdx.x) - lane) * rows + lane;
-
-  // Past the end, a thread repeats the last item. With no branch, all its loads are in flight.
-  Words<T> values[rows];
-  unsigned kept = 0;
-  FERRULE_UNROLL
-  for (int row = 0; row < rows && count > 0; ++row) {
-    const int k = smaller(in_row + row * lanes, count - 1);
-    enter_item(k);
-    values[row] = Words<T>::from(work.in[first + k]);
-    const bool keeps = static_cast<bool>(parameters.call(work.keep.function, first + k));
-    kept |= unsigned{keeps && k == in_row + row * lanes} << row;
-  }
-  int own = __popc(kept);
-  FERRULE_UNROLL
-  for (int d = 1; d < lanes; d *= 2) own += swap_lanes(own, d);
+  SharedWords<T>* packed = kept_in_block + Index{threadIdx.x / lanes} * lanes * select_rows<T>;
+  const int kept = count == tile_size ? pack_kept<true>(work, parameters, first, count, packed)
+                   : count > 0        ? pack_kept<false>(work, parameters, first, count, packed)
+                                      : 0;
 
   // Only the first wavefront reads the count, and the last cannot write it until that has.
   const Index start = tile == 0 && threadIdx.x < lanes && work.how.appends ? *work.count : 0;
   if (start < 0) fail_to_fit();
-  Index next = start + prefix_of_wavefront(work.board, tile, start + own, threads_per_block / lanes,
-                                           Index{0}, AddCounts{});
-  FERRULE_UNROLL
-  for (int row = 0; row < rows; ++row) {
-    const bool keeps = (kept >> row & 1) != 0;
-    const auto votes = vote(keeps);
-    const Index place = next + __popcll(votes & ((decltype(votes){1} << lane) - 1));
-    if (keeps && place < work.room) work.out[place] = values[row].value();
-    next += __popcll(votes);
-  }
+  const Index next = start + prefix_of_wavefront(work.board, tile, start + kept,
+                                                 threads_per_block / lanes, Index{0}, AddCounts{});
+  const int fitting = static_cast<int>(larger<Index>(smaller<Index>(kept, work.room - next), 0));
+  T* out = work.out + next;
+  for (int k = static_cast<int>(threadIdx.x % lanes); k < fitting; k += lanes)
+    out[k] = packed[k].value();
   if (tile + 1 == work.board.tiles && threadIdx.x == threads_per_block - 1) {
     enter_item(count);
-    end_selection(work.how, next, work.room, *work.count);
+    end_selection(work.how, next + kept, work.room, *work.count);
   }
 }
 

@@ -33,6 +33,10 @@ struct Words {
 template <class Value>
 using WideWords = Words<Value, unsigned long long>;
 
+// The widest words that waste little room.
+template <class Value>
+using SharedWords = std::conditional_t<sizeof(Value) % 8 == 0, WideWords<Value>, Words<Value>>;
+
 template <class Value>
 __device__ FERRULE_FORCE_INLINE Value swap_lanes(const Value& value, int distance) {
   auto words = Words<Value>::from(value);

@@ -64,7 +64,7 @@ struct CopyMarked {
 
 inline namespace FERRULE_COMPILER_NAMESPACE {
 
-template <class T, class Kernel, class... Arguments>
+template <bool ForGpu, class T, class Kernel, class... Arguments>
 void select_in_blocks(Context& ctx, const Array<T>& in, const Access<T>& out, Scalar<Index>& count,
                       Selection how, const Kernel& keep, const Arguments&... arguments) {
   const Index block_size = block_size_for(ctx, in.size(), no_index);
@@ -72,16 +72,16 @@ void select_in_blocks(Context& ctx, const Array<T>& in, const Access<T>& out, Sc
   const Index first_mark = blocks.end * Index{sizeof(Index)};
   const Interval marks(first_mark, first_mark + in.size());
   const ScratchPieces scratch(ctx, marks.end);
-  for_each_if<false>(ctx, {in.size(), "copy_if"}, scratch.first_piece<bool>(marks), read(in),
-                     arguments..., MarkKept<Kernel>{keep});
-  for_each_if<false>(ctx, {blocks, "copy_if: count"}, scratch.piece<const bool>(marks),
-                     scratch.piece<Index>(blocks), CountMarks{block_size});
-  for_each_if<false>(ctx, {Interval(in.size(), in.size() + 1), "copy_if: place"},
-                     scratch.piece<Index>(blocks), how.appends ? update(count) : write(count),
-                     PlaceBlocks{how, out.size()});
-  for_each_if<false>(ctx, {blocks, "copy_if: copy"}, scratch.piece<const bool>(marks),
-                     scratch.piece<const Index>(blocks), read(count), read(in), out,
-                     CopyMarked<T>{block_size});
+  for_each_if<ForGpu>(ctx, {in.size(), "copy_if"}, scratch.first_piece<bool>(marks), read(in),
+                      arguments..., MarkKept<Kernel>{keep});
+  for_each_if<ForGpu>(ctx, {blocks, "copy_if: count"}, scratch.piece<const bool>(marks),
+                      scratch.piece<Index>(blocks), CountMarks{block_size});
+  for_each_if<ForGpu>(ctx, {Interval(in.size(), in.size() + 1), "copy_if: place"},
+                      scratch.piece<Index>(blocks), how.appends ? update(count) : write(count),
+                      PlaceBlocks{how, out.size()});
+  for_each_if<ForGpu>(ctx, {blocks, "copy_if: copy"}, scratch.piece<const bool>(marks),
+                      scratch.piece<const Index>(blocks), read(count), read(in), out,
+                      CopyMarked<T>{block_size});
 }
 
 }  // namespace FERRULE_COMPILER_NAMESPACE
