@@ -64,8 +64,13 @@ struct Contest {
            times[1][turns / 2]});
   }
 
-  void compare_plasma(int side, int particles_per_cell) const {
+  // Particles start in the order of their cells, and after a long run are in none.
+  void compare_plasma(int side, int particles_per_cell, bool is_mixed) const {
     plasma::Simulation ours(ctx, {}, side, particles_per_cell);
+    if (is_mixed) {
+      Vector keys = random_vector(ours.x.size(), 1);
+      fr::sort(ctx, keys, ours.x, ours.y, ours.vx, ours.vy);
+    }
     PeerMemory memory(ctx);
     PlasmaState state{ours.slab,
                       static_cast<int>(ours.x.size()),
@@ -75,9 +80,11 @@ struct Contest {
                       memory.take(ours.vy.clone(ctx)),
                       memory.take(ours.field.clone(ctx)),
                       memory.take(ours.field.clone(ctx))};
-    run("particle-in-cell", state.particles, [&] { ours.step(ctx); }, state);
-    require_agreement(ctx, "the field", Vector(ours.field.clone(ctx)),
-                      Vector(memory.read_back(state.field, ours.field.size())), 1e-9);
+    run(
+        is_mixed ? "plasma, mixed" : "plasma, sorted", state.particles, [&] { ours.step(ctx); },
+        state);
+    require_agreement(ctx, "the field", Vector(ours.own_field()),
+                      Vector(memory.read_back(state.field, ours.slab.size())), 1e-9);
   }
 
   void compare_liquid(Index side) const {
@@ -124,7 +131,7 @@ void compare_simulations_on_gpu() {
   fr::Context ctx("cuda");
   begin_table(ctx, "a step of each simulation");
   const Contest contest{ctx, true};
-  contest.compare_plasma(1024, 16);
+  for (const bool is_mixed : {false, true}) contest.compare_plasma(1024, 16, is_mixed);
   contest.compare_liquid(100);
   contest.compare_elements(100'000);
 }
@@ -133,7 +140,7 @@ void compare_simulations_on_one_core() {
   fr::Context ctx("host", {.threads = 1});
   begin_table(ctx, "a step of each simulation, on one core");
   const Contest contest{ctx, false};
-  contest.compare_plasma(512, 16);
+  for (const bool is_mixed : {false, true}) contest.compare_plasma(512, 16, is_mixed);
   contest.compare_liquid(32);
   contest.compare_elements(10'000);
 }

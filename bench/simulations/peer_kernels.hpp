@@ -31,8 +31,12 @@ FERRULE_INLINE void push_particle(const PlasmaState& s, int p, const Add& add) {
   }
   s.vx[p] = vx -= plasma::time_step * ex;
   s.vy[p] = vy -= plasma::time_step * ey;
-  s.x[p] = s.slab.wrapped(x + plasma::time_step * vx);
-  s.y[p] = s.slab.wrapped(y + plasma::time_step * vy);
+  const auto wrapped = [side](double at) {
+    if (at < 0) at += side;
+    return at < side ? at : at - side;
+  };
+  s.x[p] = wrapped(x + plasma::time_step * vx);
+  s.y[p] = wrapped(y + plasma::time_step * vy);
   for (int n = 0; n < 4; ++n) {
     add(s.current + nodes[n], weights[n] * vx);
     add(s.current + nodes[n] + 1, weights[n] * vy);

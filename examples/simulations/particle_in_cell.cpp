@@ -27,17 +27,18 @@ plasma::Simulation simulate(fr::Context& ctx, const fr::Communicator& ranks) {
 bool run(const fr::Communicator& world) {
   std::vector<double> whole;
   const bool repeats = has_same_bits_everywhere(
-      [&](fr::Context& ctx) { return whole = simulate(ctx, {}).field.to_host(); });
+      [&](fr::Context& ctx) { return whole = simulate(ctx, {}).own_field(); });
 
   fr::Context ctx = world.make_context();
   const plasma::Simulation own = simulate(ctx, world);
   const bool matches = std::ranges::equal(
-      own.field.to_host(), std::span(whole).subspan(own.layout.first(), own.layout.local_size()));
+      own.own_field(),
+      std::span(whole).subspan(own.rows.first() * own.slab.width(), own.slab.size()));
 
   const fr::Box nodes(own.slab.rows, side);
   const double total = fr::sum(
       ctx, {nodes, fr::Layout::from_local_size(world, nodes.size())},
-      fr::view<2>(read(own.field), own.slab.rows, side),
+      fr::view<2>(read(own.field, own.slab.size()), own.slab.rows, side),
       FERRULE_LAMBDA(Index j, Index i, fr::View<const double[2], 2> e) { return e(j, i, 1); });
   const double mean = total / (side * side);
   const double expected = plasma::drift_speed * std::sin(steps * plasma::time_step);

@@ -10,6 +10,8 @@ namespace spectral {
 
 namespace fr = ferrule;
 using fr::Index;
+using In = fr::Span<const double>;
+using Out = fr::Span<double>;
 
 inline constexpr int p = 5;
 inline constexpr int plane = p * p;
@@ -47,13 +49,12 @@ struct Laplacian {
     double at[p];
   };
 
-  FERRULE_INLINE static Line load(fr::Span<const double> block, Index first, Index stride) {
+  FERRULE_INLINE static Line load(In block, Index first, Index stride) {
     return {{block[first], block[first + stride], block[first + 2 * stride],
              block[first + 3 * stride], block[first + 4 * stride]}};
   }
 
-  FERRULE_INLINE static void store(const Line& line, fr::Span<double> block, Index first,
-                                   Index stride) {
+  FERRULE_INLINE static void store(const Line& line, Out block, Index first, Index stride) {
     for (int k = 0; k < p; ++k) block[first + k * stride] = line.at[k];
   }
 
@@ -68,40 +69,41 @@ struct Laplacian {
     return {{row(0), row(1), row(2), row(3), row(4)}};
   }
 
-  FERRULE_INLINE void operator()(fr::Team team, fr::View<const double[factors][p][plane], 1> g,
+  // Each of the three along its own axis.
+  template <bool Transposed>
+  FERRULE_INLINE void differentiate_all(fr::Team team, In from_x, In from_y, In from_z, Out x,
+                                        Out y, Out z) const {
+    team.for_each(plane, [&](Index n) {
+      store(differentiate<Transposed>(load(from_x, n * p, 1)), x, n * p, 1);
+      store(differentiate<Transposed>(load(from_z, n, plane)), z, n, plane);
+    });
+    team.for_each(p, p, [&](Index k, Index i) {
+      store(differentiate<Transposed>(load(from_y, k * plane + i, p)), y, k * plane + i, p);
+    });
+  }
+
+  FERRULE_INLINE void operator()(fr::Team team, fr::View<const double[factors][points], 1> g,
                                  fr::View<const double[points], 1> u,
                                  fr::View<double[points], 1> v) const {
     const Index e = team.index();
-    const fr::Span<double> x = team.scratch<double>(points);
-    const fr::Span<double> y = team.scratch<double>(points);
-    const fr::Span<double> z = team.scratch<double>(points);
+    const In own = u[e].span();
+    const Out x = team.scratch<double>(points);
+    const Out y = team.scratch<double>(points);
+    const Out z = team.scratch<double>(points);
 
-    team.for_each(plane, [&](Index n) { store(load(u[e].span(), n, plane), z, n, plane); });
-    team.for_each(p, p, [&](Index k, Index n) {
-      store(differentiate<false>(load(z, k * plane + n * p, 1)), x, k * plane + n * p, 1);
-      store(differentiate<false>(load(z, k * plane + n, p)), y, k * plane + n, p);
+    differentiate_all<false>(team, own, own, own, x, y, z);
+    team.for_each(points, [&](Index n) {
+      const double dx = x[n];
+      const double dy = y[n];
+      const double dz = z[n];
+      const double xy = g(e, 1, n);
+      const double xz = g(e, 2, n);
+      const double yz = g(e, 4, n);
+      x[n] = g(e, 0, n) * dx + xy * dy + xz * dz;
+      y[n] = xy * dx + g(e, 3, n) * dy + yz * dz;
+      z[n] = xz * dx + yz * dy + g(e, 5, n) * dz;
     });
-    team.for_each(plane, [&](Index n) {
-      Line dz = differentiate<false>(load(z, n, plane));
-      const auto apply_geometry = [&](int k) {
-        const Index at = Index{k} * plane + n;
-        const double dx = x[at];
-        const double dy = y[at];
-        const double xy = g(e, 1, k, n);
-        const double xz = g(e, 2, k, n);
-        const double yz = g(e, 4, k, n);
-        x[at] = g(e, 0, k, n) * dx + xy * dy + xz * dz.at[k];
-        y[at] = xy * dx + g(e, 3, k, n) * dy + yz * dz.at[k];
-        return xz * dx + yz * dy + g(e, 5, k, n) * dz.at[k];
-      };
-      dz = {{apply_geometry(0), apply_geometry(1), apply_geometry(2), apply_geometry(3),
-             apply_geometry(4)}};
-      store(differentiate<true>(dz), z, n, plane);
-    });
-    team.for_each(p, p, [&](Index k, Index n) {
-      store(differentiate<true>(load(x, k * plane + n * p, 1)), x, k * plane + n * p, 1);
-      store(differentiate<true>(load(y, k * plane + n, p)), y, k * plane + n, p);
-    });
+    differentiate_all<true>(team, x, y, z, x, y, z);
     team.for_each(points, [&](Index n) { v(e, n) = x[n] + y[n] + z[n]; });
   }
 };
@@ -112,7 +114,7 @@ inline void apply_laplacian(fr::Context& ctx, const fr::Array<double>& geometry,
   const Index elements = u.size() / points;
   fr::for_each_team(
       ctx, fr::Teams(elements, fr::scratch<double>(Index{3} * points), "laplacian").width(plane),
-      fr::view<factors, p, plane>(read(geometry), elements), fr::view<points>(read(u), elements),
+      fr::view<factors, points>(read(geometry), elements), fr::view<points>(read(u), elements),
       fr::view<points>(write(v), elements), Laplacian{gauss_lobatto()});
 }
 
