@@ -30,7 +30,8 @@ constexpr bool copies_output(TypeList<Taken...> /*taken*/, TypeList<Given...> /*
   const bool is_copy[] = {false, !std::is_reference_v<Taken>...};
   const bool is_output[] = {
       false, (std::is_reference_v<Given> && !std::is_const_v<std::remove_reference_t<Given>>)...};
-  for (int given = sizeof...(Given), taken = sizeof...(Taken); given > 0 && taken > 0; --given, --taken) {
+  for (int given = sizeof...(Given), taken = sizeof...(Taken); given > 0 && taken > 0;
+       --given, --taken) {
     if (is_output[given] && is_copy[taken]) return true;
   }
   return false;
