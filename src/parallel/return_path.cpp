@@ -19,7 +19,7 @@ void ReturnPath::make_route(Context& ctx, const Layout& layout) {
   const auto arrived = exchange.run(ctx, Array<Index>(indices_)).on_host();
   std::vector<Position> order(arrived.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](Position k) { return arrived[k]; });
+  std::ranges::sort(order, {}, [&](Position k) { return std::pair(arrived[k], k); });
   std::vector<Position> targets;
   std::vector<Position> starts;
   for (Position k = 0; k < std::ssize(order); ++k) {
