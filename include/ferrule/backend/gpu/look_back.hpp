@@ -120,7 +120,8 @@ __device__ FERRULE_FORCE_INLINE Value prefix_of_wavefront(const Board& board, In
   Value prefix = tile > 0 ? earlier[0].value() : identity;
   if (wavefront > whole) return prefix;
   FERRULE_DO_NOT_UNROLL
-  for (int k = 1; k < __popcll(tile); ++k) prefix = combine(prefix, earlier[k].value());
+  for (int k = 1; k < static_cast<int>(__popcll(tile)); ++k)
+    prefix = combine(prefix, earlier[k].value());
   FERRULE_UNROLL
   for (int d = wavefronts / 2; d > 0; d /= 2) {
     if ((wavefront & d) == 0) continue;
