@@ -3,6 +3,7 @@
 
 #include "peer_kernels.hpp"
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): offsets fit 32 bits
 namespace bench::cuda {
 namespace {
 
@@ -40,8 +41,8 @@ constexpr int elements_per_block = 5;
 __global__ void __launch_bounds__(elements_per_block* spectral::plane) laplacian(ElementState s) {
   __shared__ double planes[3][elements_per_block][p][p];
   __shared__ double d[p][p];
-  const unsigned i = threadIdx.x;
-  const unsigned j = threadIdx.y;
+  const int i = static_cast<int>(threadIdx.x);
+  const int j = static_cast<int>(threadIdx.y);
   const int e =
       min(static_cast<int>(blockIdx.x * elements_per_block + threadIdx.z), s.elements - 1);
   auto& layer = planes[0][threadIdx.z];
@@ -117,3 +118,4 @@ void step(ferrule::Context& ctx, ElementState& s) {
 }
 
 }  // namespace bench::cuda
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -25,6 +25,7 @@ namespace ferrule::detail {
 template <class Kernel>
 struct HostFunction {
   using Type = Kernel;
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the kernel is in its task
   static FERRULE_FORCE_INLINE const Type& of(const Kernel& kernel) { return kernel; }
 };
 

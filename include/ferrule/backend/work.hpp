@@ -69,6 +69,15 @@ concept RunVisitor = requires { typename Function::VisitsRuns; };
 template <class Function>
 concept KernelWrapper = requires { typename Function::WrapsKernel; };
 
+template <class Function>
+constexpr bool is_scalar_code() {
+  if constexpr (KernelWrapper<Function>) {
+    return is_scalar_code<decltype(Function::kernel)>();
+  } else {
+    return ScalarCode<Function>;
+  }
+}
+
 // Each of its items is a team, and it takes the team's scratch after the index.
 template <class Function>
 concept TeamRunner = requires { typename Function::RunsTeams; };

@@ -59,12 +59,10 @@ class Team {
   template <class Body>
   FERRULE_INLINE void for_each(Index size, const Body& body) const {
     const auto item = [&](Index k) { detail::must_be_marked_for_device(body, +k); };
-    if (state_->is_in_loop) {
-      for (Index k = 0; k < size; ++k) item(k);
-    } else {
-      const Loop loop(*state_, size);
-      share(detail::larger<Index>(size, 0), item);
-    }
+    const Loop loop(*state_, size);
+    if (is_shared(loop)) return share(detail::larger<Index>(size, 0), item);
+    FERRULE_INDEPENDENT_ITEMS
+    for (Index k = 0; k < size; ++k) item(k);
   }
 
   /// The same with body(j, i) or body(k, j, i), where i runs fastest.
@@ -77,19 +75,17 @@ class Team {
   template <class Body>
   FERRULE_INLINE void for_each(Index nk, Index nj, Index ni, const Body& body) const {
     const Index size = nk > 0 && nj > 0 && ni > 0 ? nk * nj * ni : 0;
-#if !FERRULE_DEVICE_PASS
-    if (state_->checker == nullptr && !state_->is_in_loop) {
-      const Loop loop(*state_, size);
+    const Loop loop(*state_, size);
+    if (!is_shared(loop)) {
       for (Index k = 0; k < nk; ++k) {
         for (Index j = 0; j < nj; ++j) {
           FERRULE_INDEPENDENT_ITEMS
-          for (Index i = 0; i < ni; ++i) body(+k, +j, +i);
+          for (Index i = 0; i < ni; ++i) detail::must_be_marked_for_device(body, +k, +j, +i);
         }
       }
       return;
     }
-#endif
-    for_each(size, [&](Index item) {
+    share(size, [&](Index item) {
       const unsigned line = static_cast<unsigned>(item) / static_cast<unsigned>(ni);
       const unsigned k = nk == 1 ? 0 : line / static_cast<unsigned>(nj);
       const unsigned j = line - k * static_cast<unsigned>(nj);
@@ -116,10 +112,9 @@ class Team {
     const auto value_of = [&](Index k) -> Value {
       return detail::term_as<Value>(detail::must_be_marked_for_device(term, +k), k);
     };
-    if (state_->is_in_loop)
-      return detail::serial_tree<Value, 32>(size, value_of, reduction.combine);
     const Loop loop(*state_, size);
-    return share_tree<Value>(size, value_of, reduction.combine);
+    if (is_shared(loop)) return share_tree<Value>(size, value_of, reduction.combine);
+    return detail::serial_tree<Value, 32>(size, value_of, reduction.combine);
   }
 
   /// `reduce` with `+`, in the type of the terms. A sum of `bool` is an `Index`.
@@ -173,42 +168,42 @@ class Team {
   // Marks the team as being in a loop.
   struct Loop {
     detail::TeamState& state;
+    bool is_nested;
 
-    FERRULE_INLINE Loop(detail::TeamState& of_team, Index size) : state(of_team) {
+    FERRULE_INLINE Loop(detail::TeamState& of_team, Index size)
+        : state(of_team), is_nested(of_team.is_in_loop) {
       if (size > INT32_MAX) FERRULE_THROW("a team's loop has too many items");
       state.is_in_loop = true;
     }
     Loop(const Loop&) = delete;
     Loop& operator=(const Loop&) = delete;
-    FERRULE_INLINE ~Loop() { state.is_in_loop = false; }
+    FERRULE_INLINE ~Loop() { state.is_in_loop = is_nested; }
   };
 
+  // Only a GPU's block has members, and `sim`, which acts as if it had.
+  FERRULE_INLINE bool is_shared(const Loop& loop) const {
+    return !loop.is_nested &&
+           (FERRULE_DEVICE_PASS ? FERRULE_GPU_COMPILER == 1 : state_->checker != nullptr);
+  }
+
   template <class Item>
-  FERRULE_INLINE void share(Index size, const Item& item) const {
-#if FERRULE_DEVICE_PASS && FERRULE_GPU_COMPILER
-    detail::share_loop(static_cast<unsigned>(size), item);
-#else
+  FERRULE_INLINE void share([[maybe_unused]] Index size, [[maybe_unused]] const Item& item) const {
 #if !FERRULE_DEVICE_PASS
-    if (state_->checker != nullptr)
-      return state_->checker->run_members(size, detail::Callback::to(item));
-#endif
-    FERRULE_INDEPENDENT_ITEMS
-    for (Index k = 0; k < size; ++k) item(k);
+    state_->checker->run_members(size, detail::Callback::to(item));
+#elif FERRULE_GPU_COMPILER
+    detail::share_loop(static_cast<unsigned>(size), item);
 #endif
   }
 
   template <class Value, class Term, class Combine>
   FERRULE_INLINE Value share_tree(Index size, const Term& term, const Combine& combine) const {
-#if FERRULE_DEVICE_PASS && FERRULE_GPU_COMPILER
+#if !FERRULE_DEVICE_PASS
+    const auto terms = std::make_unique<Value[]>(size);
+    share(size, [&](Index k) { terms[k] = term(k); });
+    return detail::serial_tree<Value, 32>(size, [&](Index k) { return terms[k]; }, combine);
+#elif FERRULE_GPU_COMPILER
     return detail::share_tree<Value>(static_cast<unsigned>(size), term, combine);
 #else
-#if !FERRULE_DEVICE_PASS
-    if (state_->checker != nullptr) {
-      const auto terms = std::make_unique<Value[]>(size);
-      share(size, [&](Index k) { terms[k] = term(k); });
-      return detail::serial_tree<Value, 32>(size, [&](Index k) { return terms[k]; }, combine);
-    }
-#endif
     return detail::serial_tree<Value, 32>(size, term, combine);
 #endif
   }

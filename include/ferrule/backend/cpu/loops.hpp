@@ -104,7 +104,7 @@ struct Variants {
   static void run(const Task& task, Index begin, Index end, void* value, const RunMode& mode) {
     if (mode.variant == Variant::baseline) return task.run_items(begin, end, value, mode.opening);
 #ifdef FERRULE_FOR_AVX512
-    if constexpr (!ScalarCode<Function>) {
+    if constexpr (!is_scalar_code<Function>()) {
       if (mode.variant == Variant::avx512)
         return avx512(task, begin, end, value, mode.opening.is_serial);
     }

@@ -88,7 +88,7 @@ __device__ FERRULE_FORCE_INLINE void scan_tile(const ScanWork<T, Combine>& work,
   T v[rows];
   FERRULE_UNROLL
   for (int row = 0; row < rows; ++row)
-    v[row] = IsWhole || in_row + row * lanes < count ? in[row * lanes] : T{};
+    v[row] = IsWhole || in_row + row * lanes < count ? in[Index{row} * lanes] : T{};
   Transposer<T, rows>::template turn<true>(v);
 
   const int own_count = IsWhole ? rows : count - thread * rows;
@@ -113,7 +113,7 @@ __device__ FERRULE_FORCE_INLINE void scan_tile(const ScanWork<T, Combine>& work,
     if (row == 0 && first == 0 && !work.is_exclusive) {
       // There is no item before the first.
     } else if (IsWhole || position < count + (work.is_exclusive ? 0 : 1)) {
-      out[row * lanes] = v[row];
+      out[Index{row} * lanes] = v[row];
     }
     if (!IsWhole && position == count && work.total != nullptr) *work.total = v[row];
   }

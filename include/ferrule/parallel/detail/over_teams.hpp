@@ -51,9 +51,10 @@ struct OverTeams {
     }
   }
 
+  // Out of line, so that the vector forms do not take in a copy of the kernel only to drop it.
   template <class... Parameters>
-  FERRULE_FORCE_INLINE void run_checked(Checker& checker, Index team,
-                                        Parameters&... parameters) const {
+  FERRULE_NO_INLINE void run_checked(Checker& checker, Index team,
+                                     Parameters&... parameters) const {
     const auto run = [&](Index index) {
       std::byte* scratch = checker.scratch();
       TeamState state{index, count, scratch, scratch_bytes, &checker, checker.watch(scratch)};
