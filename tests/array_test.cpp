@@ -308,9 +308,10 @@ TEST(Sim, PoisonsWhatAKernelPromisedToWrite) {
 TEST(Sim, RunsWorkAsLateAsItMay) {
   fr::Context ctx("sim");
   fr::Array<int> x(1);
-  int runs = 0;
-  fr::for_each(ctx, 1, write(x), [&](Index, fr::Span<int> v) { v[0] = ++runs; });
-  fr::for_each(ctx, 1, [&](Index) { ++runs; });
+  static int runs = 0;  // which a kernel need not capture
+  runs = 0;
+  fr::for_each(ctx, 1, write(x), [](Index, fr::Span<int> v) { v[0] = ++runs; });
+  fr::for_each(ctx, 1, [](Index) { ++runs; });
   EXPECT_EQ(runs, 0);
   EXPECT_EQ(x.to_host()[0], 1);
   EXPECT_EQ(runs, 1);

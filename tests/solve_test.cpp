@@ -323,6 +323,7 @@ TEST(Solve, SurvivesEachFailedAllocationAndLaunchWithNoLeak) {
     return fr::Device("sim").counters().bytes_in_use + fr::Device("host").counters().bytes_in_use;
   };
   fr::Context ctx("sim");
+  attempt(ctx, Method::cg);  // the context keeps its scratch
   const Index before = bytes_in_use();
   const auto expect_no_leak = [&] {
     ctx.synchronize();

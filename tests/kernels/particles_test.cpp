@@ -44,7 +44,7 @@ std::vector<T> counting(Index n) {
 
 DEVICE_TEST(Scan, KeepsItsOrderAndGivesItsTotalInAGraph) {
   std::vector<Index> sizes = support::sizes_around_blocks(1 << 14);
-  sizes.insert(sizes.end(), {3 * 4096, 7 * 4096 + 600, 300'001});
+  sizes.insert(sizes.end(), {12'288, 29'272, 300'001});
   for (const Index n : sizes) {
     check_scans(ctx, fr::Reduction{std::uint64_t{5}, Mix{}}, counting<std::uint64_t>(n));
     check_scans(ctx, fr::Reduction{std::uint8_t{9}, fr::Plus{}}, counting<std::uint8_t>(n));
@@ -55,7 +55,7 @@ DEVICE_TEST(Large, AScanOfThreeLevelsOfTiles) {
   fr::Context threads("host", {.threads = 4});
   for (fr::Context* on : {&ctx, &threads}) {
     check_scans(*on, fr::Reduction{std::uint64_t{5}, Mix{}},
-                counting<std::uint64_t>((1024 + 35) * 4096 + 77));
+                counting<std::uint64_t>(Index{1024 + 35} * 4096 + 77));
   }
 }
 

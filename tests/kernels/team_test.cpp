@@ -25,9 +25,9 @@ DEVICE_TEST(Team, SumsItsScratch) {
         const double energy = team.sum(points, [&](fr::Index k) { return local[k] * local[k]; });
         team.once([&] { v[team.index()] = energy; });
       });
-  std::vector<double> expected;
+  std::vector<double> expected(elements);
   for (Index e = 0; e < elements; ++e)
-    expected.push_back(support::tree(e * 125, 125, [&](Index k) { return values[k] * values[k]; }));
+    expected[e] = support::tree(e * 125, 125, [&](Index k) { return values[k] * values[k]; });
   EXPECT_TRUE(same_bits(energies.to_host(), expected));
 }
 
