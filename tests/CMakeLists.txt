@@ -15,7 +15,7 @@ file(GLOB kernel_tests CONFIGURE_DEPENDS kernels/*_test.cpp)
 set_source_files_properties(${plain_tests} PROPERTIES COMPILE_OPTIONS -O0)
 add_executable(ferrule_tests ${plain_tests})
 ferrule_add_kernels(ferrule_tests ${kernel_tests})
-target_include_directories(ferrule_tests PRIVATE .)
+target_include_directories(ferrule_tests PRIVATE . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(ferrule_tests PRIVATE test_support nlohmann_json::nlohmann_json)
 # In shards, so that ctest can run them side by side.
 foreach(shard RANGE 7)
