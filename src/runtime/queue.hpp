@@ -135,6 +135,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
   // Orders later work after `ticket` of another queue of the same device.
   virtual void order_after(Queue& other, Ticket ticket) = 0;
 
+  // For the host's own work on behalf of this queue.
+  virtual int host_threads() const { return threads_of(nullptr); }
   // Up to this many cheap items, one pass on one thread beats two passes on all.
   virtual Index most_serial_items() const { return 64; }
 

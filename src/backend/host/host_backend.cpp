@@ -8,9 +8,9 @@
 
 #include "backend/cpu/cpu_queue.hpp"
 #include "runtime/buffer.hpp"
-#include "runtime/environment.hpp"
 #include "runtime/fork.hpp"
 #include "runtime/format_text.hpp"
+#include "runtime/instruction_set.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -44,19 +44,6 @@ class JoinCost {
   float latest_ = 0;
 };
 
-// FERRULE_SIMD can hold the choice down, to compare them.
-Variant best_variant() {
-#if defined(__x86_64__)
-  const std::string_view limit = environment_value("FERRULE_SIMD");
-  if (limit == "baseline" || !__builtin_cpu_supports("avx2")) return Variant::baseline;
-  const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
-  return has_avx512 && limit != "avx2" ? Variant::avx512 : Variant::avx2;
-#else
-  return Variant::avx2;  // stands for the one vectorised variant
-#endif
-}
-
 class HostQueue final : public CpuQueue {
  public:
   HostQueue(Backend& backend, int threads) : CpuQueue(backend), threads_(threads) {}
@@ -75,8 +62,9 @@ class HostQueue final : public CpuQueue {
     });
   }
 
+  int host_threads() const override { return usable_threads(threads_); }
   Index most_serial_items() const override {
-    return usable_threads(threads_) > 2 ? Index{1} << 15 : no_index;
+    return host_threads() > 2 ? Index{1} << 15 : no_index;
   }
 
  private:
