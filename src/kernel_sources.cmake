@@ -3,6 +3,7 @@
 # A new preconditioner needs no line here.
 file(GLOB_RECURSE precond_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} precond/*.cpp)
 list(FILTER precond_sources EXCLUDE REGEX "/(amg|hierarchy|kinds|option_list|preconditioner).cpp$")
+list(FILTER precond_sources EXCLUDE REGEX "^precond/direct/")
 
 set(kernel_sources
     ${precond_sources}
@@ -37,6 +38,9 @@ set(kernel_sources
     parallel/fill.cpp
     parallel/migrate.cpp
     parallel/sort.cpp
+    precond/direct/factor.cpp
+    precond/direct/pivot_checks.cpp
+    precond/direct/substitute.cpp
     solve/first_row.cpp
     solve/measurements.cpp
     solve/penalty_rows.cpp

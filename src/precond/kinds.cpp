@@ -11,6 +11,7 @@ namespace ferrule::detail {
   KIND(chebyshev)                     \
   KIND(amg)                           \
   KIND(user)                          \
+  KIND(direct)                        \
   /* end of the list */
 
 #define DECLARE(name) PreconditionerKind name##_kind();

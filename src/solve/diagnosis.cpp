@@ -103,6 +103,10 @@ std::string diagnose(Context& ctx, Problem<T>& problem, const std::optional<Oper
                      const Findings& findings) {
   const bool has_failed = !result.converged() && result.reason != Reason::stopped;
   std::string message = has_failed ? explain_failure(ctx, problem, b, x, result, findings) : "";
+  if (result.factors.unmatched_row >= 0) {
+    message += format_text("{}A is structurally singular: no column is left for {}",
+                           message.empty() ? "" : "; ", place("row", result.factors.unmatched_row));
+  }
   if (m && map_of(*m).as_sparse() != nullptr &&
       (has_failed || result.iterations > slow_iterations || &map_of(*m) == &problem.given())) {
     message += message.empty() ? "" : "; ";

@@ -1,6 +1,7 @@
 #include "solve/policy.hpp"
 
 #include "linalg/number_types.hpp"
+#include "precond/kind.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -74,8 +75,13 @@ Plan make_plan(Context& ctx, Problem<T>& problem, const std::optional<Operator<T
     if (plan.tries_multigrid) precond = Precond::jacobi;
   }
   const bool chooses = options.method == Method::automatic;
-  for (const Method method :
-       chooses ? choose_methods(ctx, problem, m) : std::vector{options.method})
+  // GMRES refines a factorisation of any kind, and makes up for pivots that were replaced.
+  const PreconditionerReport* report = m ? report_of(*m) : nullptr;
+  const bool refines =
+      precond == Precond::direct || (report != nullptr && report->name == "direct");
+  for (const Method method : !chooses  ? std::vector{options.method}
+                             : refines ? std::vector{Method::gmres}
+                                       : choose_methods(ctx, problem, m))
     plan.steps.push_back({method, precond});
   if (plan.tries_multigrid) plan.steps.front().precond = Precond::amg;
   return plan;

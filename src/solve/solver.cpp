@@ -206,7 +206,9 @@ class SolverState {
     const SetUp& set_up = *set_up_;
     result.precond = set_up.built_for->precond;
     const PreconditionerReport* of_user = user_m_ ? report_of(*user_m_) : nullptr;
-    result.levels = (of_user != nullptr ? *of_user : set_up.report).levels;
+    const PreconditionerReport& report = of_user != nullptr ? *of_user : set_up.report;
+    result.levels = report.levels;
+    result.factors = report.factors;
     result.depends_on_split = map_of(a_).declared_traits().depends_on_split ||
                               (set_up.m && map_of(*set_up.m).declared_traits().depends_on_split);
     result.options = options_;

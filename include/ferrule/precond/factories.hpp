@@ -71,4 +71,34 @@ template <class T>
 Preconditioner<T> amg(Context& ctx, const Operator<T>& a, const AmgOptions& options = {},
                       detail::Given<std::vector<Vector<T>>> near_null_space = {});
 
+enum class FactorKind : std::uint8_t {
+  automatic,  ///< Cholesky or LDLᴴ for a Hermitian matrix, and otherwise LU.
+  ldl,        ///< The same, but a Hermitian matrix is never taken for definite.
+  lu,         ///< For any matrix.
+};
+
+enum class Ordering : std::uint8_t {
+  automatic,       ///< Minimum degree, or nested dissection where that pays.
+  minimum_degree,  ///< Quick to find, and best for small or irregular matrices.
+  dissection,      ///< Best for large meshes.
+  natural,         ///< That of the unknowns.
+};
+
+struct DirectOptions {
+  FactorKind factoring = FactorKind::automatic;
+  Ordering ordering = Ordering::automatic;
+  /// The most GB that it may take. Zero is all that the device has.
+  double memory_limit = 0;
+  /// Whether to estimate the condition number, which takes up to eleven solves.
+  bool estimate_condition = false;
+  /// Your own order of elimination: each column once, by its global index.
+  std::vector<Index> order{};
+};
+
+/// Factors a sparse matrix on the context's device. A `refresh` keeps the analysis, unless the new
+/// values make that unstable. If the factors would not fit, it throws `OutOfMemory` before it
+/// takes their memory. Over several ranks, each gathers and factors the whole matrix.
+template <class T>
+Preconditioner<T> direct(Context& ctx, const Operator<T>& a, const DirectOptions& options = {});
+
 }  // namespace ferrule

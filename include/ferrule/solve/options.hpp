@@ -19,6 +19,7 @@ enum class Precond : std::uint8_t {
   chebyshev,     ///< A polynomial in the Jacobi-scaled operator, for definite systems.
   amg,           ///< Smoothed-aggregation multigrid, for definite sparse matrices.
   user,          ///< Reported when the caller gave an operator.
+  direct,        ///< A factorisation of a sparse matrix, which the method then refines.
 };
 
 /// The name that the command line uses.
@@ -126,6 +127,8 @@ struct SolveResult {
   std::string message;
   /// Options that repeat it, with no callbacks. Where one method ran, `automatic` is resolved.
   SolveOptions options;
+  /// Those of `direct`, if it ran.
+  FactorReport factors;
 
   /// Whether x meets the tolerance.
   bool converged() const { return reason == Reason::converged; }

@@ -1,0 +1,127 @@
+// The direct solver as a preconditioner. Over several ranks, each factors the whole matrix.
+
+#include <numeric>
+
+#include "linalg/number_types.hpp"
+#include "precond/direct/condition.hpp"
+#include "precond/direct/factorisation.hpp"
+#include "precond/kind.hpp"
+
+namespace ferrule {
+namespace detail {
+namespace {
+
+std::shared_ptr<const Route> route_to_all(const Layout& layout) {
+  require_routable(layout.global_size());
+  std::vector<Index> indices(layout.global_size());
+  std::iota(indices.begin(), indices.end(), 0);
+  return route_to_fetch(layout, indices);
+}
+
+template <class T>
+Array<T> gather_all(Context& ctx, const std::shared_ptr<const Route>& route, const Array<T>& own) {
+  TypedExchange<T> exchange(route);
+  const auto all = exchange.run(ctx, own).on_host();
+  return Array<T>(std::vector<T>(all.begin(), all.end()));
+}
+
+template <Number T>
+class Inverse final : public LinearMap<T> {
+ public:
+  Inverse(const Layout& layout, Factors<T> factors, const std::shared_ptr<const Route>& to_all)
+      : LinearMap<T>(layout, layout),
+        factors_(std::move(factors)),
+        work_(work_size(*factors_.structure)) {
+    if (to_all) exchange_.emplace(to_all);
+  }
+
+  void apply(Context& ctx, const Vector<T>& b, Vector<T>& x) override { solve(ctx, b, x, false); }
+  void apply_adjoint(Context& ctx, const Vector<T>& b, Vector<T>& x) override {
+    solve(ctx, b, x, true);
+  }
+  OperatorTraits declared_traits() const override {
+    return {.hermitian = factors_.structure->is_hermitian, .recordable = !exchange_};
+  }
+
+ private:
+  void solve(Context& ctx, const Vector<T>& b, Vector<T>& x, bool is_adjoint) {
+    substitute(ctx, factors_, is_adjoint, exchange_ ? exchange_->run(ctx, b) : read(b), x, work_,
+               this->row_layout().first());
+  }
+
+  Factors<T> factors_;
+  Array<T> work_;
+  std::optional<TypedExchange<T>> exchange_;
+};
+
+template <class T>
+class DirectBuilder final : public Builder<T> {
+ public:
+  DirectBuilder(const DirectOptions& options, const Hints<T>& /*hints*/)
+      : estimates_condition_(options.estimate_condition), factorisation_(options) {}
+
+  Operator<T> build(Context& ctx, const Operator<T>& a, PreconditionerReport& report) override {
+    SparseMap<T>& given = require_sparse("direct", a);
+    SparseMap<T>& whole = is_distributed(a.row_layout()) ? gather(ctx, given) : given;
+    Factors<T> factors = factorisation_.run(ctx, whole, report.factors);
+    if (estimates_condition_) report.factors.condition = estimate_condition(ctx, whole, factors);
+    return make_operator<Inverse<T>>(a.row_layout(), std::move(factors), all_rows_);
+  }
+
+ private:
+  SparseMap<T>& gather(Context& ctx, SparseMap<T>& a) {
+    if (whole_) {
+      whole_->set_values(ctx, gather_all(ctx, all_entries_, a.values()));
+      return sparse_of(*whole_);
+    }
+    const Layout& rows = a.row_layout();
+    const Layout entries = Layout::from_local_size(rows.communicator(), a.values().size());
+    all_rows_ = route_to_all(rows);
+    all_entries_ = route_to_all(entries);
+    std::vector<Index> starts = a.pattern()->offsets.to_host(rows.local_size());
+    for (Index& start : starts) start += entries.first();
+    starts = gather_all(ctx, all_rows_, Array<Index>(std::move(starts))).to_host();
+    starts.push_back(entries.global_size());
+    const Array<Index> columns = gather_all(ctx, all_entries_, global_columns(ctx, *a.pattern()));
+    whole_ = SparseMatrix<T>::from_csr(ctx, rows.global_size(), rows.global_size(),
+                                       Array<Index>(std::move(starts)), columns,
+                                       gather_all(ctx, all_entries_, a.values()));
+    return sparse_of(*whole_);
+  }
+
+  bool estimates_condition_;
+  Factorisation<T> factorisation_;
+  std::shared_ptr<const Route> all_rows_;
+  std::shared_ptr<const Route> all_entries_;
+  std::optional<SparseMatrix<T>> whole_;
+};
+
+void describe(OptionList& list, DirectOptions& options) {
+  list.add("factoring", options.factoring, {"auto", "ldl", "lu"},
+           "With ldl, a Hermitian matrix is never taken for definite. With lu, none is taken for "
+           "Hermitian.");
+  list.add("ordering", options.ordering, {"auto", "minimum-degree", "dissection", "natural"},
+           "The order of elimination.");
+  list.add("memory_limit", options.memory_limit, 0, OptionList::unbounded,
+           "The most GB that a factorisation may take. Zero is all that the device has.");
+  list.add("estimate_condition", options.estimate_condition,
+           "Estimate the condition number, which takes up to eleven solves.");
+}
+
+}  // namespace
+
+PreconditionerKind direct_kind() { return make_kind<DirectBuilder>("direct", describe); }
+
+}  // namespace detail
+
+template <class T>
+Preconditioner<T> direct(Context& ctx, const Operator<T>& a, const DirectOptions& options) {
+  const detail::PreconditionerKind kind = detail::direct_kind();
+  return detail::set_up_preconditioner(ctx, a, kind, kind.list_options(&options));
+}
+
+#define INSTANTIATE(T) \
+  template Preconditioner<T> direct(Context&, const Operator<T>&, const DirectOptions&);
+FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
+
+}  // namespace ferrule

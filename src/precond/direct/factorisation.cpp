@@ -1,0 +1,192 @@
+#include "precond/direct/factorisation.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <ferrule/portable/random.hpp>
+
+#include "dense/product.hpp"
+#include "linalg/number_types.hpp"
+#include "runtime/context_state.hpp"
+#include "runtime/format_text.hpp"
+
+namespace ferrule::detail {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+// From here, a step or two of refinement reach the rounding error.
+template <class T>
+constexpr double acceptable_error = Limits<Real<T>>::single ? 1e-4 : 1e-11;
+
+// The matrix, as the analysis takes it.
+struct Survey {
+  Lists pattern;
+  std::vector<LogSize> sizes;
+  bool has_one_sign = true;  // on its diagonal
+  bool is_finite = true;
+
+  template <class T>
+  explicit Survey(const SparseMap<T>& a)
+      : pattern{a.pattern()->offsets.to_host(), a.pattern()->columns.to_host()},
+        sizes(pattern.items.size()) {
+    const auto values = read(a.values()).on_host();
+    Index signs = 0;
+    for (Vertex i = 0; i < pattern.size(); ++i) {
+      for (Index e = pattern.starts[i]; e < pattern.starts[i + 1]; ++e) {
+        sizes[e] = log_size(modulus(values[e]));
+        is_finite &= ferrule::is_finite(values[e]);
+        if (pattern.items[e] == i && real(values[e]) != 0) signs += real(values[e]) > 0 ? 1 : -1;
+      }
+    }
+    has_one_sign = std::abs(signs) == pattern.size();
+  }
+};
+
+void require_memory(const Context& ctx, const DirectOptions& options, double bytes) {
+  const auto device = static_cast<double>(ctx.device().memory_bytes());
+  const bool has_limit = options.memory_limit > 0;
+  const double limit = has_limit ? 1e9 * options.memory_limit : device;
+  if (limit == 0 || bytes <= limit) return;
+  throw OutOfMemory(format_text(
+      "out of memory: the factorisation needs at least {:.3g} GB, and {} {:.3g} GB", 1e-9 * bytes,
+      has_limit ? "direct.memory_limit is" : ctx.device().name() + " has", 1e-9 * limit));
+}
+
+}  // namespace
+
+template <Number T>
+Factors<T> Factorisation<T>::run(Context& ctx, SparseMap<T>& a, FactorReport& report) {
+  const Clock::time_point start = Clock::now();
+  factor_seconds_ = 0;
+  const bool is_hermitian = options_.factoring != FactorKind::lu && a.is_hermitian(ctx);
+  std::optional<Outcome> outcome;
+  if (structure_ && structure_->is_hermitian == is_hermitian) {
+    if (structure_->tile > team_tile && !computes_on_host(ctx)) make_structure(ctx);
+    outcome = factor_and_try(ctx, a);
+    if (!(outcome->error <= larger(acceptable_error<T>, 100 * first_error_))) outcome.reset();
+  }
+  report = {};
+  report.reuses_analysis = outcome.has_value();
+  if (!outcome) first_error_ = outcome.emplace(analyse_and_factor(ctx, a, is_hermitian)).error;
+  describe(*outcome, report);
+  report.factor_seconds = factor_seconds_;
+  report.analysis_seconds = seconds_since(start) - factor_seconds_;
+  return std::move(outcome->factors);
+}
+
+template <Number T>
+auto Factorisation<T>::analyse_and_factor(Context& ctx, SparseMap<T>& a, bool is_hermitian)
+    -> Outcome {
+  const Survey survey(a);
+  const auto attempt = [&](Factoring factoring) {
+    structure_.reset();
+    factoring_ = factoring;
+    analysis_.emplace(survey.pattern,
+                      balance(survey.pattern, survey.sizes, factoring, most_scale_exponent<T>),
+                      options_, state_of(ctx).queue->host_threads());
+    make_structure(ctx);
+    return factor_and_try(ctx, a);
+  };
+  if (is_hermitian && survey.has_one_sign && options_.factoring != FactorKind::ldl) {
+    // A shifted Laplacian is indefinite, and yet seldom needs to pivot.
+    Outcome outcome = attempt(Factoring::definite);
+    const bool is_definite = outcome.inertia.positive == 0 || outcome.inertia.negative == 0;
+    if (outcome.error <= acceptable_error<T> || !survey.is_finite ||
+        (is_definite && outcome.inertia.replaced == 0)) {
+      return outcome;
+    }
+  }
+  Outcome outcome = attempt(is_hermitian ? Factoring::indefinite : Factoring::general);
+  if (survey.is_finite) delay_unstable_pivots(ctx, a, outcome);
+  return outcome;
+}
+
+// The fronts' sizes must be known before the device starts, so a pivot is delayed by changing the
+// order and factoring again. Each round moves those that are still unstable further up the tree.
+template <Number T>
+void Factorisation<T>::delay_unstable_pivots(Context& ctx, SparseMap<T>& a, Outcome& outcome) {
+  const double most_flops = 1e9 + 20 * analysis_->tree.flops();
+  for (const int fronts : {1, 2, 4, 16, INT32_MAX}) {
+    if (outcome.error <= acceptable_error<T>) return;
+    const std::vector<Vertex> places = find_unstable_pivots(ctx, outcome.factors);
+    if (places.empty()) return;
+    Sequence sequence = analysis_->sequence;
+    delay(sequence, analysis_->tree, places, fronts);
+    FrontTree tree(analysis_->graph, sequence);
+    if (tree.flops() > most_flops || tree.order == analysis_->tree.order) return;
+    outcome.factors = {};
+    analysis_->sequence = std::move(sequence);
+    analysis_->tree = std::move(tree);
+    make_structure(ctx);
+    outcome = factor_and_try(ctx, a);
+  }
+}
+
+template <Number T>
+void Factorisation<T>::make_structure(const Context& ctx) {
+  structure_.reset();
+  const bool is_hermitian = factoring_ != Factoring::general;
+  require_memory(ctx, options_, (is_hermitian ? 1 : 2) * sizeof(T) * analysis_->tree.entries());
+  auto structure = std::make_shared<const Structure>(ctx, *analysis_, is_hermitian);
+  require_memory(ctx, options_, static_cast<double>(sizeof(T) * structure->entries()));
+  structure_ = std::move(structure);
+}
+
+template <Number T>
+auto Factorisation<T>::factor_and_try(Context& ctx, SparseMap<T>& a) -> Outcome {
+  const Clock::time_point start = Clock::now();
+  Outcome outcome{factor(ctx, structure_, factoring_, *a.pattern(), a.values()), {}, 0};
+  outcome.inertia = count_signs(ctx, outcome.factors);
+
+  const Balance& scales = analysis_->balance;
+  const Index n = structure_->size();
+  std::vector<T> known(n);
+  std::vector<T> row_scales(n);
+  RandomStream random(0, 0);
+  for (Index k = 0; k < n; ++k) {
+    known[k] =
+        scaled(T{static_cast<Real<T>>(2 * random.uniform() - 1)}, scales.column_exponents[k]);
+    row_scales[k] = scaled(T{1}, scales.row_exponents[k]);
+  }
+  Vector<T> x(std::move(known));
+  Vector<T> b(n);
+  Vector<T> r(n);
+  Array<T> work(work_size(*structure_));
+  a.apply(ctx, x, b);
+  substitute(ctx, outcome.factors, false, read(b), x, work);
+  a.apply(ctx, x, r);
+  axpy(ctx, -1, b, r);
+  const Vector<T> weights(std::move(row_scales));
+  for (Vector<T>* vector : {&b, &r}) pointwise_multiply(ctx, weights, *vector, *vector);
+  const double residual = norm2(ctx, r);
+  outcome.error = residual == 0 ? 0 : residual / norm2(ctx, b);
+  factor_seconds_ += seconds_since(start);
+  return outcome;
+}
+
+template <Number T>
+void Factorisation<T>::describe(const Outcome& outcome, FactorReport& report) const {
+  const auto [positive, negative, replaced] = outcome.inertia;
+  const bool is_general = factoring_ == Factoring::general;
+  const bool is_definite = factoring_ == Factoring::definite && (positive == 0 || negative == 0);
+  report.kind = is_general ? "lu" : is_definite ? "cholesky" : "ldl";
+  const auto triangle = static_cast<Index>(analysis_->tree.entries());
+  report.entries = is_general ? 2 * triangle - structure_->size() : triangle;
+  report.flops = (is_general ? 2 : 1) * (is_complex<T> ? 4 : 1) * analysis_->tree.flops();
+  report.bytes = structure_->entries() * Index{sizeof(T)};
+  report.positive_eigenvalues = is_general ? 0 : positive;
+  report.negative_eigenvalues = is_general ? 0 : negative;
+  report.zero_pivots = replaced;
+  const std::vector<bool>& is_delayed = analysis_->sequence.is_delayed;
+  report.delayed_pivots = std::count(is_delayed.begin(), is_delayed.end(), true);
+  report.unmatched_row = analysis_->balance.unmatched_row;
+}
+
+#define INSTANTIATE(T) template class Factorisation<T>;
+FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
+
+}  // namespace ferrule::detail

@@ -1,0 +1,54 @@
+#include "precond/direct/structure.hpp"
+
+#include "dense/product.hpp"
+#include "runtime/context_state.hpp"
+
+namespace ferrule::detail {
+namespace {
+
+// One core wants a batch to stay in its cache. More threads want wide levels, and many tiles.
+Granularity granularity_for(const Context& ctx) {
+  if (!computes_on_host(ctx)) return {team_tile, Index{1} << 28};
+  const int threads = state_of(ctx).queue->host_threads();
+  return threads == 1 ? Granularity{384, Index{1} << 17} : Granularity{192, Index{threads} << 20};
+}
+
+}  // namespace
+
+bool computes_on_host(const Context& ctx) {
+  return ctx.device().kind() == DeviceKind::host || ctx.device().kind() == DeviceKind::sim;
+}
+
+Structure::Structure(const Context& ctx, const Analysis& analysis, bool hermitian)
+    : is_hermitian(hermitian),
+      children(analysis.tree.children.items),
+      borders(analysis.tree.borders.items),
+      positions_in_parent(analysis.tree.positions_in_parent),
+      place_of(inverse_of(analysis.tree.order)) {
+  const FrontTree& tree = analysis.tree;
+  const Granularity granularity = granularity_for(ctx);
+  Schedule schedule(tree, hermitian, granularity);
+  tile = granularity.tile;
+  factor_entries = schedule.factor_entries;
+  workspace_entries = schedule.workspace_entries;
+  factor_stages = std::move(schedule.factor_stages);
+  solve_stages = std::move(schedule.solve_stages);
+  tasks = Array<Task>(std::move(schedule.tasks));
+  fronts = Array<Front>(std::move(schedule.fronts));
+
+  std::vector<Line> row_lines;
+  std::vector<Line> column_lines;
+  std::vector<Vertex> owners;
+  for (const Vertex column : tree.order) {
+    const Vertex row = analysis.balance.row_of_column[column];
+    row_lines.push_back({row, analysis.balance.row_exponents[row]});
+    column_lines.push_back({column, analysis.balance.column_exponents[column]});
+  }
+  for (Vertex front = 0; front < tree.size(); ++front)
+    owners.resize(tree.first_pivots[front + 1], front);
+  rows = Array<Line>(std::move(row_lines));
+  columns = Array<Line>(std::move(column_lines));
+  front_of = Array<Vertex>(std::move(owners));
+}
+
+}  // namespace ferrule::detail
