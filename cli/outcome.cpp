@@ -90,6 +90,16 @@ void print_as_text(const Source& source, const fr::Device& device, const Outcome
   }
   if (!result.levels.empty())
     print_line("complexity", format_text("{:.2f}", result.operator_complexity()));
+  if (const fr::FactorReport& factors = result.factors; !factors.kind.empty()) {
+    print_line("factors", format_text("{}, {} entries, {:.2e} flops", factors.kind, factors.entries,
+                                      factors.flops));
+    if (factors.kind == "ldl") {
+      print_line("inertia",
+                 format_text("{} positive, {} negative, {} zero", factors.positive_eigenvalues,
+                             factors.negative_eigenvalues, factors.zero_pivots));
+    }
+    if (factors.condition > 0) print_line("condition", format_text("{:.1e}", factors.condition));
+  }
   if (result.depends_on_split) {
     print_line("note",
                "multigrid works on each rank's own block, so the result depends on the split");

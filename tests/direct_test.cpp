@@ -171,6 +171,27 @@ DEVICE_TEST(Direct, SolvesConsistentSingularSystemsAndNamesAnEmptyRow) {
   EXPECT_TRUE(contains(result.message, "structurally singular: no column is left for row 2"));
 }
 
+DEVICE_TEST(Direct, IsTheLastResortOfASolveWithNoOptions) {
+  const auto a = support::grid<double>(30, -3.1).matrix(ctx);
+  const Vector b(random_numbers<double>(a.rows(), 4));
+  fr::Solver<double> solver(a);
+  Vector x(b.size());
+  const fr::SolveResult first = solver.solve(ctx, b, x);
+  EXPECT_TRUE(first.converged());
+  EXPECT_EQ(first.precond, fr::Precond::direct);
+  EXPECT_LT(first.iterations, 220);
+  EXPECT_TRUE(contains(first.message, "precond direct would save"));
+  fill(ctx, x, 0);
+  EXPECT_EQ(solver.solve(ctx, b, x).iterations, 1);
+
+  fill(ctx, x, 0);
+  const fr::SolveResult poor =
+      solve(ctx, a, b, x, fr::parse_options("direct.memory_limit=1e-6 max_iterations=300"));
+  EXPECT_EQ(poor.precond, fr::Precond::jacobi);
+  EXPECT_EQ(poor.iterations, 300);
+  EXPECT_TRUE(contains(poor.message, "not factored: out of memory"));
+}
+
 DEVICE_TEST(Direct, EstimatesTheConditionAndKnowsItsMemory) {
   // For the second difference, ‖A‖₁ = 4 and ‖A⁻¹‖₁ = (n + 1)² / 8.
   constexpr Index n = 99;

@@ -125,4 +125,30 @@ DEVICE_TEST(Large, PublicMatricesSolveAsScipysDo) {
   }
 }
 
+// SciPy's `splu` is the standard: 1e-8, or ten times its residual.
+DEVICE_TEST(Large, HardMatricesSolveWithNoOptions) {
+  SKIP_WITHOUT_DATA();
+  if (ctx.device().kind() == fr::DeviceKind::sim) GTEST_SKIP() << "it would take minutes";
+  for (const Reference& reference : support::references("hard")) {
+    with_matrix(reference, [&]<class T>(const fr::SparseMatrix<T>& a) {
+      fr::Vector<T> b(a.rows());
+      if (reference.at("rhs") != "-") {
+        b = fr::read_vector<T>(support::data_folder() + "/hard/" + reference.at("rhs"));
+      } else {
+        a.apply(ctx, fr::Vector<T>(support::random_numbers<T>(a.rows(), 1)), b);
+      }
+      fr::Vector<T> x(a.rows());
+      const fr::SolveResult result = solve(ctx, a, b, x);
+      EXPECT_LE(support::relative_residual(a, b, x),
+                std::max(1.01e-8, 10 * std::stod(reference.at("splu_relres"))))
+          << result.message;
+      if (ctx.device().kind() == fr::DeviceKind::host) return;
+      fr::Context host("host");
+      fr::Vector<T> x_on_host(a.rows());
+      EXPECT_EQ(solve(host, a, b, x_on_host).iterations, result.iterations);
+      EXPECT_TRUE(support::same_bits(x.to_host(), x_on_host.to_host()));
+    });
+  }
+}
+
 }  // namespace

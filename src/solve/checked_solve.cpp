@@ -84,13 +84,14 @@ bool CheckedSolve<T>::needs_row_weights() const {
 }
 
 template <Number T>
-Reason CheckedSolve<T>::attempt(Method method, bool trusts_preconditioner) {
+Reason CheckedSolve<T>::attempt(Method method, bool trusts_preconditioner, Index last_iteration) {
+  last_iteration_ = smaller(last_iteration, options_.max_iterations);
   result_.method = method;
   correction_.set_method(method);
   Request request{};
   int futile = 0;
   for (bool is_fresh = true;; is_fresh = false) {
-    if (result_.iterations >= options_.max_iterations) return Reason::iteration_limit;
+    if (result_.iterations >= last_iteration_) return Reason::iteration_limit;
     const bool is_nudge = needs_row_weights() && nudges_ < most_nudges &&
                           residual_.row_scaled_excess <= near_miss * options_.row_scaled_factor;
     if (needs_row_weights() && !is_nudge) {
@@ -108,13 +109,13 @@ Reason CheckedSolve<T>::attempt(Method method, bool trusts_preconditioner) {
       futile = 0;
     }
     request.first_iteration = result_.iterations;
-    request.last_iteration = options_.max_iterations;
+    request.last_iteration = last_iteration_;
 
     Request this_run = request;
     if (is_nudge) {
       this_run.target = 0;
       this_run.last_iteration =
-          smaller(options_.max_iterations, result_.iterations + (Index{1} << nudges_++));
+          smaller(last_iteration_, result_.iterations + (Index{1} << nudges_++));
     }
     const Progress end = run(this_run, trusts_preconditioner);
     const Residual trial = measure_outcome();
@@ -204,7 +205,7 @@ Residual CheckedSolve<T>::measure_outcome() {
 
 template <Number T>
 bool CheckedSolve<T>::is_at_limit(const Progress& end) const {
-  return end.reason == Reason::iteration_limit && end.iterations >= options_.max_iterations;
+  return end.reason == Reason::iteration_limit && end.iterations >= last_iteration_;
 }
 
 // Returns whether x has changed.
@@ -327,7 +328,7 @@ bool CheckedSolve<T>::keep_if_useful(const Residual& trial, Reason ending) {
 
 template <Number T>
 bool CheckedSolve<T>::could_gain_from_another_method(Reason reason) const {
-  if (reason == Reason::converged || reason == Reason::iteration_limit ||
+  if (reason == Reason::converged || result_.iterations >= options_.max_iterations ||
       reason == Reason::inconsistent || reason == Reason::stopped || findings_.has_no_null_space) {
     return false;
   }

@@ -19,8 +19,9 @@ class CheckedSolve {
   // Set if there is nothing to run.
   std::optional<Reason> reason_at_start() const;
 
-  // Goes on from the x so far, with the correction's preconditioner.
-  Reason attempt(Method method, bool trusts_preconditioner);
+  // Goes on from the x so far, with the correction's preconditioner. It ends by that count of the
+  // solve's iterations, or by the user's limit.
+  Reason attempt(Method method, bool trusts_preconditioner, Index last_iteration);
   bool could_gain_from_another_method(Reason reason) const;
 
   // Settles x, and the result's reason and residuals.
@@ -69,6 +70,7 @@ class CheckedSolve {
   double first_ordinary_;
   double lowest_solvable_;
   std::optional<Saved> best_;  // while x is worse, for a restart's sake
+  Index last_iteration_ = 0;
   int nudges_ = 0;
   bool is_monitoring_ = false;
   Findings findings_;

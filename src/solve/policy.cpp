@@ -51,6 +51,25 @@ std::vector<Method> choose_methods(Context& ctx, Problem<T>& problem,
   return {Method::cg, Method::minres, Method::bicgstab, Method::gmres};
 }
 
+// Iterations go on until they have cost as much as a factorisation would, so that neither choice
+// loses more than a factor of about two. Until an analysis says better, the matrix is taken for a
+// mesh in three dimensions, whose flops grow as the square of its rows.
+template <class T>
+void allow_factoring(Plan& plan, Problem<T>& problem) {
+  const SparseMap<T>* matrix = map_of(problem.reduced()).as_sparse();
+  if (matrix == nullptr) return;
+  const Pattern& pattern = *matrix->pattern();
+  const Index entries = pattern.distribution ? pattern.distribution->nnz : pattern.nnz();
+  // Each rank would hold a copy.
+  constexpr Index most_gathered_entries = 50'000'000;
+  if (pattern.distribution && entries > most_gathered_entries) return;
+  constexpr Index analysis_iterations = 200;
+  constexpr double flops_per_entry_read = 25;
+  plan.may_factor = true;
+  plan.factoring_iterations = analysis_iterations + problem.rows() / 80;
+  plan.iteration_flops = flops_per_entry_read * static_cast<double>(entries + 10 * problem.rows());
+}
+
 }  // namespace
 
 template <class T>
@@ -80,10 +99,13 @@ Plan make_plan(Context& ctx, Problem<T>& problem, const std::optional<Operator<T
   const bool refines =
       precond == Precond::direct || (report != nullptr && report->name == "direct");
   for (const Method method : !chooses  ? std::vector{options.method}
-                             : refines ? std::vector{Method::gmres}
+                             : refines ? std::vector{factoring_step.method}
                                        : choose_methods(ctx, problem, m))
     plan.steps.push_back({method, precond});
   if (plan.tries_multigrid) plan.steps.front().precond = Precond::amg;
+  // With no tolerance, the user has asked for iterations.
+  if (chooses && !m && options.precond == Precond::automatic && options.rtol + options.atol > 0)
+    allow_factoring(plan, problem);
   return plan;
 }
 

@@ -17,12 +17,22 @@ struct Step {
   }
 };
 
+inline constexpr Step factoring_step{Method::gmres, Precond::direct};
+// Most of an hour on one core. A larger factorisation must be asked for.
+inline constexpr double most_automatic_flops = 1e14;
+
 struct Plan {
   std::vector<Step> steps;  // best first
   // Whether a preconditioner of the user's is known to be Hermitian. Ours are if A is.
   bool trusts_preconditioner = true;
   // Whether multigrid was the policy's own choice for the first step.
   bool tries_multigrid = false;
+
+  // Whether a factorisation is the last resort, and the iterations that cost about as much.
+  bool may_factor = false;
+  Index factoring_iterations = no_index;
+  // The flops of a factorisation that take as long as an iteration.
+  double iteration_flops = 0;
 
   // A choice that has proved wrong gives way to Jacobi, for later solves too.
   void give_up_multigrid() {

@@ -5,7 +5,9 @@
 #include <ferrule/solve/solver.hpp>
 
 #include "linalg/number_types.hpp"
+#include "precond/direct/too_costly.hpp"
 #include "runtime/agreement.hpp"
+#include "runtime/format_text.hpp"
 #include "solve/checked_solve.hpp"
 #include "solve/options.hpp"
 #include "solve/policy.hpp"
@@ -15,6 +17,8 @@ namespace detail {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+
+constexpr double no_flop_limit = Limits<double>::infinity;
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
@@ -87,6 +91,7 @@ class SolverState {
 
     // These serve new values too.
     Index monitor_interval = no_index;
+    bool has_factored = false;  // by the policy's choice
     Correction<T> correction;
     std::optional<Step> built_for;
     std::unique_ptr<Builder<T>> builder;
@@ -113,9 +118,11 @@ class SolverState {
                             set_up.monitor_interval, b, x, result);
     checked_ = &checked;
     const std::optional<Reason> at_start = checked.reason_at_start();
-    const Findings findings = checked.finish(at_start ? *at_start : take_steps(ctx, result));
+    std::string note;
+    const Findings findings = checked.finish(at_start ? *at_start : take_steps(ctx, result, note));
     describe_set_up(result);
     result.message = diagnose(ctx, *set_up.problem, user_m_, b, x, result, findings);
+    if (!note.empty()) result.message += (result.message.empty() ? "" : "; ") + note;
     result.solve_seconds = seconds_since(start);
     return result;
   }
@@ -147,8 +154,9 @@ class SolverState {
     set_up.m_version = m_version;
     forget_preconditioner();
     if (changes[0] + changes[1] > 0) set_up.problem.emplace(ctx, a_, options_);
-    set_up.plan =
-        make_plan(ctx, *set_up.problem, user_m_, options_, hints_.near_null_space != nullptr);
+    set_up.plan = set_up.has_factored ? Plan{{factoring_step}}
+                                      : make_plan(ctx, *set_up.problem, user_m_, options_,
+                                                  hints_.near_null_space != nullptr);
     precondition_for(ctx, set_up.plan.steps.front());
     if (set_up.plan.tries_multigrid && set_up.report.has_stalled) {
       set_up.plan.give_up_multigrid();
@@ -164,7 +172,7 @@ class SolverState {
     set_up_->m_is_current = false;
   }
 
-  void precondition_for(Context& ctx, const Step& step) {
+  void precondition_for(Context& ctx, const Step& step, double most_flops = no_flop_limit) {
     SetUp& set_up = *set_up_;
     const bool is_same_kind =
         set_up.built_for && set_up.built_for->precond == step.precond &&
@@ -172,6 +180,7 @@ class SolverState {
     if (is_same_kind && set_up.m_is_current) return;
     forget_preconditioner();
     if (!is_same_kind) set_up.builder = make_builder(step);
+    if (set_up.builder) set_up.builder->limit_flops(most_flops);
     set_up.built_for = step;
     const Operator<T>& a = set_up.problem->reduced();
     set_up.m = set_up.builder ? set_up.builder->build(ctx, a, set_up.report) : user_m_;
@@ -188,18 +197,72 @@ class SolverState {
     return kind.make_builder(options, hints_);
   }
 
-  Reason take_steps(Context& ctx, SolveResult& result) {
+  Reason attempt(Context& ctx, const Step& step, Index last_iteration, SolveResult& result) {
+    const Index before = result.iterations;
+    precondition_for(ctx, step);
+    const Reason reason =
+        checked_->attempt(step.method, set_up_->plan.trusts_preconditioner, last_iteration);
+    result.attempts.push_back({step.method, reason, result.iterations - before});
+    return reason;
+  }
+
+  // Leaves in `step` the one that ran last.
+  Reason iterate(Context& ctx, std::size_t& step, Index last_iteration, SolveResult& result) {
     Plan& plan = set_up_->plan;
-    for (std::size_t k = 0;; ++k) {
-      if (k > 0) plan.give_up_multigrid();
-      const Step step = plan.steps[k];
-      const Index before = result.iterations;
-      precondition_for(ctx, step);
-      const Reason reason = checked_->attempt(step.method, plan.trusts_preconditioner);
-      result.attempts.push_back({step.method, reason, result.iterations - before});
-      if (k + 1 == plan.steps.size() || !checked_->could_gain_from_another_method(reason))
+    for (;; ++step) {
+      if (step > 0) plan.give_up_multigrid();
+      const Reason reason = attempt(ctx, plan.steps[step], last_iteration, result);
+      if (step + 1 == plan.steps.size() || reason == Reason::iteration_limit ||
+          !checked_->could_gain_from_another_method(reason)) {
         return reason;
+      }
     }
+  }
+
+  Reason take_steps(Context& ctx, SolveResult& result, std::string& note) {
+    Plan& plan = set_up_->plan;
+    std::size_t step = 0;
+    for (bool knows_cost = false;; knows_cost = true) {
+      const Reason reason = iterate(ctx, step, plan.factoring_iterations, result);
+      const bool was_cut_short =
+          reason == Reason::iteration_limit && result.iterations < options_.max_iterations;
+      if (!plan.may_factor || !checked_->could_gain_from_another_method(reason)) {
+        if (!was_cut_short) return reason;
+        // The residual is as low as a factorisation's would be, and the method says how it ends.
+        return iterate(ctx, step, no_index, result);
+      }
+      const double most_flops = was_cut_short && !knows_cost
+                                    ? plan.iteration_flops * static_cast<double>(result.iterations)
+                                    : most_automatic_flops;
+      const std::optional<TooCostly> refusal = try_to_factor(ctx, most_flops);
+      if (!refusal) {
+        note = format_text("A was factored after {} iterations: precond direct would save them",
+                           result.iterations);
+        set_up_->has_factored = true;
+        plan = {{factoring_step}};
+        return attempt(ctx, factoring_step, no_index, result);
+      }
+      plan.may_factor = refusal->flops <= most_automatic_flops;
+      plan.factoring_iterations =
+          plan.may_factor ? static_cast<Index>(refusal->flops / plan.iteration_flops) : no_index;
+      if (!plan.may_factor) note = format_text("A was not factored: {}", refusal->what());
+      if (was_cut_short) continue;
+      precondition_for(ctx, plan.steps[step]);
+      return reason;
+    }
+  }
+
+  std::optional<TooCostly> try_to_factor(Context& ctx, double most_flops) {
+    std::optional<TooCostly> refusal;
+    try {
+      precondition_for(ctx, factoring_step, most_flops);
+    } catch (const TooCostly& error) {
+      refusal = error;
+    }
+    // Ranks may differ in their memory.
+    if (!is_true_anywhere(group(), refusal.has_value())) return std::nullopt;
+    set_up_->built_for.reset();
+    return refusal.value_or(TooCostly("another rank has too little memory", no_flop_limit));
   }
 
   void describe_set_up(SolveResult& result) const {

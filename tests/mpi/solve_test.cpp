@@ -57,6 +57,14 @@ void check_solves(fr::Context& ctx, const Triplets<T>& triplets, const std::vect
   }
 }
 
+DEVICE_TEST(DistributedSolve, AFactorisationHasTheBitsOfOneProcess) {
+  for (const bool is_hermitian : {true, false}) {
+    const Triplets<double> indefinite = ring<double>(700, is_hermitian, -4);
+    check_solves(ctx, indefinite, support::random_values(indefinite.rows, 1),
+                 {{.precond = Precond::direct}, {}});
+  }
+}
+
 void check_every_method(fr::Context& ctx, Index n, std::initializer_list<Precond> preconds) {
   for (const Method method : {Method::cg, Method::minres, Method::bicgstab, Method::gmres}) {
     std::vector<fr::SolveOptions> options;

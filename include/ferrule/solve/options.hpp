@@ -12,7 +12,7 @@ namespace ferrule {
 
 /// A preconditioner that the solver makes from A, and renews whenever A changes.
 enum class Precond : std::uint8_t {
-  automatic,     ///< Multigrid where it pays, or else Jacobi if the diagonal is known.
+  automatic,     ///< Multigrid or Jacobi, and with the automatic method, `direct` if they fail.
   none,          ///< The identity.
   jacobi,        ///< A zero on the diagonal counts as one.
   block_jacobi,  ///< Needs a sparse matrix. A singular block falls back to Jacobi.

@@ -68,6 +68,8 @@ class DirectBuilder final : public Builder<T> {
     return make_operator<Inverse<T>>(a.row_layout(), std::move(factors), all_rows_);
   }
 
+  void limit_flops(double flops) override { factorisation_.limit_flops(flops); }
+
  private:
   SparseMap<T>& gather(Context& ctx, SparseMap<T>& a) {
     if (whole_) {

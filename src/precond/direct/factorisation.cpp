@@ -6,6 +6,7 @@
 
 #include "dense/product.hpp"
 #include "linalg/number_types.hpp"
+#include "precond/direct/too_costly.hpp"
 #include "runtime/context_state.hpp"
 #include "runtime/format_text.hpp"
 
@@ -51,9 +52,11 @@ void require_memory(const Context& ctx, const DirectOptions& options, double byt
   const bool has_limit = options.memory_limit > 0;
   const double limit = has_limit ? 1e9 * options.memory_limit : device;
   if (limit == 0 || bytes <= limit) return;
-  throw OutOfMemory(format_text(
-      "out of memory: the factorisation needs at least {:.3g} GB, and {} {:.3g} GB", 1e-9 * bytes,
-      has_limit ? "direct.memory_limit is" : ctx.device().name() + " has", 1e-9 * limit));
+  throw TooCostly(
+      format_text("out of memory: the factorisation needs at least {:.3g} GB, and {} {:.3g} GB",
+                  1e-9 * bytes, has_limit ? "direct.memory_limit is" : ctx.device().name() + " has",
+                  1e-9 * limit),
+      Limits<double>::infinity);
 }
 
 }  // namespace
@@ -88,6 +91,10 @@ auto Factorisation<T>::analyse_and_factor(Context& ctx, SparseMap<T>& a, bool is
     analysis_.emplace(survey.pattern,
                       balance(survey.pattern, survey.sizes, factoring, most_scale_exponent<T>),
                       options_, state_of(ctx).queue->host_threads());
+    if (flops() > most_flops_)
+      throw TooCostly(
+          format_text("it takes {:.1e} flops, so ask for it with precond direct", flops()),
+          flops());
     make_structure(ctx);
     return factor_and_try(ctx, a);
   };
@@ -124,6 +131,12 @@ void Factorisation<T>::delay_unstable_pivots(Context& ctx, SparseMap<T>& a, Outc
     make_structure(ctx);
     outcome = factor_and_try(ctx, a);
   }
+}
+
+// In the matrix's own kind of number.
+template <Number T>
+double Factorisation<T>::flops() const {
+  return (factoring_ == Factoring::general ? 2 : 1) * analysis_->tree.flops();
 }
 
 template <Number T>
@@ -176,7 +189,7 @@ void Factorisation<T>::describe(const Outcome& outcome, FactorReport& report) co
   report.kind = is_general ? "lu" : is_definite ? "cholesky" : "ldl";
   const auto triangle = static_cast<Index>(analysis_->tree.entries());
   report.entries = is_general ? 2 * triangle - structure_->size() : triangle;
-  report.flops = (is_general ? 2 : 1) * (is_complex<T> ? 4 : 1) * analysis_->tree.flops();
+  report.flops = (is_complex<T> ? 4 : 1) * flops();
   report.bytes = structure_->entries() * Index{sizeof(T)};
   report.positive_eigenvalues = is_general ? 0 : positive;
   report.negative_eigenvalues = is_general ? 0 : negative;

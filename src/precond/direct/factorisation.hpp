@@ -16,6 +16,7 @@ class Factorisation {
 
   // The matrix is in one process.
   Factors<T> run(Context& ctx, SparseMap<T>& a, FactorReport& report);
+  void limit_flops(double flops) { most_flops_ = flops; }
 
  private:
   struct Outcome {
@@ -26,11 +27,13 @@ class Factorisation {
 
   Outcome analyse_and_factor(Context& ctx, SparseMap<T>& a, bool is_hermitian);
   void delay_unstable_pivots(Context& ctx, SparseMap<T>& a, Outcome& outcome);
+  double flops() const;
   void make_structure(const Context& ctx);
   Outcome factor_and_try(Context& ctx, SparseMap<T>& a);
   void describe(const Outcome& outcome, FactorReport& report) const;
 
   DirectOptions options_;
+  double most_flops_ = Limits<double>::infinity;
   Factoring factoring_ = Factoring::general;
   std::optional<Analysis> analysis_;
   std::shared_ptr<const Structure> structure_;
