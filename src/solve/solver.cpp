@@ -1,12 +1,12 @@
 // Keeps the set-up between solves, and takes each solve through the policy's steps.
 
-#include <chrono>
 #include <ferrule/runtime/profile.hpp>
 #include <ferrule/solve/solver.hpp>
 
 #include "linalg/number_types.hpp"
 #include "precond/direct/too_costly.hpp"
 #include "runtime/agreement.hpp"
+#include "runtime/clock.hpp"
 #include "runtime/format_text.hpp"
 #include "solve/checked_solve.hpp"
 #include "solve/options.hpp"
@@ -16,13 +16,7 @@ namespace ferrule {
 namespace detail {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr double no_flop_limit = Limits<double>::infinity;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 }  // namespace
 

@@ -1,23 +1,17 @@
 #include "precond/direct/factorisation.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <ferrule/portable/random.hpp>
 
 #include "dense/product.hpp"
 #include "linalg/number_types.hpp"
 #include "precond/direct/too_costly.hpp"
+#include "runtime/clock.hpp"
 #include "runtime/context_state.hpp"
 #include "runtime/format_text.hpp"
 
 namespace ferrule::detail {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 // From here, a step or two of refinement reach the rounding error.
 template <class T>
