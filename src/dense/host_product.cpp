@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <memory>
 #include <vector>
 
 #include "dense/product.hpp"
@@ -19,6 +20,7 @@ namespace {
 template <class R>
 struct OneAtATime {
   using Register = R;
+  static constexpr int lanes = 1;
   static constexpr int columns = 4;
   static void add_product(R& sum, const R& a, R b) { sum = minus_product(sum, -a, b); }
 };
@@ -30,6 +32,7 @@ struct OneAtATime {
 template <class R>
 struct Avx2 {
   using Register [[gnu::vector_size(32)]] = R;
+  static constexpr int lanes = 32 / sizeof(R);
   static constexpr int columns = 4;
   FERRULE_FOR_FMA static void add_product(Register& sum, const Register& a, R b) {
     if constexpr (std::is_same_v<R, float>) {
@@ -43,6 +46,7 @@ struct Avx2 {
 template <class R>
 struct Avx512 {
   using Register [[gnu::vector_size(64)]] = R;
+  static constexpr int lanes = 64 / sizeof(R);
   static constexpr int columns = 8;
   FERRULE_FOR_WIDE_FMA static void add_product(Register& sum, const Register& a, R b) {
     if constexpr (std::is_same_v<R, float>) {
@@ -96,7 +100,7 @@ class PackedProduct {
   using R = Real<T>;
   using Register = typename Set::Register;
   static constexpr int parts = is_complex<T> ? 2 : 1;
-  static constexpr int lanes = sizeof(Register) / sizeof(R);
+  static constexpr int lanes = Set::lanes;
   static constexpr int height = 3 * lanes;
   static constexpr int columns = Set::columns;
   static constexpr int most_depth = 192;
@@ -115,8 +119,9 @@ class PackedProduct {
     constexpr std::size_t cache_line = 64;
     thread_local std::vector<R> memory;
     memory.resize(larger<std::size_t>(memory.size(), size + cache_line));
-    return memory.data() +
-           (-reinterpret_cast<std::uintptr_t>(memory.data()) % cache_line) / sizeof(R);
+    void* start = memory.data();
+    std::size_t room = memory.size() * sizeof(R);
+    return static_cast<R*>(std::align(cache_line, size * sizeof(R), start, room));
   }
 
   // Negated, in strips of a tile's height. The last strip has as few registers as it needs.

@@ -89,8 +89,8 @@ class Scheduler {
         for (const Vertex child : tree.children[f]) {
           Stretch& stretch = stretches[level_of[child]];
           const Index size = fronts_[child].border() * fronts_[child].border();
-          if (size > 0 && (stretch.unused -= size) == 0)
-            gaps.give_back(stretch.start, stretch.size);
+          stretch.unused -= size;
+          if (size > 0 && stretch.unused == 0) gaps.give_back(stretch.start, stretch.size);
         }
       }
       // These are first written after the assembly, and so may lie where the children were.
