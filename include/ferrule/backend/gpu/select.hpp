@@ -9,12 +9,12 @@
 namespace ferrule::detail {
 
 // The items of one thread. A block spends much of its life waiting for its prefix, so the speed
-// follows the bytes that a multiprocessor holds: here five blocks of 40 KB.
+// follows the bytes that a multiprocessor holds: five blocks of 36 KB. More leave too little cache.
 template <class T>
-inline constexpr int select_rows = sizeof(T) <= 4    ? 40
-                                   : sizeof(T) <= 8  ? 20
-                                   : sizeof(T) <= 16 ? 8
-                                   : sizeof(T) <= 32 ? 4
+inline constexpr int select_rows = sizeof(T) <= 4    ? 36
+                                   : sizeof(T) <= 8  ? 18
+                                   : sizeof(T) <= 16 ? 9
+                                   : sizeof(T) <= 32 ? 3
                                                      : 1;
 
 template <class T, class Keep>
@@ -56,8 +56,8 @@ __device__ FERRULE_FORCE_INLINE int pack_kept(const SelectWork<T, Keep>& work,
   constexpr int rows = select_rows<T>;
   const int lane = static_cast<int>(threadIdx.x % lanes);
   const int in_row = (static_cast<int>(threadIdx.x) - lane) * rows + lane;
-  // Half at a time, which leaves registers for more blocks.
-  constexpr int batch = (rows + 1) / 2;
+  // A third at a time, which leaves registers for more blocks.
+  constexpr int batch = (rows + 2) / 3;
   int kept = 0;
   FERRULE_DO_NOT_UNROLL
   for (int start = in_row; start < in_row + rows * lanes; start += batch * lanes) {
