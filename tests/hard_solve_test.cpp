@@ -160,8 +160,8 @@ DEVICE_TEST(Large, ANearMissWithScaledRowsCostsFewIterations) {
   SKIP_WITHOUT_DATA();
   const auto a = fr::read_matrix<double>(support::data_folder() + "/matrices/bcsstk18.mtx.gz");
   const Vector b = support::times_ones(ctx, a);
-  const Outcome plain = solved(ctx, a, b, {.row_scaled_factor = 0});
-  const Outcome scaled = solved(ctx, a, b);
+  const Outcome plain = solved(ctx, a, b, {.precond = fr::Precond::jacobi, .row_scaled_factor = 0});
+  const Outcome scaled = solved(ctx, a, b, {.precond = fr::Precond::jacobi});
   EXPECT_GT(row_scaled_residual(a, b, plain.x), 1e-6);
   EXPECT_LE(row_scaled_residual(a, b, scaled.x), 1e-6);
   EXPECT_LE(scaled.iterations, plain.iterations + 15);

@@ -86,7 +86,7 @@ def test_a_bad_option_names_its_cause(options, error, message):
     [
         (A, {}),
         (A.astype(np.float32), {"precond": "chebyshev"}),
-        (A + sp.triu(A, 1) / 2, {"restart": 5, "rtol": 1e-4}),
+        (A + sp.triu(A, 1) / 2, {"restart": 5, "rtol": 1e-4, "precond": "jacobi"}),
         (A.tobsr((2, 2)), {"precond": "amg", "options": {"amg.smoother.degree": 3}}),
     ],
 )
