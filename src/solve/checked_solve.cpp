@@ -158,7 +158,7 @@ Progress CheckedSolve<T>::run(Request request, bool trusts_preconditioner) {
     request.patience.best_iteration = request.first_iteration;
   }
   const bool pauses = monitor_interval_ != no_index || options_.keep_history;
-  request.pause_every = pauses ? monitor_interval_ : 0;
+  request.pause_every = pauses_at_each_ ? 1 : pauses ? monitor_interval_ : 0;
   bool seems_hermitian = true;
   const Progress end = correction_.run(ctx_, x_, request, [&](const Progress& now) {
     if (is_in_doubt && now.has_stopped == 0 &&

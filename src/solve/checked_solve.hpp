@@ -22,6 +22,8 @@ class CheckedSolve {
   // Goes on from the x so far, with the correction's preconditioner. It ends by that count of the
   // solve's iterations, or by the user's limit.
   Reason attempt(Method method, bool trusts_preconditioner, Index last_iteration);
+  // For a preconditioner that needs one or two iterations, so that no more are queued in vain.
+  void pause_at_each_iteration(bool pauses) { pauses_at_each_ = pauses; }
   bool could_gain_from_another_method(Reason reason) const;
 
   // Settles x, and the result's reason and residuals.
@@ -72,6 +74,7 @@ class CheckedSolve {
   std::optional<Saved> best_;  // while x is worse, for a restart's sake
   Index last_iteration_ = 0;
   int nudges_ = 0;
+  bool pauses_at_each_ = false;
   bool is_monitoring_ = false;
   Findings findings_;
 };

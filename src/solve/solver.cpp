@@ -194,6 +194,7 @@ class SolverState {
   Reason attempt(Context& ctx, const Step& step, Index last_iteration, SolveResult& result) {
     const Index before = result.iterations;
     precondition_for(ctx, step);
+    checked_->pause_at_each_iteration(!preconditioner_report().factors.kind.empty());
     const Reason reason =
         checked_->attempt(step.method, set_up_->plan.trusts_preconditioner, last_iteration);
     result.attempts.push_back({step.method, reason, result.iterations - before});
@@ -259,11 +260,15 @@ class SolverState {
     return refusal.value_or(TooCostly("another rank has too little memory", no_flop_limit));
   }
 
+  const PreconditionerReport& preconditioner_report() const {
+    const PreconditionerReport* of_user = user_m_ ? report_of(*user_m_) : nullptr;
+    return of_user != nullptr ? *of_user : set_up_->report;
+  }
+
   void describe_set_up(SolveResult& result) const {
     const SetUp& set_up = *set_up_;
     result.precond = set_up.built_for->precond;
-    const PreconditionerReport* of_user = user_m_ ? report_of(*user_m_) : nullptr;
-    const PreconditionerReport& report = of_user != nullptr ? *of_user : set_up.report;
+    const PreconditionerReport& report = preconditioner_report();
     result.levels = report.levels;
     result.factors = report.factors;
     result.depends_on_split = map_of(a_).declared_traits().depends_on_split ||
