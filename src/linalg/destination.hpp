@@ -6,16 +6,6 @@
 
 namespace ferrule::detail {
 
-template <class T>
-Access<T> no_output() {
-  return {nullptr, 0, Intent::write};
-}
-
-template <class T>
-Access<const T> no_input() {
-  return {nullptr, 0, Intent::read};
-}
-
 struct Unchanged {
   template <class T>
   FERRULE_INLINE T operator()(const T& value) const {

@@ -14,6 +14,8 @@ Scratch detail::scratch_for(Index count, std::size_t element_size) {
           scratch_alignment};
 }
 
+const Range& detail::range_of(const Teams& teams) { return teams.range_; }
+
 Teams::Teams(Index count, Scratch scratch, const char* label, Place place)
     : range_(count, label, place) {
   detail::info_of(range_).members = 128;

@@ -1,9 +1,9 @@
 #include "runtime/buffer.hpp"
 
-#include <chrono>
 #include <cstdlib>
 #include <cstring>
 
+#include "runtime/clock.hpp"
 #include "runtime/format_text.hpp"
 #include "runtime/huge_pages.hpp"
 #include "runtime/profiler.hpp"
@@ -109,12 +109,10 @@ void Buffer::download(void* to, std::size_t offset, std::size_t bytes) const {
     std::memcpy(to, from, bytes);
     return;
   }
-  const auto start = std::chrono::steady_clock::now();
+  const Clock::time_point start = Clock::now();
   writer_.queue->copy_now(to, from, bytes, Direction::to_host);
-  if (const auto profiler = writer_.queue->profiler()) {
-    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-    profiler->add_download(time.count(), static_cast<Index>(bytes));
-  }
+  if (const auto profiler = writer_.queue->profiler())
+    profiler->add_download(seconds_since(start), static_cast<Index>(bytes));
   ++backend_.counters().downloads;
 }
 

@@ -59,10 +59,61 @@ DEVICE_TEST(Large, AScanOfThreeLevelsOfTiles) {
   }
 }
 
+template <int Count>
+struct Wide {
+  std::uint64_t word[Count];
+};
+
+struct MixWords {
+  template <int Count>
+  FERRULE_INLINE Wide<Count> operator()(Wide<Count> left, const Wide<Count>& right) const {
+    for (int k = 0; k < Count; ++k) left.word[k] = Mix{}(left.word[k], right.word[k]);
+    return left;
+  }
+};
+
+template <int Count>
+std::vector<Wide<Count>> wide_values(Index n) {
+  std::vector<Wide<Count>> values(n);
+  for (Index k = 0; k < n * Count; ++k) values[k / Count].word[k % Count] = k;
+  return values;
+}
+
+// On a GPU, each of these sizes has a tile of its own.
 DEVICE_TEST(Scan, TakesLargeValues) {
+  for (const Index n : {300, 9001}) {
+    check_scans(ctx, fr::Reduction{Wide<2>{}, MixWords{}}, wide_values<2>(n));
+    check_scans(ctx, fr::Reduction{Wide<3>{}, MixWords{}}, wide_values<3>(n));
+    check_scans(ctx, fr::Reduction{Wide<32>{}, MixWords{}}, wide_values<32>(n));
+  }
   std::vector<fr::Tally> tallies(4200);
   for (std::size_t k = 0; k < tallies.size(); ++k) tallies[k].add(k % 3 == 0 ? -1e200 : 0.1);
   check_scans(ctx, fr::Reduction{fr::Tally{}, fr::Plus{}}, tallies);
+}
+
+template <int Count>
+struct SkipsSevenths {
+  FERRULE_INLINE bool operator()(Index i, Span<const Wide<Count>> in) const {
+    return in[i].word[Count - 1] % 7 != 0;
+  }
+};
+
+template <int Count>
+void check_wide_selection(fr::Context& ctx, Index n) {
+  std::vector<Wide<Count>> values = wide_values<Count>(n);
+  fr::Array<Wide<Count>> out;
+  fr::copy_if(ctx, fr::Array(values), out, SkipsSevenths<Count>{});
+  std::erase_if(values, [](const Wide<Count>& value) { return value.word[Count - 1] % 7 == 0; });
+  EXPECT_TRUE(same_bits(out.to_host(), values)) << n << " of " << Count << " words";
+}
+
+DEVICE_TEST(CopyIf, TakesLargeElements) {
+  for (const Index n : {300, 9001}) {
+    check_wide_selection<2>(ctx, n);
+    check_wide_selection<4>(ctx, n);
+    check_wide_selection<16>(ctx, n);
+    check_wide_selection<17>(ctx, n);
+  }
 }
 
 struct IsChosen {

@@ -143,7 +143,11 @@ DEVICE_TEST(Team, AFailureEndsItsTeamAndNamesIt) {
   run(7000, {7000});
   EXPECT_EQ(out.to_host(), std::vector<Index>(3, Index{7000} * 6999 / 2));
   if (ctx.device().kind() == fr::DeviceKind::cuda || ctx.device().kind() == fr::DeviceKind::hip) {
-    EXPECT_TRUE(contains(message_of<fr::UsageError>([&] { run(1 << 20, {1}); }), "can give"));
+    const std::string refusal = message_of<fr::UsageError>([&] { run(1 << 20, {1}); });
+    ASSERT_TRUE(contains(refusal, "can give"));
+    const Index most = std::stoll(refusal.substr(refusal.rfind(' '))) / 16 * 2;
+    run(most, {most});
+    EXPECT_EQ(out.to_host(), std::vector<Index>(3, most * (most - 1) / 2)) << most;
   }
 }
 

@@ -32,7 +32,8 @@ void submit_each([[maybe_unused]] Context& ctx, Launch& launch, Index size, Call
     using Function = decltype(call.function);
     GpuTask task{nullptr, &call, size, 1, 0, 1, TableUser<Function>};
     if constexpr (TeamRunner<Function>) {
-      task.kernel = reinterpret_cast<const void*>(&team_kernel<Call>);
+      constexpr int resident = resident_blocks<decltype(Function::kernel)>;
+      task.kernel = reinterpret_cast<const void*>(&team_kernel<resident, Call>);
     } else {
       task.kernel = reinterpret_cast<const void*>(&each_kernel<Call>);
     }

@@ -96,7 +96,7 @@ template <class Function>
   requires(Function::items_per_thread > 0)
 inline constexpr int items_per_thread<Function> = Function::items_per_thread;
 
-// How many of a reduction's blocks a multiprocessor must hold at once, which limits their
+// How many blocks of a reduction or of teams a multiprocessor must hold at once, which limits their
 // registers. A functor may ask with a member of this name. Zero leaves it to the compiler.
 template <class Function>
 inline constexpr int resident_blocks = 0;

@@ -101,4 +101,18 @@ Access<T> detail::access_part(Storage* storage, Index size, Interval part, Inten
   return {storage, part.size(), intent, part.begin};
 }
 
+namespace detail {
+
+// For an argument that a launch does without. The kernel receives an empty span.
+template <class T>
+Access<T> no_output() {
+  return {nullptr, 0, Intent::write};
+}
+template <class T>
+Access<const T> no_input() {
+  return {nullptr, 0, Intent::read};
+}
+
+}  // namespace detail
+
 }  // namespace ferrule

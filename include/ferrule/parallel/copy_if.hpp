@@ -23,8 +23,7 @@ struct Select {
 
   template <class Kernel, class... Arguments>
   void operator()(const Kernel& keep, const Arguments&... arguments) const {
-    require_intents<Arguments...>();
-    require_fit_for_device<Kernel, typename Bound<Arguments>::Parameter...>();
+    require_valid_launch<Kernel, Arguments...>();
     static_assert(rank_of<Kernel, Span<const T>, typename Bound<Arguments>::Parameter...>() == 1,
                   "the kernel of copy_if takes an Index, a Span<const T> for the input, and then a "
                   "span for each further array");

@@ -16,9 +16,13 @@ struct Scratch {
   friend Scratch operator+(Scratch left, Scratch right) { return {left.bytes + right.bytes}; }
 };
 
+class Teams;
+
 namespace detail {
 Scratch scratch_for(Index count, std::size_t element_size);
-}
+// One item for each team.
+const Range& range_of(const Teams& teams);
+}  // namespace detail
 
 /// Room for `count` elements, of which there are fewer than 2³¹.
 template <class T>
@@ -41,10 +45,9 @@ class Teams {
   Teams flops(Index count) const { return Teams(range_.flops(count)); }
   Teams bytes(Index count) const { return Teams(range_.bytes(count)); }
 
-  /// One item for each team.
-  const Range& range() const { return range_; }
-
  private:
+  friend const Range& detail::range_of(const Teams& teams);
+
   template <std::same_as<Range> Items>
   explicit Teams(const Items& range) : range_(range) {}
 
@@ -60,9 +63,8 @@ struct MakeTeamCall {
 
   template <class Function, class... Arguments>
   auto operator()(Function&& function, const Arguments&... arguments) const {
-    require_intents<Arguments...>();
     using Kernel = std::decay_t<Function>;
-    require_fit_for_device<Kernel, typename Bound<Arguments>::Parameter...>();
+    require_valid_launch<Kernel, Arguments...>();
     static_assert(
         std::is_invocable_v<const Kernel&, Team&, const typename Bound<Arguments>::Parameter&...>,
         "a team's kernel takes a Team and then, in the launch's order, a Span<const T> for each "
@@ -82,10 +84,10 @@ inline namespace FERRULE_COMPILER_NAMESPACE {
 /// run in any order and at once. A failure's index is its team's.
 template <class... List>
 void for_each_team(Context& ctx, const Teams& teams, List&&... list) {
-  detail::Launch launch(ctx, detail::info_of(teams.range()));
-  auto call =
-      detail::split_list(detail::MakeTeamCall{launch, teams.range()}, std::forward<List>(list)...);
-  detail::submit_each(ctx, launch, teams.range().size(), std::move(call));
+  const Range& range = detail::range_of(teams);
+  detail::Launch launch(ctx, detail::info_of(range));
+  auto call = detail::split_list(detail::MakeTeamCall{launch, range}, std::forward<List>(list)...);
+  detail::submit_each(ctx, launch, range.size(), std::move(call));
 }
 
 }  // namespace FERRULE_COMPILER_NAMESPACE

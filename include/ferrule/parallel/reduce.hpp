@@ -43,7 +43,7 @@ struct Store {
 struct SumOfTerms {
   template <class Term>
   static auto reduction() {
-    return Reduction{std::conditional_t<std::is_same_v<Term, bool>, Index, Term>{}, Plus{}};
+    return Reduction{SumOf<Term>{}, Plus{}};
   }
 };
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <ferrule/portable/detail/marked_call.hpp>
+#include <ferrule/portable/index.hpp>
+#include <type_traits>
 
 namespace ferrule {
 
@@ -27,5 +29,10 @@ struct Plus {
     return detail::plus_must_be_marked_for_device(left, right);
   }
 };
+
+namespace detail {
+template <class Term>
+using SumOf = std::conditional_t<std::is_same_v<Term, bool>, Index, Term>;
+}
 
 }  // namespace ferrule

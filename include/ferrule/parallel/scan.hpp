@@ -20,8 +20,7 @@ void scan(Context& ctx, const Reduction<T, Combine>& reduction, const Array<T>& 
           Scalar<T>* total, bool is_exclusive) {
   require_fit_for_device<Combine>();
   require_size("scan", in.size(), out.size());
-  const Access<T> to_total =
-      total != nullptr ? write(array_of(*total)) : Access<T>(nullptr, 0, Intent::write);
+  const Access<T> to_total = total != nullptr ? write(array_of(*total)) : no_output<T>();
   constexpr bool takes_one_pass = sizeof(T) <= max_value_bytes;
 #if FERRULE_GPU_COMPILER
   if constexpr (takes_one_pass) {

@@ -45,8 +45,7 @@ void reduce_segments(Context& ctx, const Range& range, const Array<Offset>& offs
   const Index first = detail::info_of(range).first;
   const auto launch = [&]<class Kernel, class... Arguments>(const Kernel& kernel,
                                                             const Arguments&... arguments) {
-    detail::require_intents<Arguments...>();
-    detail::require_fit_for_device<Kernel, typename detail::Bound<Arguments>::Parameter...>();
+    detail::require_valid_launch<Kernel, Arguments...>();
     static_assert(!std::is_integral_v<Value> ||
                       !std::is_floating_point_v<std::invoke_result_t<
                           const Kernel&, Index, typename detail::Bound<Arguments>::Parameter...>>,

@@ -120,8 +120,7 @@ class Team {
   /// `reduce` with `+`, in the type of the terms. A sum of `bool` is an `Index`.
   template <class Term>
   FERRULE_INLINE auto sum(Index size, const Term& term) const {
-    using Result = std::decay_t<decltype(term(size))>;
-    using Value = std::conditional_t<std::is_same_v<Result, bool>, Index, Result>;
+    using Value = detail::SumOf<std::decay_t<decltype(term(size))>>;
     return reduce(size, Reduction<Value, Plus>{Value{}, {}}, term);
   }
 

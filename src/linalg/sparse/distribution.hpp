@@ -99,7 +99,7 @@ class FetchedGhosts {
       : exchange_(pattern.distribution ? pattern.distribution->route : nullptr),
         argument_(pattern.distribution
                       ? with_ghosts(own, exchange_.run(ctx, own), pattern.distribution->below)
-                      : with_ghosts(own, {nullptr, 0, Intent::read}, 0)) {}
+                      : with_ghosts(own, no_input<T>(), 0)) {}
 
   const GhostedVector<T>& argument() const { return argument_; }
 

@@ -53,8 +53,10 @@ __device__ FERRULE_FORCE_INLINE void wait_for_previous_kernel(
 #define FERRULE_RESIDENT(blocks) __launch_bounds__(threads_per_block)
 #endif
 
-template <class Call>
-__global__ void __launch_bounds__(threads_per_block) each_kernel(GpuGrid grid, Call call) {
+// Calls run(parameters, first, count) with the block's items, unless the launch is turned off.
+template <class Call, class Run>
+__device__ FERRULE_FORCE_INLINE void run_block(const GpuGrid& grid, const Call& call,
+                                               const Run& run) {
   const Index first = grid.begin + Index{blockIdx.x} * grid.items_per_block;
   enter_block(grid.header, first);
   wait_for_previous_kernel(grid);
@@ -62,31 +64,32 @@ __global__ void __launch_bounds__(threads_per_block) each_kernel(GpuGrid grid, C
   const bool runs = may_run(grid.header);
   const auto parameters = call.arguments.open({});
   if (!runs) return;
-  const int count = static_cast<int>(smaller<Index>(grid.items_per_block, grid.end - first));
-  FERRULE_DO_NOT_UNROLL
-  for (int k = static_cast<int>(threadIdx.x); k < count; k += threads_per_block) {
-    enter_item(k);
-    parameters.call(call.function, first + k);
-  }
+  run(parameters, first, static_cast<int>(smaller<Index>(grid.items_per_block, grid.end - first)));
+}
+
+template <class Call>
+__global__ void __launch_bounds__(threads_per_block) each_kernel(GpuGrid grid, Call call) {
+  run_block(grid, call, [&](const auto& parameters, Index first, int count) {
+    FERRULE_DO_NOT_UNROLL
+    for (int k = static_cast<int>(threadIdx.x); k < count; k += threads_per_block) {
+      enter_item(k);
+      parameters.call(call.function, first + k);
+    }
+  });
 }
 
 // A block runs its teams one after another.
-template <class Call>
-__global__ void __launch_bounds__(threads_per_block) team_kernel(GpuGrid grid, Call call) {
+template <int Resident, class Call>
+__global__ void FERRULE_RESIDENT(Resident) team_kernel(GpuGrid grid, Call call) {
   extern __shared__ uint4 team_scratch[];
-  const Index first = grid.begin + Index{blockIdx.x} * grid.items_per_block;
-  enter_block(grid.header, first);
-  wait_for_previous_kernel(grid);
-  const bool runs = may_run(grid.header);
-  const auto parameters = call.arguments.open({});
-  if (!runs) return;
-  const int count = static_cast<int>(smaller<Index>(grid.items_per_block, grid.end - first));
-  FERRULE_DO_NOT_UNROLL
-  for (int k = 0; k < count; ++k) {
-    if (k > 0) meet_or_end();
-    enter_item(k);
-    parameters.call(call.function, first + k, reinterpret_cast<std::byte*>(team_scratch));
-  }
+  run_block(grid, call, [&](const auto& parameters, Index first, int count) {
+    FERRULE_DO_NOT_UNROLL
+    for (int k = 0; k < count; ++k) {
+      if (k > 0) meet_or_end();
+      enter_item(k);
+      parameters.call(call.function, first + k, reinterpret_cast<std::byte*>(team_scratch));
+    }
+  });
 }
 
 __device__ FERRULE_FORCE_INLINE Cover::Subtree subtree_of_block(const GpuGrid& grid) {

@@ -5,6 +5,7 @@
 #include <ferrule/backend/gpu/kernels.hpp>
 #include <ferrule/backend/gpu/look_back.hpp>
 #include <ferrule/backend/selection.hpp>
+#include <ferrule/parallel/reduction.hpp>
 
 namespace ferrule::detail {
 
@@ -27,12 +28,6 @@ struct SelectWork {
   Index* count;
   Selection how;
   Board board;
-};
-
-struct AddCounts {
-  __device__ FERRULE_FORCE_INLINE Index operator()(Index left, Index right) const {
-    return left + right;
-  }
 };
 
 // A bit for each lane that says yes.
@@ -58,6 +53,7 @@ __device__ FERRULE_FORCE_INLINE int pack_kept(const SelectWork<T, Keep>& work,
   const int in_row = (static_cast<int>(threadIdx.x) - lane) * rows + lane;
   // A third at a time, which leaves registers for more blocks.
   constexpr int batch = (rows + 2) / 3;
+  static_assert(rows % batch == 0);
   int kept = 0;
   FERRULE_DO_NOT_UNROLL
   for (int start = in_row; start < in_row + rows * lanes; start += batch * lanes) {
@@ -103,7 +99,7 @@ __global__ void FERRULE_RESIDENT(5) select_kernel(GpuGrid grid, SelectWork<T, Ke
   const Index start = tile == 0 && threadIdx.x < lanes && work.how.appends ? *work.count : 0;
   if (start < 0) fail_to_fit();
   const Index next = start + prefix_of_wavefront(work.board, tile, start + kept,
-                                                 threads_per_block / lanes, Index{0}, AddCounts{});
+                                                 threads_per_block / lanes, Index{0}, Plus{});
   const int fitting = static_cast<int>(larger<Index>(smaller<Index>(kept, work.room - next), 0));
   T* out = work.out + next;
   for (int k = static_cast<int>(threadIdx.x % lanes); k < fitting; k += lanes)

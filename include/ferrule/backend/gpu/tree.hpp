@@ -37,33 +37,32 @@ using WideWords = Words<Value, unsigned long long>;
 template <class Value>
 using SharedWords = std::conditional_t<sizeof(Value) % 8 == 0, WideWords<Value>, Words<Value>>;
 
-template <class Value>
-__device__ FERRULE_FORCE_INLINE Value swap_lanes(const Value& value, int distance) {
+template <class Value, class Shuffle>
+__device__ FERRULE_FORCE_INLINE Value shuffle_words(const Value& value, const Shuffle& shuffle) {
   auto words = Words<Value>::from(value);
   FERRULE_UNROLL
-  for (unsigned& word : words.word) {
-#if defined(__HIP__) && !defined(__NVCC__)
-    word = __shfl_xor(word, distance);
-#else
-    word = __shfl_xor_sync(~0U, word, distance);
-#endif
-  }
+  for (unsigned& word : words.word) word = shuffle(word);
   return words.value();
+}
+
+template <class Value>
+__device__ FERRULE_FORCE_INLINE Value swap_lanes(const Value& value, int distance) {
+#if defined(__HIP__) && !defined(__NVCC__)
+  return shuffle_words(value, [=](unsigned word) { return __shfl_xor(word, distance); });
+#else
+  return shuffle_words(value, [=](unsigned word) { return __shfl_xor_sync(~0U, word, distance); });
+#endif
 }
 
 // The number is taken modulo the lanes.
 template <class Value>
 __device__ FERRULE_FORCE_INLINE Value from_lane(const Value& value, int lane) {
-  auto words = Words<Value>::from(value);
-  FERRULE_UNROLL
-  for (unsigned& word : words.word) {
+  const int source = lane & (lanes - 1);
 #if defined(__HIP__) && !defined(__NVCC__)
-    word = __shfl(word, lane & (lanes - 1));
+  return shuffle_words(value, [=](unsigned word) { return __shfl(word, source); });
 #else
-    word = __shfl_sync(~0U, word, lane & (lanes - 1));
+  return shuffle_words(value, [=](unsigned word) { return __shfl_sync(~0U, word, source); });
 #endif
-  }
-  return words.value();
 }
 
 // Word by word, since `?:` on structs selects an address, and so moves them out of registers.

@@ -46,13 +46,6 @@ constexpr int rank_of() {
                                                                                     : 0;
 }
 
-template <class... Arguments>
-constexpr void require_intents() {
-  static_assert((KernelArgument<Arguments> && ...),
-                "pass each array as read(a), write(a) or update(a), and the kernel last; a kernel "
-                "captures plain values");
-}
-
 // Calls use(function, arguments…) for the list (arguments…, function).
 template <class Use, class... List>
 auto split_list(const Use& use, List&&... list) {
@@ -66,15 +59,22 @@ auto split_list(const Use& use, List&&... list) {
 
 inline namespace FERRULE_COMPILER_NAMESPACE {
 
+template <class Kernel, class... Arguments>
+constexpr void require_valid_launch() {
+  static_assert((KernelArgument<Arguments> && ...),
+                "pass each array as read(a), write(a) or update(a), and the kernel last; a kernel "
+                "captures plain values");
+  require_fit_for_device<Kernel, typename Bound<Arguments>::Parameter...>();
+}
+
 struct MakeCall {
   Launch& launch;
   const Range& range;
 
   template <class Function, class... Arguments>
   auto operator()(Function&& function, const Arguments&... arguments) const {
-    require_intents<Arguments...>();
     using Kernel = std::decay_t<Function>;
-    require_fit_for_device<Kernel, typename Bound<Arguments>::Parameter...>();
+    require_valid_launch<Kernel, Arguments...>();
     constexpr int rank = rank_of<Kernel, typename Bound<Arguments>::Parameter...>();
     static_assert(rank > 0,
                   "a kernel takes an Index for each dimension and then, in the launch's order, a "

@@ -123,7 +123,7 @@ void scan_in_blocks(Context& ctx, const Reduction<T, Combine>& reduction, const 
                         taken > 0 ? scratch.piece<T>(ends) : scratch.first_piece<T>(ends),
                         BlockTotal<T, Combine>{reduction.combine, block_size});
     scan_in_blocks<ForGpu>(ctx, reduction, scratch.piece<const T>(ends), scratch.piece<T>(ends),
-                           Access<T>(nullptr, 0, Intent::write), false, ends.end);
+                           no_output<T>(), false, ends.end);
   }
   for_each_if<ForGpu>(ctx, {ends.size() + 1, "scan"}, in, scratch.piece<const T>(ends), out, total,
                       ScanBlock<T, Combine>{reduction, block_size, is_exclusive});
