@@ -1,13 +1,13 @@
 #include <omp.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
 
 #include "backend/cpu/cpu_queue.hpp"
 #include "runtime/buffer.hpp"
+#include "runtime/clock.hpp"
 #include "runtime/fork.hpp"
 #include "runtime/format_text.hpp"
 #include "runtime/instruction_set.hpp"
@@ -17,6 +17,8 @@ namespace {
 
 // Less work than this is done before other threads would have started.
 constexpr float least_parallel_seconds = 8e-6F;
+// Of a core, in code that is not tuned.
+constexpr float flops_per_second = 4e9F;
 // Enough that no thread's share is more than a few percent above another's.
 constexpr int chunks_per_thread = 16;
 // Reading the clock at every launch would cost the smallest ones a tenth of their time.
@@ -81,13 +83,16 @@ class HostQueue final : public CpuQueue {
 
   std::optional<KernelError> run_items(const CpuTask& task, const Submission& submission,
                                        std::vector<ValueSlot>& scratch) override {
-    using Clock = std::chrono::steady_clock;
     KernelCost& cost = task.cost();
     const auto items = static_cast<float>(task.size());
-    const bool parallel =
-        threads_ > 1 && task.size() > 1 &&
-        join_cost_.is_repaid_by(items * cost.seconds_per_item.load(std::memory_order_relaxed)) &&
-        usable_threads(threads_) > 1;
+    // Teams may differ so much that the last launch says nothing about this one.
+    const bool has_teams = submission.info.members > 0;
+    const float expected_seconds =
+        has_teams && submission.info.flops > 0
+            ? static_cast<float>(submission.info.flops) / flops_per_second
+            : items * cost.seconds_per_item.load(std::memory_order_relaxed);
+    const bool parallel = threads_ > 1 && task.size() > 1 &&
+                          join_cost_.is_repaid_by(expected_seconds) && usable_threads(threads_) > 1;
     const unsigned launches = cost.launches.load(std::memory_order_relaxed);
     cost.launches.store(launches + 1, std::memory_order_relaxed);
     const bool timed = threads_ > 1 && (parallel || launches % launches_per_timing == 0);
@@ -97,16 +102,23 @@ class HostQueue final : public CpuQueue {
                        {.is_serial = !parallel}};
     ChunkedRun run(task, submission, parallel ? Index{threads_} * chunks_per_thread : 1, mode,
                    scratch);
-    const auto seconds_since = [](Clock::time_point start) {
-      return std::chrono::duration<float>(Clock::now() - start).count();
+    std::vector<std::atomic_flag> is_taken(parallel && has_teams ? run.chunks() : 0);
+    const auto run_if_free = [&](Index chunk) {
+      if (is_taken.empty() || !is_taken[chunk].test_and_set(std::memory_order_relaxed))
+        run.run(chunk);
     };
     // Returns its seconds, if it is timed.
     const auto run_share = [&](int thread, int threads) {
       const Index first = run.chunks() * thread / threads;
       const Index last = run.chunks() * (thread + 1) / threads;
       const Clock::time_point start = timed ? Clock::now() : Clock::time_point();
-      for (Index chunk = first; chunk < last; ++chunk) run.run(chunk);
-      const float seconds = timed ? seconds_since(start) : 0;
+      for (Index chunk = first; chunk < last; ++chunk) run_if_free(chunk);
+      // A thread that is done helps the others, from the ends of their shares.
+      for (Index k = 1; k <= std::ssize(is_taken); ++k) {
+        const Index chunk = (first - k + run.chunks()) % run.chunks();
+        if (!is_taken[chunk].test(std::memory_order_relaxed)) run_if_free(chunk);
+      }
+      const float seconds = timed ? static_cast<float>(seconds_since(start)) : 0;
       if (timed && first == 0 && last > 0) {
         const float share = items * static_cast<float>(last) / static_cast<float>(run.chunks());
         cost.seconds_per_item.store(seconds / share, std::memory_order_relaxed);
@@ -118,7 +130,7 @@ class HostQueue final : public CpuQueue {
       float longest_share = 0;
 #pragma omp parallel num_threads(threads_) reduction(max : longest_share)
       longest_share = run_share(omp_get_thread_num(), omp_get_num_threads());
-      join_cost_.note(seconds_since(start) - longest_share);
+      join_cost_.note(static_cast<float>(seconds_since(start)) - longest_share);
     } else {
       run_share(0, 1);
     }
