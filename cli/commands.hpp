@@ -26,6 +26,8 @@ struct Arguments {
   std::string device = "auto";
   int threads = 0;
   bool single_precision = false;
+  bool transpose = false;
+  bool adjoint = false;
   bool json = false;
   bool profile = false;
   ferrule::PetscNumbers petsc_numbers = ferrule::PetscNumbers::automatic;

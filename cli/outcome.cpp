@@ -1,5 +1,7 @@
 #include "outcome.hpp"
 
+#include <algorithm>
+
 #include "report.hpp"
 
 namespace cli {
@@ -29,16 +31,62 @@ const char* explanation(fr::Reason reason) {
   }
 }
 
+Record fields_of(const fr::FactorReport& factors) {
+  if (factors.kind.empty()) return {};
+  return {{"kind", factors.kind},
+          {"entries", factors.entries},
+          {"flops", factors.flops},
+          {"bytes", factors.bytes},
+          {"positive_eigenvalues", factors.positive_eigenvalues},
+          {"negative_eigenvalues", factors.negative_eigenvalues},
+          {"zero_pivots", factors.zero_pivots},
+          {"delayed_pivots", factors.delayed_pivots},
+          {"condition", factors.condition},
+          {"analysis_seconds", factors.analysis_seconds},
+          {"factor_seconds", factors.factor_seconds}};
+}
+
+void print_steps(const fr::SolveResult& result) {
+  for (const fr::Attempt& attempt : result.attempts) {
+    if (&attempt == &result.attempts.back()) break;
+    print_line("tried", format_text("{}: {} after {} iterations, preconditioner {}",
+                                    to_string(attempt.method), to_string(attempt.reason),
+                                    attempt.iterations, to_string(attempt.precond)));
+    if (!attempt.why.empty()) print_line("because", attempt.why);
+  }
+  print_line("method", format_text("{}, preconditioner {}", to_string(result.method),
+                                   to_string(result.precond)));
+  if (!result.attempts.empty() && !result.attempts.back().why.empty())
+    print_line("because", result.attempts.back().why);
+}
+
 }  // namespace
 
+const fr::SolveResult& Outcome::worst() const {
+  return *std::ranges::max_element(columns, {}, [](const fr::SolveResult& result) {
+    return std::pair(!result.converged(), result.relative_residual);
+  });
+}
+
 void print_as_json(const Source& source, const fr::Device& device, const Outcome& outcome) {
-  const fr::SolveResult& result = outcome.result;
+  const fr::SolveResult& result = outcome.worst();
   std::vector<Record> attempts;
   attempts.reserve(result.attempts.size());
   for (const fr::Attempt& attempt : result.attempts) {
     attempts.push_back({{"method", std::string(to_string(attempt.method))},
                         {"reason", std::string(to_string(attempt.reason))},
-                        {"iterations", attempt.iterations}});
+                        {"iterations", attempt.iterations},
+                        {"precond", std::string(to_string(attempt.precond))},
+                        {"why", attempt.why}});
+  }
+  std::vector<Record> columns;
+  columns.reserve(outcome.columns.size());
+  for (const fr::SolveResult& column : outcome.columns) {
+    columns.push_back({{"converged", column.converged()},
+                       {"reason", std::string(to_string(column.reason))},
+                       {"iterations", column.iterations},
+                       {"residual", column.residual},
+                       {"relative_residual", column.relative_residual}});
   }
   std::vector<Record> levels;
   levels.reserve(result.levels.size());
@@ -65,25 +113,31 @@ void print_as_json(const Source& source, const fr::Device& device, const Outcome
                     {"depends_on_split", result.depends_on_split},
                     {"operator_complexity", result.operator_complexity()},
                     {"history", result.history},
-                    {"options", option_values(result.options)}});
+                    {"options", option_values(result.options)},
+                    {"system", outcome.system},
+                    {"backward_error", result.backward_error},
+                    {"factors", fields_of(result.factors)},
+                    {"columns", columns}});
 }
 
 void print_as_text(const Source& source, const fr::Device& device, const Outcome& outcome) {
-  const fr::SolveResult& result = outcome.result;
+  const fr::SolveResult& result = outcome.worst();
   print_line("matrix",
              format_text("{}: {} rows, {} entries", source.name(), outcome.rows, outcome.nnz));
+  if (outcome.system != "A") print_line("system", outcome.system + "*x = b");
   print_line("b", outcome.rhs);
   print_line("device", format_text("{}: {}", device.name(), device.description()));
   if (outcome.ranks > 1) {
     print_line("ranks", format_text("{}; the device above is the first one's", outcome.ranks));
   }
-  for (std::size_t k = 0; k + 1 < result.attempts.size(); ++k) {
-    const fr::Attempt& attempt = result.attempts[k];
-    print_line("tried", format_text("{}: {} after {} iterations", to_string(attempt.method),
-                                    to_string(attempt.reason), attempt.iterations));
+  for (std::size_t k = 0; outcome.columns.size() > 1 && k < outcome.columns.size(); ++k) {
+    const fr::SolveResult& column = outcome.columns[k];
+    print_line(format_text("column {}", k),
+               format_text("{} after {} iterations, residual {:.3e}{}", to_string(column.reason),
+                           column.iterations, column.relative_residual,
+                           &column == &result ? ": the worst, which the rest is about" : ""));
   }
-  print_line("method", format_text("{}, preconditioner {}", to_string(result.method),
-                                   to_string(result.precond)));
+  print_steps(result);
   for (std::size_t k = 0; k < result.levels.size(); ++k) {
     print_line(format_text("level {}", k),
                format_text("{} rows, {} entries", result.levels[k].rows, result.levels[k].nnz));
@@ -101,8 +155,9 @@ void print_as_text(const Source& source, const fr::Device& device, const Outcome
     if (factors.condition > 0) print_line("condition", format_text("{:.1e}", factors.condition));
   }
   if (result.depends_on_split) {
-    print_line("note",
-               "multigrid works on each rank's own block, so the result depends on the split");
+    print_line(
+        "note",
+        "the preconditioner works on each rank's own block, so the result depends on the split");
   }
   for (std::size_t k = 0; k < result.history.size(); ++k) {
     print_line(format_text("after {}", k), format_text("{:.3e}", result.history[k]));

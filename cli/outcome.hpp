@@ -10,7 +10,11 @@ struct Outcome {
   ferrule::Index rows;
   ferrule::Index nnz;
   std::string rhs;
-  ferrule::SolveResult result;
+  std::string system;
+  std::vector<ferrule::SolveResult> columns;
+
+  // One that has failed, or else the one with the largest residual.
+  const ferrule::SolveResult& worst() const;
 };
 
 void print_as_json(const Source& source, const ferrule::Device& device, const Outcome& outcome);

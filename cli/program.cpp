@@ -81,7 +81,7 @@ void add_flag_for(CLI::App& command, const fr::OptionInfo& option, fr::OptionMap
 
 void add_solve_options(CLI::App& command, Arguments& arguments) {
   command.add_option("--rhs", arguments.rhs,
-                     "The right-hand side; otherwise the file's own, or A times ones");
+                     "One or more columns; otherwise the file's own, or A times ones");
   command.add_option("--output", arguments.output, "Where to write the solution");
   command.add_option("--device", arguments.device, "As 'ferrule devices' lists them")
       ->capture_default_str();
@@ -97,6 +97,10 @@ void add_solve_options(CLI::App& command, Arguments& arguments) {
       ->allow_extra_args(false);
   command.add_option("--near-null-space", arguments.near_null_space,
                      "For amg: a file whose columns are rigid-body modes or the like");
+  CLI::Option* transpose =
+      command.add_flag("--transpose", arguments.transpose, "Solve with the transpose of A");
+  command.add_flag("--adjoint", arguments.adjoint, "Solve with the conjugate transpose of A")
+      ->excludes(transpose);
   command.add_flag("--profile", arguments.profile, "Print each kernel's time on standard error");
 }
 

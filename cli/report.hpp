@@ -20,7 +20,7 @@ using Record = std::vector<Field>;
 struct Field {
   std::string name;
   std::variant<bool, std::int64_t, double, std::string, std::vector<std::string>,
-               std::vector<double>, std::map<std::string, std::string>, std::vector<Record>>
+               std::vector<double>, std::map<std::string, std::string>, Record, std::vector<Record>>
       value;
 };
 

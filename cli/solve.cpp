@@ -40,14 +40,22 @@ void require_square(Source& source) {
 }
 
 template <class T>
-fr::Vector<T> read_rhs(fr::Context& ctx, Source& rhs, const fr::Layout& layout) {
+fr::MultiVector<T> one_column(fr::Vector<T> column) {
+  fr::MultiVector<T> columns(column.layout(), 1);
+  columns[0] = std::move(column);
+  return columns;
+}
+
+template <class T>
+fr::MultiVector<T> read_rhs(fr::Context& ctx, Source& rhs, const fr::Layout& layout) {
   const Index rows = layout.global_size();
   const fr::FileInfo& info = rhs.file()->info();
+  if (!info.has_rhs && info.rows == rows && info.cols > 1) return rhs.columns<T>(ctx, layout);
   if (info.has_rhs ? info.rows != rows : info.rows * info.cols != rows) {
     rhs.refuse_size(format_text("the right-hand side is {} by {}, but the matrix has {} rows",
                                 info.rows, info.has_rhs ? 1 : info.cols, rows));
   }
-  return rhs.rhs<T>(ctx, layout);
+  return one_column(rhs.rhs<T>(ctx, layout));
 }
 
 template <class T>
@@ -59,23 +67,26 @@ std::vector<fr::Vector<T>> read_modes(fr::Context& ctx, Source& modes, const fr:
         format_text("the near null space is {} by {}, but needs {} rows and 1 to {} columns",
                     info.rows, info.cols, rows, fr::max_block_size));
   }
-  const fr::SparseMatrix<T> columns = modes.matrix<T>(ctx, layout);
-  const fr::Layout& across = columns.column_layout();
+  fr::MultiVector<T> columns = modes.columns<T>(ctx, layout);
   std::vector<fr::Vector<T>> vectors;
-  for (Index k = 0; k < columns.cols(); ++k) {
-    std::vector<T> unit(across.local_size());
-    if (across.owner(k) == across.communicator().rank()) unit[k - across.first()] = 1;
-    columns.apply(ctx, fr::Vector<T>(across, std::move(unit)), vectors.emplace_back(layout));
-  }
+  vectors.reserve(columns.cols());
+  for (Index k = 0; k < columns.cols(); ++k) vectors.push_back(std::move(columns[k]));
   return vectors;
 }
 
 template <class T>
-fr::Vector<T> times_ones(fr::Context& ctx, const fr::SparseMatrix<T>& a) {
+fr::Vector<T> times_ones(fr::Context& ctx, const fr::SparseMatrix<T>& a,
+                         const Arguments& arguments) {
   fr::Vector<T> ones(a.column_layout());
   fr::Vector<T> b(a.row_layout());
   fill(ctx, ones, 1);
-  a.apply(ctx, ones, b);
+  if (arguments.adjoint) {
+    a.apply_adjoint(ctx, ones, b);
+  } else if (arguments.transpose) {
+    a.transpose(ctx).apply(ctx, ones, b);
+  } else {
+    a.apply(ctx, ones, b);
+  }
   return b;
 }
 
@@ -99,9 +110,9 @@ Outcome solve(fr::Context& ctx, Source& source, Extras& extras, fr::SolveOptions
   const auto start = std::chrono::steady_clock::now();
   a.prepare(ctx);
   const std::chrono::duration<double> preparing = std::chrono::steady_clock::now() - start;
-  const fr::Vector<T> b = rhs                ? read_rhs<T>(ctx, *rhs, layout)
-                          : source.has_rhs() ? source.rhs<T>(ctx, layout)
-                                             : times_ones(ctx, a);
+  const fr::MultiVector<T> b = rhs ? read_rhs<T>(ctx, *rhs, layout)
+                                   : one_column(source.has_rhs() ? source.rhs<T>(ctx, layout)
+                                                                 : times_ones(ctx, a, arguments));
   const int given_interval = options.monitor_interval;
   StatusLine status;
   if (status.is_on_terminal()) {
@@ -117,14 +128,23 @@ Outcome solve(fr::Context& ctx, Source& source, Extras& extras, fr::SolveOptions
   }
   fr::Solver<T> solver(a, options);
   if (extras.modes) solver.set_near_null_space(read_modes<T>(ctx, *extras.modes, layout));
-  fr::Vector<T> x(layout);
-  Outcome outcome{arguments.ranks.size(), a.rows(), a.nnz(),
+  fr::MultiVector<T> x(layout, b.cols());
+  const auto [orientation, system] =
+      arguments.transpose ? std::pair(fr::Orientation::transposed, "A^T")
+      : arguments.adjoint ? std::pair(fr::Orientation::adjoint, "A^H")
+                          : std::pair(fr::Orientation::plain, "A");
+  Outcome outcome{arguments.ranks.size(),
+                  a.rows(),
+                  a.nnz(),
                   rhs                ? rhs->name()
                   : source.has_rhs() ? "the file's own"
-                                     : "A*1",
-                  solver.solve(ctx, b, x)};
-  outcome.result.setup_seconds += preparing.count();
-  outcome.result.options.monitor_interval = given_interval;
+                                     : system + std::string("*1"),
+                  system,
+                  solver.solve(ctx, b, x, orientation)};
+  for (fr::SolveResult& result : outcome.columns) {
+    result.setup_seconds += preparing.count();
+    result.options.monitor_interval = given_interval;
+  }
   if (!arguments.output.empty()) fr::write_vector(arguments.output, x);
   return outcome;
 }
@@ -151,7 +171,7 @@ ExitStatus run_solve(const Arguments& arguments) {
       (void)std::fflush(stdout);
       (void)std::fputs(profile->table().c_str(), stderr);
     }
-    return outcome.result.converged() ? done : not_converged;
+    return outcome.worst().converged() ? done : not_converged;
   });
 }
 

@@ -54,6 +54,19 @@ class Source {
     }
   }
 
+  template <class T>
+  ferrule::MultiVector<T> columns(ferrule::Context& ctx, const ferrule::Layout& layout) {
+    if constexpr (is_single<T>) {
+      const auto in_double = columns<InDouble<T>>(ctx, layout);
+      ferrule::MultiVector<T> narrowed(layout, in_double.cols());
+      for (ferrule::Index k = 0; k < narrowed.cols(); ++k)
+        narrowed[k] = in_single<T>(ctx, in_double[k], name_);
+      return narrowed;
+    } else {
+      return file_->multi_vector<T>(layout);
+    }
+  }
+
  private:
   std::string name_;
   StatusLine status_;

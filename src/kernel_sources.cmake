@@ -2,7 +2,7 @@
 
 # A new preconditioner needs no line here.
 file(GLOB_RECURSE precond_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} precond/*.cpp)
-list(FILTER precond_sources EXCLUDE REGEX "/(amg|hierarchy|kinds|option_list|preconditioner).cpp$")
+list(FILTER precond_sources EXCLUDE REGEX "/(amg|cycle|hierarchy|ilu|kinds|level_pattern|option_list|preconditioner|sweep).cpp$")
 list(FILTER precond_sources EXCLUDE REGEX "^precond/direct/")
 
 set(kernel_sources
@@ -14,8 +14,10 @@ set(kernel_sources
     krylov/iterate.cpp
     krylov/minres.cpp
     krylov/progress_channel.cpp
+    krylov/refinement.cpp
     linalg/diagonal.cpp
     linalg/dots.cpp
+    linalg/interleaved.cpp
     linalg/linear_map.cpp
     linalg/sparse/assembly_plan.cpp
     linalg/sparse/banded_layout.cpp
@@ -31,6 +33,7 @@ set(kernel_sources
     linalg/sparse/submatrix.cpp
     linalg/sparse/symmetry.cpp
     linalg/sparse/triplet_plan.cpp
+    linalg/sparse/wide_matrix.cpp
     linalg/vector_reductions.cpp
     linalg/vector_updates.cpp
     parallel/accumulator.cpp
@@ -41,6 +44,7 @@ set(kernel_sources
     precond/direct/factor.cpp
     precond/direct/pivot_checks.cpp
     precond/direct/substitute.cpp
+    precond/direct/substitute_wide.cpp
     solve/first_row.cpp
     solve/measurements.cpp
     solve/penalty_rows.cpp

@@ -13,12 +13,6 @@ namespace {
 
 using namespace fr::detail;
 
-std::vector<Vertex> ascending(Vertex n) {
-  std::vector<Vertex> order(n);
-  std::iota(order.begin(), order.end(), 0);
-  return order;
-}
-
 Lists pattern_of(Vertex n, const std::function<std::set<Vertex>(Vertex)>& row) {
   Lists pattern;
   for (Vertex i = 0; i < n; ++i) {
@@ -84,7 +78,9 @@ TEST(Ordering, ATreeGetsNoFill) {
   const WeightedGraph tree = symmetric_graph(pattern, ascending(n));
   EXPECT_EQ(EliminationTree(tree, minimum_degree_order(tree, n)).entries, 2 * n - 1);
   for (const auto method : {OrderingMethod::automatic, OrderingMethod::dissection})
-    EXPECT_LT(EliminationTree(tree, fill_reducing_order(tree, method, 1)).entries, 3 * n);
+    EXPECT_LT(EliminationTree(tree, group_by(fill_reducing_order(tree, method, 1).places, n).items)
+                  .entries,
+              3 * n);
 }
 
 TEST(Ordering, DissectionMeetsGeorgesBoundWithAnyThreads) {

@@ -7,6 +7,7 @@
 #include <ferrule/io/model_problems.hpp>
 #include <ferrule/krylov/iterate.hpp>
 #include <ferrule/linalg/diagonal.hpp>
+#include <ferrule/linalg/multi_vector.hpp>
 #include <ferrule/linalg/operator.hpp>
 #include <ferrule/linalg/operator_algebra.hpp>
 #include <ferrule/linalg/sparse_matrix.hpp>

@@ -18,11 +18,18 @@ from ._native import version as _version
 from ._operators import Diagonal
 from ._options import OptionInfo, option_table
 from ._reductions import adot, anorm, dot, norm2
-from ._results import Attempt, MultigridLevel, OperatorTraits, PreconditionerReport, SolveResult
+from ._results import (
+    Attempt,
+    FactorReport,
+    MultigridLevel,
+    OperatorTraits,
+    PreconditionerReport,
+    SolveResult,
+)
 from ._solver import SolveOptions, Solver, solve
 
 if TYPE_CHECKING:
-    from ._factories import amg, block_jacobi, chebyshev, jacobi
+    from ._factories import amg, block_jacobi, chebyshev, direct, ilu, jacobi
     from ._preconditioner import Preconditioner
 else:
     # The preconditioners wait for their first use, since they import most of SciPy.
@@ -46,6 +53,7 @@ __all__ = [
     "DeviceNotFound",
     "Diagonal",
     "Error",
+    "FactorReport",
     "FileError",
     "KernelError",
     "MultigridLevel",
@@ -64,7 +72,9 @@ __all__ = [
     "block_jacobi",
     "chebyshev",
     "devices",
+    "direct",
     "dot",
+    "ilu",
     "jacobi",
     "model_problem",
     "norm2",

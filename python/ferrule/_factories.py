@@ -29,3 +29,13 @@ def amg(A: Any, *, near_null_space: Any = None, **options: Any) -> Preconditione
     `near_null_space` is a sequence of vectors, or an array with one in each column.
     """
     return Preconditioner(A, "amg", near_null_space=near_null_space, **options)
+
+
+def ilu(A: Any, **options: Any) -> Preconditioner:
+    """Apply an incomplete LU or Cholesky factorisation with that many `levels` of fill."""
+    return Preconditioner(A, "ilu", **options)
+
+
+def direct(A: Any, **options: Any) -> Preconditioner:
+    """Apply the inverse, by a Cholesky, LDL or LU factorisation."""
+    return Preconditioner(A, "direct", **options)

@@ -39,7 +39,7 @@ class Operator:
         rows: int,
         cols: int,
         dtype: str,
-        apply: Callable[[Vector, Vector], None],
+        apply: Callable[[Vector, Vector, bool], None],
         is_hermitian: bool,
         is_linear: bool,
         /,
@@ -71,7 +71,9 @@ class Solver:
         a: Operator, precond: Operator | None, options: Options, modes: list[Vector], /
     ) -> Solver: ...
     def set_tolerance(self, rtol: float, atol: float, /) -> None: ...
-    def solve(self, ctx: Context, b: Vector, x: Vector, /) -> dict[str, Any]: ...
+    def solve(
+        self, ctx: Context, b: list[Vector], x: list[Vector], orientation: int, /
+    ) -> list[dict[str, Any]]: ...
     def current_solution(self, ctx: Context, /) -> Vector: ...
 
 class MatrixFile:

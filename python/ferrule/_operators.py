@@ -107,6 +107,7 @@ class FunctionOperator(UserOperator):
     usual_device = "host"
     is_hermitian = False
     is_linear = True
+    adjoint: Any = None
 
     def __init__(
         self, function: Any, shape: Any, dtype: np.dtype[Any], *, takes_numpy: bool = False
@@ -118,6 +119,7 @@ class FunctionOperator(UserOperator):
 
     def replace(self, new: "FunctionOperator") -> None:
         self.function, self._takes_numpy, self._like = new.function, new._takes_numpy, new._like
+        self.adjoint = new.adjoint
 
     def expect(self, like: UserVector) -> None:
         if not self._takes_numpy:
@@ -127,8 +129,11 @@ class FunctionOperator(UserOperator):
         # The collector cannot follow a cycle through native code, so the caller keeps this alive.
         weak = weakref.proxy(self)
 
-        def apply(x: _native.Vector, y: _native.Vector) -> None:
-            product = weak.function(copy_out(ctx, x, weak._like, dtype))
+        def apply(x: _native.Vector, y: _native.Vector, is_adjoint: bool) -> None:
+            function = weak.adjoint if is_adjoint else weak.function
+            if function is None:
+                raise UsageError("a transposed or adjoint solve needs an operator with rmatvec")
+            product = function(copy_out(ctx, x, weak._like, dtype))
             y.assign(ctx._native, UserVector(product, "an operator's result").borrow(ctx, dtype))
 
         rows, cols = self.shape
@@ -196,7 +201,9 @@ def _from_method(given: Any, multiply: Any) -> UserOperator:
     has_dtype = getattr(given, "dtype", None) is not None
     dtype = library_of(given).dtype(given) if has_dtype else np.dtype("bool")
     is_scipys = any(kind.__module__.startswith("scipy.") for kind in type(given).__mro__)
-    return FunctionOperator(multiply, given.shape, dtype, takes_numpy=is_scipys)
+    operator = FunctionOperator(multiply, given.shape, dtype, takes_numpy=is_scipys)
+    operator.adjoint = getattr(given, "rmatvec", None)
+    return operator
 
 
 def _from_dense(given: Any) -> UserOperator:

@@ -16,7 +16,7 @@ from ._libraries import NUMPY, library_of
 from ._operators import FunctionOperator, UserOperator, user_operator
 from ._options import preconditioner_options
 from ._precision import apply_in, snapshots
-from ._results import MultigridLevel, OperatorTraits, PreconditionerReport
+from ._results import MultigridLevel, OperatorTraits, PreconditionerReport, factor_report
 from ._vectors import Output, UserVector, choose_context, null_vectors, number_type
 
 
@@ -26,6 +26,7 @@ class _Inverse(FunctionOperator):
     def __init__(self, owner: "Preconditioner") -> None:
         super().__init__(owner.matvec, owner.shape, owner.dtype)
         self._owner, self.context, self.turns = owner, owner._ctx, owner._turns
+        self.adjoint = owner.rmatvec
 
     def to_native(self, ctx: Context, dtype: str, *, for_one_use: bool = False) -> _native.Operator:
         if dtype == self._owner._dtype and not for_one_use:
@@ -84,6 +85,7 @@ class Preconditioner(LinearOperator):  # type: ignore[misc]
         with self._turns:
             fields = self._native.report()
         fields["levels"] = [MultigridLevel(*each) for each in fields["levels"]]
+        fields["factors"] = factor_report(fields["factors"])
         return PreconditionerReport(**fields)
 
     def refresh(self, A: Any = None) -> None:

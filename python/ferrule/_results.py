@@ -30,6 +30,33 @@ class OperatorTraits:
 
 
 @dataclass(frozen=True, kw_only=True)
+class FactorReport:
+    """What `direct` has found."""
+
+    kind: str
+    """One of cholesky, ldl and lu."""
+    entries: int
+    flops: float
+    bytes: int
+    positive_eigenvalues: int
+    """With the next, the inertia, unless the kind is lu."""
+    negative_eigenvalues: int
+    zero_pivots: int
+    """Those that were zero to rounding, and were replaced."""
+    delayed_pivots: int
+    unmatched_row: int
+    """For a structurally singular matrix, a row that no column is left for. Otherwise -1."""
+    condition: float
+    """An estimate in the 1-norm, with the option direct.estimate_condition."""
+    analysis_seconds: float
+    factor_seconds: float
+
+
+def factor_report(native_fields: dict[str, Any] | None) -> FactorReport | None:
+    return None if native_fields is None else FactorReport(**native_fields)
+
+
+@dataclass(frozen=True, kw_only=True)
 class PreconditionerReport:
     """What a preconditioner's latest set-up did."""
 
@@ -41,13 +68,19 @@ class PreconditionerReport:
     """Multigrid's, finest first."""
     has_stalled: bool
     """Whether multigrid's coarsening stopped at a level that its smoother cannot solve alone."""
+    factors: FactorReport | None = None
+    incomplete_entries: int = 0
+    """Those of `ilu`'s triangles."""
+    shift: float = 0.0
+    """The share of the diagonal that `ilu` has added to it, to avoid a breakdown."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class SolveResult:
     """How a solve went. It is true if the solve converged.
 
-    The residuals are recomputed from the x that is returned.
+    The residuals are recomputed from the x that is returned. For several right-hand sides, it is
+    that of the worst: one that has failed, or else the one with the largest relative residual.
     """
 
     converged: bool
@@ -67,6 +100,13 @@ class SolveResult:
     """Why it failed, or why it was slow. Often empty otherwise."""
     options: dict[str, OptionValue] = field(default_factory=dict)
     """What repeats the solve when it is given as `options=`."""
+    steps: tuple[str, ...] = ()
+    """For each attempt, what ran and why."""
+    backward_error: float = 0.0
+    """Where a solve with a matrix has not converged, |b - Ax| over the norm of |A||x| + |b|."""
+    factors: FactorReport | None = None
+    columns: "tuple[SolveResult, ...]" = ()
+    """Each column's own result, where b has several."""
 
     def __bool__(self) -> bool:
         return self.converged
@@ -89,5 +129,12 @@ def solve_result(native_fields: dict[str, Any], device: str) -> SolveResult:
         device=device,
         attempts=[Attempt(*each) for each in native_fields["attempts"]],
         levels=[MultigridLevel(*each) for each in native_fields["levels"]],
+        factors=factor_report(native_fields["factors"]),
     )
     return result
+
+
+def joint_result(of_columns: list[dict[str, Any]], device: str) -> SolveResult:
+    worst = max(of_columns, key=lambda each: (not each["converged"], each["relative_residual"]))
+    columns = tuple(solve_result(each, device) for each in of_columns)
+    return solve_result({**worst, "columns": columns}, device)

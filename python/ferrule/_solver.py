@@ -4,7 +4,7 @@ import warnings
 import weakref
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -17,8 +17,20 @@ from ._kept_matrix import KeptMatrix
 from ._operators import FunctionOperator, UserOperator, user_operator
 from ._options import solver_options, tolerance
 from ._precision import apply_in, require_fit, snapshots
-from ._results import SolveResult, solve_result
-from ._vectors import Output, UserVector, choose_context, copy_out, null_vectors, number_type
+from ._results import SolveResult, joint_result, solve_result
+from ._vectors import (
+    Output,
+    UserVector,
+    choose_context,
+    columns_of,
+    copy_out,
+    first_column,
+    null_vectors,
+    number_type,
+)
+
+Trans = Literal["N", "T", "H"]
+_ORIENTATIONS = {"N": 0, "T": 1, "H": 2}
 
 
 class SolveOptions(TypedDict, total=False):
@@ -135,12 +147,19 @@ class Solver:
             self._matrix.update(A)
 
     def solve(
-        self, b: Any, x0: Any = None, *, rtol: float | None = None, atol: float | None = None
+        self,
+        b: Any,
+        x0: Any = None,
+        *,
+        rtol: float | None = None,
+        atol: float | None = None,
+        trans: Trans = "N",
     ) -> tuple[Any, SolveResult]:
         """Return x and how the solve went, starting from x0 or zero.
 
-        x is flat, and in the library and on the device of b. Not converging raises nothing.
-        A tolerance that is given here holds for this solve alone.
+        x is in the library and on the device of b, and is flat unless b has several columns. Not
+        converging raises nothing. A tolerance that is given here holds for this solve alone. With
+        `trans` "T" or "H", it solves with A's transpose or adjoint, on the same set-up.
         """
         if self._matrix.has_source_changed():
             warnings.warn(
@@ -151,44 +170,61 @@ class Solver:
             )
         rtol = self._rtol if rtol is None else tolerance("rtol", rtol)
         atol = self._atol if atol is None else tolerance("atol", atol)
-        return self._solve(b, x0, rtol, atol)
+        if trans not in _ORIENTATIONS:
+            raise UsageError(f"trans is {trans!r}, but must be 'N', 'T' or 'H'")
+        return self._solve(b, x0, rtol, atol, trans)
 
     def _as_inverse(self) -> UserOperator:
-        def solve_for(b: Any) -> Any:
-            return self._solve(b, None, self._rtol, self._atol)[0]
+        def solve_for(trans: Trans, b: Any) -> Any:
+            return self._solve(b, None, self._rtol, self._atol, trans)[0]
 
-        function = partial(apply_in, self._dtype, solve_for)
+        function = partial(apply_in, self._dtype, partial(solve_for, "N"))
         inverse = FunctionOperator(function, self._matrix.shape, np.dtype(self._dtype))
+        inverse.adjoint = partial(apply_in, self._dtype, partial(solve_for, "H"))
         inverse.is_linear, inverse.context = False, self._ctx
         return inverse
 
-    def _solve(self, b: Any, x0: Any, rtol: float, atol: float) -> tuple[Any, SolveResult]:
-        ctx, dtype, right_side = self._ctx, self._dtype, UserVector(b, "b")
+    def _solve(
+        self, b: Any, x0: Any, rtol: float, atol: float, trans: Trans
+    ) -> tuple[Any, SolveResult]:
+        ctx, dtype, columns = self._ctx, self._dtype, columns_of(b, "b")
+        first = columns[0]
         with ctx._lock, self._precond_turns:
             self._require_idle()
             if (rtol, atol) != self._last_tolerance:
                 self._native.set_tolerance(rtol, atol)
                 self._last_tolerance = rtol, atol
-            require_fit(right_side, dtype)
+            for column in columns:
+                require_fit(column, dtype)
             for function in self._functions:
-                function.expect(right_side)
-            output = Output(ctx, right_side, right_side.size, dtype)
-            x = output.vector_on(ctx)
+                function.expect(first)
+            outputs = [Output(ctx, column, first.size, dtype) for column in columns]
+            x = [output.vector_on(ctx) for output in outputs]
             if x0 is not None:
-                guess = UserVector(x0, "x0")
-                if guess.size != right_side.size:
-                    raise UsageError(f"x0 has {guess.size} elements, but b has {right_side.size}")
-                require_fit(guess, dtype, may_vanish=True)
-                x.assign(ctx._native, guess.borrow(ctx, dtype))
-            self._solving = right_side
+                self._start_from(columns_of(x0, "x0"), first.size, x)
+            self._solving = first
             try:
-                fields = self._native.solve(ctx._native, right_side.resident(ctx, dtype), x)
+                resident = [column.resident(ctx, dtype) for column in columns]
+                fields = self._native.solve(ctx._native, resident, x, _ORIENTATIONS[trans])
             finally:
                 self._solving = None
-            output.take(ctx, x)
-            if (narrowed := right_side.library.result_type(dtype)) != dtype:
-                require_fit(UserVector(output.array, "the solution"), narrowed)
-            return output.release(), solve_result(fields, ctx.device)
+            for output, solution in zip(outputs, x, strict=True):
+                output.take(ctx, solution)
+                if (narrowed := first.library.result_type(dtype)) != dtype:
+                    require_fit(UserVector(output.array, "the solution"), narrowed)
+            if len(columns) == 1:
+                return outputs[0].release(), solve_result(fields[0], ctx.device)
+            stacked = first.library.stack([output.release() for output in outputs])
+            return stacked, joint_result(fields, ctx.device)
+
+    def _start_from(self, guesses: list[UserVector], size: int, x: list[_native.Vector]) -> None:
+        if len(guesses) != len(x):
+            raise UsageError(f"x0 has {len(guesses)} columns, but b has {len(x)}")
+        for guess, column in zip(guesses, x, strict=True):
+            if guess.size != size:
+                raise UsageError(f"x0 has {guess.size} elements, but b has {size}")
+            require_fit(guess, self._dtype, may_vanish=True)
+            column.assign(self._ctx._native, guess.borrow(self._ctx, self._dtype))
 
     def current_solution(self) -> Any:
         """Return a copy of the x that the solve has reached. Only its monitor may ask."""
@@ -204,7 +240,7 @@ def solver_for(
 ) -> Solver:
     """Make a solver whose type and device suit the vectors too."""
     operators = _operators_of(A, options)
-    vectors = [UserVector(b, "b")] + ([] if x0 is None else [UserVector(x0, "x0")])
+    vectors = [first_column(b, "b")] + ([] if x0 is None else [first_column(x0, "x0")])
     inputs: list[UserOperator | UserVector] = [*operators, *vectors]
     if len(operators) > 1:
         options = {**options, "precond": operators[1]}
@@ -219,12 +255,13 @@ def solve(
     x0: Any = None,
     *,
     context: Context | str | None = None,
+    trans: Trans = "N",
     **options: Unpack[SolveOptions],
 ) -> tuple[Any, SolveResult]:
     """Solve A x = b once, with a `Solver` of its own, and return x and how the solve went.
 
     A is a sparse or dense matrix, a `Diagonal`, or an object with `shape` and `matvec`. `context`
     is a `Context` or a device's name. Without it, the solve runs on the GPU that holds an input, or
-    else on the best device.
+    else on the best device. b may have several columns.
     """
-    return solver_for(A, b, x0, context, options).solve(b, x0)
+    return solver_for(A, b, x0, context, options).solve(b, x0, trans=trans)

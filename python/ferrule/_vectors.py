@@ -66,6 +66,21 @@ class UserVector:
         return self.borrow(ctx, dtype) if self.is_on(ctx) else self.snapshot(ctx, dtype)
 
 
+def columns_of(given: Any, name: str) -> list[UserVector]:
+    """Return a vector, or the columns of an array, of which there is at least one."""
+    library = library_of(given)
+    array = library.adopt(given)
+    if len(array.shape) != 2 or array.shape[1] <= 1:
+        return [UserVector(array, name)]
+    by_columns = np.asfortranarray(array) if isinstance(array, np.ndarray) else array
+    return [UserVector(by_columns[:, k], name) for k in range(array.shape[1])]
+
+
+def first_column(given: Any, name: str) -> UserVector:
+    array = library_of(given).adopt(given)
+    return UserVector(array[:, 0] if len(array.shape) == 2 and array.shape[1] > 1 else array, name)
+
+
 def null_vectors(given: Any, size: int) -> list[UserVector]:
     """Return a near null space's vectors: a sequence's items, or an array's columns or rows."""
     if given is None:

@@ -1,6 +1,6 @@
 """The solvers of scipy.sparse.linalg, with its signatures and return values.
 
-Each returns (x, info). info is 0 if the recomputed residual meets the tolerance, the number of
+Each iterative one returns (x, info). info is 0 if the recomputed residual meets the tolerance, the number of
 iterations if it does not, as when the system has no solution, and negative after a breakdown.
 """
 
@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ._errors import UsageError
+from ._factorisations import factorized, spilu, splu, spsolve
 from ._inverses import user_inverse
 from ._operators import FunctionOperator, UserOperator, user_operator
 from ._reductions import adots_of_pair
@@ -18,7 +19,7 @@ from ._results import SolveResult
 from ._solver import SolveOptions, solver_for
 from ._vectors import UserVector
 
-__all__ = ["bicgstab", "cg", "gmres", "minres"]
+__all__ = ["bicgstab", "cg", "factorized", "gmres", "minres", "spilu", "splu", "spsolve"]
 
 Callback = Callable[[Any], object]
 
@@ -40,6 +41,7 @@ def _precondition(M: Any, b: UserVector) -> Any:
 def _run(
     A: Any, b: Any, x0: Any, M: Any, callback: Callback | None, options: SolveOptions
 ) -> tuple[Any, SolveResult]:
+    UserVector(b, "b")  # these take one column
     if isinstance(x0, str):
         if x0 != "Mb":
             raise UsageError(f"x0 is {x0!r}, but the only name it can have is 'Mb'")

@@ -62,21 +62,24 @@ Operator from_diagonal(const Vector& entries) {
       entries.any);
 }
 
-// The function gets x and y, which it must not keep.
+// The function gets x and y, which it must not keep, and whether it is to apply the adjoint.
 Operator from_function(Index rows, Index cols, const std::string& dtype, nb::object function,
                        bool is_hermitian, bool is_linear) {
   return with_number(dtype, [&]<class T>(T) {
-    const auto apply = [held = hold(std::move(function))](
-                           fr::Context& /*ctx*/, const fr::Vector<T>& x, fr::Vector<T>& y) {
-      const auto lend = [](const fr::Vector<T>& vector) {
-        return Vector{std::shared_ptr<fr::Vector<T>>(std::shared_ptr<void>(),
-                                                     const_cast<fr::Vector<T>*>(&vector))};
+    const auto held = hold(std::move(function));
+    const auto apply = [&](bool is_adjoint) {
+      return [held, is_adjoint](fr::Context& /*ctx*/, const fr::Vector<T>& x, fr::Vector<T>& y) {
+        const auto lend = [](const fr::Vector<T>& vector) {
+          return Vector{std::shared_ptr<fr::Vector<T>>(std::shared_ptr<void>(),
+                                                       const_cast<fr::Vector<T>*>(&vector))};
+        };
+        const WithGil gil;
+        call(*held, nb::make_tuple(lend(x), lend(y), is_adjoint));
       };
-      const WithGil gil;
-      call(*held, nb::make_tuple(lend(x), lend(y)));
     };
-    return Operator{share(
-        fr::Operator<T>(rows, cols, apply, {.hermitian = is_hermitian, .linear = is_linear}))};
+    fr::Operator<T> a(rows, cols, apply(false), {.hermitian = is_hermitian, .linear = is_linear});
+    if (!is_hermitian) a.set_adjoint(apply(true));
+    return Operator{share(std::move(a))};
   });
 }
 

@@ -124,6 +124,8 @@ fr::Array<T> borrow(const Context* home, const Foreign& array) {
 
 // With the Python type that the option table gives each value.
 nb::dict as_dict(const fr::OptionMap& options);
+// None where nothing was factored.
+nb::object as_dict(const fr::FactorReport& factors);
 nb::list as_list(const std::vector<fr::MultigridLevel>& levels);
 
 void bind_vectors(nb::module_& module);

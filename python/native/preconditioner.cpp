@@ -67,10 +67,31 @@ nb::dict report(const Preconditioner& self) {
   fields["setup_seconds"] = found.setup_seconds;
   fields["levels"] = as_list(found.levels);
   fields["has_stalled"] = found.has_stalled;
+  fields["factors"] = as_dict(found.factors);
+  fields["incomplete_entries"] = found.incomplete_entries;
+  fields["shift"] = found.shift;
   return fields;
 }
 
 }  // namespace
+
+nb::object as_dict(const fr::FactorReport& factors) {
+  if (factors.kind.empty()) return nb::none();
+  nb::dict fields;
+  fields["kind"] = factors.kind;
+  fields["entries"] = factors.entries;
+  fields["flops"] = factors.flops;
+  fields["bytes"] = factors.bytes;
+  fields["positive_eigenvalues"] = factors.positive_eigenvalues;
+  fields["negative_eigenvalues"] = factors.negative_eigenvalues;
+  fields["zero_pivots"] = factors.zero_pivots;
+  fields["delayed_pivots"] = factors.delayed_pivots;
+  fields["unmatched_row"] = factors.unmatched_row;
+  fields["condition"] = factors.condition;
+  fields["analysis_seconds"] = factors.analysis_seconds;
+  fields["factor_seconds"] = factors.factor_seconds;
+  return fields;
+}
 
 nb::list as_list(const std::vector<fr::MultigridLevel>& levels) {
   nb::list pairs;

@@ -15,9 +15,12 @@ struct Solver {
 
 nb::dict as_fields(const fr::SolveResult& result) {
   nb::list attempts;
+  nb::list steps;
   for (const fr::Attempt& attempt : result.attempts) {
     attempts.append(
         nb::make_tuple(to_string(attempt.method), to_string(attempt.reason), attempt.iterations));
+    steps.append(std::string(to_string(attempt.method)) + " with " + to_string(attempt.precond) +
+                 (attempt.why.empty() ? "" : ": ") + attempt.why);
   }
   nb::dict fields;
   fields["converged"] = result.converged();
@@ -33,6 +36,9 @@ nb::dict as_fields(const fr::SolveResult& result) {
   fields["history"] = result.history;
   fields["levels"] = as_list(result.levels);
   fields["message"] = result.message;
+  fields["steps"] = nb::tuple(steps);
+  fields["backward_error"] = result.backward_error;
+  fields["factors"] = as_dict(result.factors);
   fields["_options"] = nb::cast(result.options, nb::rv_policy::copy);
   return fields;
 }
@@ -48,14 +54,23 @@ Solver make_solver(const Operator& a, const Operator* preconditioner,
   });
 }
 
-nb::dict solve(const Solver& self, const Context& ctx, const Vector& b, const Vector& x) {
-  return as_fields(run([&] {
+// It empties the vectors of b, and if it throws, those of x.
+nb::list solve(const Solver& self, const Context& ctx, const std::vector<Vector>& b,
+               const std::vector<Vector>& x, int orientation) {
+  const std::vector<fr::SolveResult> results = run([&] {
     return with_held(self.any, [&]<class T>(fr::Solver<T>& solver) {
-      fr::SolveResult result = solver.solve(*ctx.shared, b.as<T>(), x.as<T>());
+      const fr::MultiVector<T> all_b(take<T>(b));
+      fr::MultiVector<T> all_x(take<T>(x));
+      auto each =
+          solver.solve(*ctx.shared, all_b, all_x, static_cast<fr::Orientation>(orientation));
+      for (Index k = 0; k < all_x.cols(); ++k) x[k].as<T>() = std::move(all_x[k]);
       ctx.shared->synchronize();
-      return result;
+      return each;
     });
-  }));
+  });
+  nb::list all;
+  for (const fr::SolveResult& result : results) all.append(as_fields(result));
+  return all;
 }
 
 void set_tolerance(const Solver& self, double rtol, double atol) {

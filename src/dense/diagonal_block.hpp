@@ -21,10 +21,11 @@ class DiagonalBlock {
   static constexpr Index stride = panel_width + 1;
   static constexpr Index scratch_entries = stride * panel_width;
 
-  FERRULE_INLINE DiagonalBlock(Team team, Factoring factoring, Span<Pivot<T>> pivots)
+  FERRULE_INLINE DiagonalBlock(Team team, Span<T> scratch, Factoring factoring,
+                               Span<Pivot<T>> pivots)
       : team_(team),
         factoring_(factoring),
-        a_{team.scratch<T>(scratch_entries), 0, stride},
+        a_{scratch, 0, stride},
         pivots_(pivots),
         size_(pivots.size()) {}
 

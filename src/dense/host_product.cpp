@@ -63,34 +63,27 @@ template <class T, class Set>
 class PackedProduct {
  public:
   FERRULE_FORCE_INLINE static void run(const Product<T>& p) {
-    const int rows = p.rows * parts;
-    const int padded_rows = static_cast<int>(divide_up(rows, lanes)) * lanes;
-    const int padded_columns = static_cast<int>(divide_up(p.columns, columns)) * columns;
-    R* const a = buffer(Index{padded_rows + padded_columns} * smaller(p.depth * parts, most_depth));
-    for (int done = 0; done < p.depth; done += most_depth / parts) {
-      const int terms = smaller(p.depth - done, most_depth / parts);
-      const Index depth = Index{terms} * parts;
-      R* const b = a + padded_rows * depth;
-      for (Index k = 0; k < terms; ++k) {
-        pack_a(p.a + (done + k) * p.stride, rows, a, k * parts, depth);
-        pack_b(p.b + (done + k) * p.stride, p.columns, b, k * parts, depth);
-      }
-      for (int j = 0; j < p.columns; j += columns) {
-        for (int i = p.is_lower ? j * parts / height * height : 0; i < rows; i += height) {
-          const Tile tile{reinterpret_cast<R*>(p.c + j * p.c_stride) + i,
-                          p.c_stride * parts,
-                          a + i * depth,
-                          b + j * depth,
-                          depth,
-                          smaller(rows - i, height),
-                          smaller(p.columns - j, columns)};
-          if (tile.rows > 2 * lanes) {
-            update<3>(tile);
-          } else if (tile.rows > lanes) {
-            update<2>(tile);
-          } else {
-            update<1>(tile);
+    const int most_terms = smaller(p.depth, most_depth / parts);
+    const Index a_entries = padded(smaller(p.rows * parts, most_rows), lanes) * most_terms * parts;
+    R* const a =
+        buffer(a_entries + padded(smaller(p.columns, most_columns), columns) * most_terms * parts);
+    R* const b = a + a_entries;
+    for (int j = 0; j < p.columns; j += most_columns) {
+      const int width = smaller(p.columns - j, most_columns);
+      for (int done = 0; done < p.depth; done += most_terms) {
+        const int terms = smaller(p.depth - done, most_terms);
+        const Index depth = Index{terms} * parts;
+        for (Index k = 0; k < terms; ++k)
+          pack_b(p.b + j + (done + k) * p.stride, width, b, k * parts, depth);
+        for (int i = larger(0, j - p.most_above); i < p.rows; i += most_rows / parts) {
+          Product<T> block = p.part(i, j, most_rows / parts);
+          block.columns = smaller(width, block.rows + block.most_above);
+          for (Index k = 0; k < terms; ++k) {
+            const T* column = block.a + (done + k) * p.stride;
+            if (k + 4 < terms) fetch_column(column + 4 * p.stride, block.rows);
+            pack_a(column, block.rows * parts, a, k * parts, depth);
           }
+          multiply_packed(block, a, b, depth);
         }
       }
     }
@@ -103,7 +96,10 @@ class PackedProduct {
   static constexpr int lanes = Set::lanes;
   static constexpr int height = 3 * lanes;
   static constexpr int columns = Set::columns;
-  static constexpr int most_depth = 192;
+  // A strip of B stays in the first cache, a block of A in the second, and all of B in the last.
+  static constexpr int most_depth = 256;
+  static constexpr int most_rows = 8 * height;
+  static constexpr int most_columns = 2048;
 
   struct Tile {
     R* c;
@@ -114,6 +110,36 @@ class PackedProduct {
     int rows;
     int columns;
   };
+
+  static Index padded(int count, int unit) { return divide_up(count, unit) * unit; }
+
+  // A processor does not foresee the step from one column to the next.
+  FERRULE_FORCE_INLINE static void fetch_column(const T* column, int rows) {
+    for (int i = 0; i < rows; i += 64 / sizeof(T)) __builtin_prefetch(column + i);
+  }
+
+  FERRULE_FORCE_INLINE static void multiply_packed(const Product<T>& p, const R* a, const R* b,
+                                                   Index depth) {
+    const int rows = p.rows * parts;
+    for (int j = 0; j < p.columns; j += columns) {
+      for (int i = larger(0, j - p.most_above) * parts / height * height; i < rows; i += height) {
+        const Tile tile{reinterpret_cast<R*>(p.c + j * p.c_stride) + i,
+                        p.c_stride * parts,
+                        a + i * depth,
+                        b + j * depth,
+                        depth,
+                        smaller(rows - i, height),
+                        smaller(p.columns - j, columns)};
+        if (tile.rows > 2 * lanes) {
+          update<3>(tile);
+        } else if (tile.rows > lanes) {
+          update<2>(tile);
+        } else {
+          update<1>(tile);
+        }
+      }
+    }
+  }
 
   static R* buffer(Index size) {
     constexpr std::size_t cache_line = 64;

@@ -13,13 +13,9 @@ class PanelRows {
   static constexpr Index most_rows = 64;
   static constexpr Index scratch_entries = most_rows * panel_width;
 
-  FERRULE_INLINE PanelRows(Team team, const Block<T>& diagonal, Span<const Pivot<T>> pivots,
-                           Index rows)
-      : team_(team),
-        x_{team.scratch<T>(scratch_entries), 0, most_rows},
-        diagonal_(diagonal),
-        pivots_(pivots),
-        rows_(rows) {}
+  FERRULE_INLINE PanelRows(Team team, Span<T> scratch, const Block<T>& diagonal,
+                           Span<const Pivot<T>> pivots, Index rows)
+      : team_(team), x_{scratch, 0, most_rows}, diagonal_(diagonal), pivots_(pivots), rows_(rows) {}
 
   // `lower` becomes rows of L, and `upper` rows of (D·U)ᵀ. A Hermitian matrix gives only the first.
   FERRULE_INLINE void finish(Factoring factoring, const Block<T>& lower,

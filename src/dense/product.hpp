@@ -17,7 +17,20 @@ struct Product {
   int rows;
   int columns;
   int depth;
-  bool is_lower;  // what lies above the diagonal may be left out
+  int most_above;  // entries that are further above the diagonal may be left out
+
+  // At most `side` rows and columns from there.
+  FERRULE_INLINE Product part(int row, int column, int side) const {
+    return {c + row + column * c_stride,
+            a + row,
+            b + column,
+            c_stride,
+            stride,
+            smaller(side, rows - row),
+            smaller(side, columns - column),
+            depth,
+            most_above + row - column};
+  }
 };
 
 // With the widest instructions that the processor has.
@@ -35,13 +48,13 @@ FERRULE_INLINE Complex<R> minus_product(Complex<R> c, Complex<R> a, Complex<R> b
           minus_product(minus_product(c.im, a.im, b.re), a.re, b.im)};
 }
 
-// The portable form takes at most this many rows and columns, with an item for each 4 × 4 of them.
-inline constexpr int team_tile = 64;
+// The portable form takes this many rows and columns at a time, with an item for each 4 × 4.
+inline constexpr int portable_tile = 64;
 
 template <class T>
-FERRULE_INLINE void subtract_product(Team team, const Product<T>& p) {
+FERRULE_INLINE void subtract_portable_tile(Team team, const Product<T>& p) {
   constexpr int each = 4;
-  constexpr int side = team_tile / each;
+  constexpr int side = portable_tile / each;
   team.for_each(side, side, [&](Index across, Index down) {
     if (down >= p.rows || across * each >= p.columns) return;
     // Past an edge it repeats the last row or column, so that the loop has no branch.
@@ -74,6 +87,16 @@ FERRULE_INLINE void subtract_product(Team team, const Product<T>& p) {
     }
     for_own([](const T& sum, T& entry) { entry = sum; });
   });
+}
+
+template <class T>
+FERRULE_INLINE void subtract_portable_product(Team team, const Product<T>& p) {
+  for (int j = 0; j < p.columns; j += portable_tile) {
+    for (int i = 0; i < p.rows; i += portable_tile) {
+      if (j - i - portable_tile < p.most_above)
+        subtract_portable_tile(team, p.part(i, j, portable_tile));
+    }
+  }
 }
 
 }  // namespace ferrule::detail

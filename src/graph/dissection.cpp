@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <exception>
-#include <numeric>
 
 #include "graph/minimum_degree.hpp"
 #include "graph/separator.hpp"
@@ -77,8 +76,7 @@ class Dissector {
   explicit Dissector(const WeightedGraph& whole) : whole_(whole), order_(whole.size()) {}
 
   std::vector<Vertex> run(int threads) {
-    std::vector<Vertex> all(whole_.size());
-    std::iota(all.begin(), all.end(), 0);
+    const std::vector<Vertex> all = ascending(whole_.size());
 #pragma omp parallel num_threads(threads)
 #pragma omp single
     dissect_guarded(whole_, all, 0);

@@ -1,6 +1,5 @@
 #include "graph/elimination_tree.hpp"
 
-#include <numeric>
 #include <utility>
 
 namespace ferrule::detail {
@@ -59,8 +58,7 @@ EliminationTree::EliminationTree(const WeightedGraph& graph, std::span<const Ver
   parents = find_parents(graph, order, place_of);
   postorder = postorder_of(parents);
   std::vector<Vertex> latest_in_row(graph.size(), no_vertex);
-  std::vector<Vertex> sets(graph.size());
-  std::iota(sets.begin(), sets.end(), 0);
+  std::vector<Vertex> sets = ascending(graph.size());
   const auto add = [&](Vertex row, Vertex column, Index weight) {
     column_weights[column] += weight;
     Vertex meeting = std::exchange(latest_in_row[row], column);

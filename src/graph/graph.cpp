@@ -19,6 +19,12 @@ Lists group_by(std::span<const Vertex> keys, Vertex lists) {
   return grouped;
 }
 
+std::vector<Vertex> ascending(Vertex count) {
+  std::vector<Vertex> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}
+
 std::vector<Vertex> inverse_of(std::span<const Vertex> permutation) {
   std::vector<Vertex> inverse(permutation.size());
   for (Vertex k = 0; k < std::ssize(permutation); ++k) inverse[permutation[k]] = k;

@@ -25,6 +25,8 @@ struct Lists {
 // List k has the positions whose key is k, ascending. A negative key is in none.
 Lists group_by(std::span<const Vertex> keys, Vertex lists);
 
+// From zero.
+std::vector<Vertex> ascending(Vertex count);
 std::vector<Vertex> inverse_of(std::span<const Vertex> permutation);
 
 // An undirected graph with no loops. A vertex's weight is the number of unknowns that it stands

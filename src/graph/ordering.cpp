@@ -1,7 +1,6 @@
 #include "graph/ordering.hpp"
 
 #include <cmath>
-#include <numeric>
 
 #include "graph/dissection.hpp"
 #include "graph/elimination_tree.hpp"
@@ -28,12 +27,8 @@ std::vector<Vertex> order_sparse(const WeightedGraph& graph, OrderingMethod meth
   return EliminationTree(graph, nested).flops < flops ? nested : local;
 }
 
-}  // namespace
-
-std::vector<Vertex> fill_reducing_order(const WeightedGraph& graph, OrderingMethod method,
-                                        int threads) {
-  std::vector<Vertex> order(graph.size());
-  std::iota(order.begin(), order.end(), 0);
+std::vector<Vertex> order_groups(const WeightedGraph& graph, OrderingMethod method, int threads) {
+  std::vector<Vertex> order = ascending(graph.size());
   // A dense row would be visited at every step, and comes last in any case.
   const double most_neighbours = larger(16.0, 10 * std::sqrt(static_cast<double>(graph.size())));
   std::vector<Vertex> sparse;
@@ -49,6 +44,19 @@ std::vector<Vertex> fill_reducing_order(const WeightedGraph& graph, OrderingMeth
       order_sparse(contract(graph, numbers, static_cast<Vertex>(sparse.size())), method, threads);
   for (Vertex& v : order) v = sparse[v];
   order.insert(order.end(), dense.begin(), dense.end());
+  return order;
+}
+
+}  // namespace
+
+GroupOrder fill_reducing_order(const WeightedGraph& graph, OrderingMethod method, int threads) {
+  GroupOrder order{};
+  order.groups = group_twins(graph, order.places);
+  const std::vector<Vertex> place_of =
+      inverse_of(order.groups == graph.size()
+                     ? order_groups(graph, method, threads)
+                     : order_groups(contract(graph, order.places, order.groups), method, threads));
+  for (Vertex& place : order.places) place = place_of[place];
   return order;
 }
 

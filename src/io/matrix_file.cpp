@@ -78,6 +78,29 @@ Vector<T> read_dense(FormatReader& reader, const Layout& layout) {
   return {layout, std::move(dense)};
 }
 
+template <class T>
+MultiVector<T> read_columns(FormatReader& reader, const Layout& layout) {
+  Context host = host_for(reader);
+  const detail::SelectedRows<T> entries =
+      read_rows<T>(host, reader, {own_part(layout), reader.info.cols});
+  const auto offsets = read(entries.pattern->offsets).on_host();
+  const auto columns = read(entries.pattern->columns).on_host();
+  const auto values = read(entries.values).on_host();
+  // A column with no entries takes no memory.
+  std::vector<std::vector<T>> dense(reader.info.cols);
+  for (Index row = 0; row < entries.pattern->rows; ++row) {
+    for (Index k = offsets[row]; k < offsets[row + 1]; ++k) {
+      dense[columns[k]].resize(layout.local_size());
+      dense[columns[k]][row] = values[k];
+    }
+  }
+  MultiVector<T> all(layout, reader.info.cols);
+  for (Index k = 0; k < all.cols(); ++k) {
+    if (!dense[k].empty()) all[k] = Vector<T>(layout, std::move(dense[k]));
+  }
+  return all;
+}
+
 }  // namespace
 
 void detail::require_dimensions(const InputFile& file, Index line, Index rows, Index cols) {
@@ -127,6 +150,19 @@ Vector<T> MatrixFile::vector(const std::optional<Layout>& layout) {
 }
 
 template <class T>
+MultiVector<T> MatrixFile::multi_vector(const std::optional<Layout>& layout) {
+  return detail::make_together(reader().communicator, [&] {
+    constexpr Index most_columns = 65'536;
+    if (info().cols > most_columns) {
+      reader().file.fail(info().size_line,
+                         detail::format_text("it has {} columns, and the limit for vectors is {}",
+                                             info().cols, most_columns));
+    }
+    return read_columns<T>(reader(), layout_for(reader(), layout, info().rows));
+  });
+}
+
+template <class T>
 Vector<T> MatrixFile::rhs(const std::optional<Layout>& layout) {
   return detail::make_together(reader().communicator, [&] {
     if (!info().has_rhs) reader().file.fail(0, "the file holds no right-hand side");
@@ -135,9 +171,10 @@ Vector<T> MatrixFile::rhs(const std::optional<Layout>& layout) {
   });
 }
 
-#define INSTANTIATE(T)                                                       \
-  template SparseMatrix<T> MatrixFile::matrix(const std::optional<Layout>&); \
-  template Vector<T> MatrixFile::vector(const std::optional<Layout>&);       \
+#define INSTANTIATE(T)                                                            \
+  template SparseMatrix<T> MatrixFile::matrix(const std::optional<Layout>&);      \
+  template Vector<T> MatrixFile::vector(const std::optional<Layout>&);            \
+  template MultiVector<T> MatrixFile::multi_vector(const std::optional<Layout>&); \
   template Vector<T> MatrixFile::rhs(const std::optional<Layout>&);
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 

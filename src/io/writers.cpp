@@ -54,6 +54,11 @@ class NumberWriter {
     }
   }
 
+  void index_line(Index index) {
+    indices({index});
+    end_line();
+  }
+
   template <class T>
   void value(T number) {
     if (!is_finite(number)) throw FileError(path_ + ": cannot write a value that is not finite");
@@ -133,6 +138,29 @@ void put_vector(NumberWriter& out, const Vector<T>& x) {
   out.values<T>(x);
 }
 
+// PETSc's matrices go by rows, and Matrix Market's arrays by columns.
+template <class T>
+void put_columns(NumberWriter& out, const MultiVector<T>& x) {
+  if (!out.is_petsc()) {
+    out.header<T>("array", 0, {x.rows(), x.cols()});
+    out.end_section();
+    for (Index k = 0; k < x.cols(); ++k) out.values<T>(x[k]);
+    return;
+  }
+  const Index rows = x.layout().local_size();
+  out.header<T>("", detail::petsc_matrix_id, {x.rows(), x.cols(), x.rows() * x.cols()});
+  for (Index row = 0; row < rows; ++row) out.index_line(x.cols());
+  out.end_section();
+  for (Index entry = 0; entry < rows * x.cols(); ++entry) out.index_line(entry % x.cols());
+  out.end_section();
+  std::vector<T> by_rows(rows * x.cols());
+  for (Index k = 0; k < x.cols(); ++k) {
+    const auto column = read(x[k]).on_host();
+    for (Index row = 0; row < rows; ++row) by_rows[row * x.cols() + k] = column[row];
+  }
+  out.values<T>(Array<T>(std::move(by_rows)));
+}
+
 template <class T>
 void put_matrix(NumberWriter& out, const SparseMatrix<T>& a) {
   const detail::Pattern& pattern = *detail::sparse_of(a).pattern();
@@ -143,13 +171,9 @@ void put_matrix(NumberWriter& out, const SparseMatrix<T>& a) {
   };
   out.header<T>("coordinate", detail::petsc_matrix_id, {a.rows(), a.cols(), a.nnz()});
   if (out.is_petsc()) {
-    const auto put_index = [&](Index index) {
-      out.indices({index});
-      out.end_line();
-    };
-    for (Index row = 0; row < pattern.rows; ++row) put_index(offsets[row + 1] - offsets[row]);
+    for (Index row = 0; row < pattern.rows; ++row) out.index_line(offsets[row + 1] - offsets[row]);
     out.end_section();
-    for (const Index column : columns) put_index(global(column));
+    for (const Index column : columns) out.index_line(global(column));
     out.end_section();
     out.values<T>(a.values());
   } else {
@@ -211,10 +235,24 @@ void write_vector(const std::string& path, const Vector<T>& x, const WriteOption
   });
 }
 
+template <class T>
+void write_vector(const std::string& path, const MultiVector<T>& x, const WriteOptions& options) {
+  if (x.cols() == 1) return write_vector(path, x[0], options);
+  x.layout().communicator().together([&] {
+    for (Index k = 0; k < x.cols(); ++k)
+      detail::require_layout("write_vector: a column", x.layout(), x[k].layout());
+    NumberWriter out(x.layout(), path,
+                     options.petsc_64_bit_indices || x.rows() * x.cols() > INT32_MAX);
+    put_columns(out, x);
+    out.commit<T>();
+  });
+}
+
 #define INSTANTIATE(T)                                                                         \
   template void write_matrix(const std::string&, const SparseMatrix<T>&, const WriteOptions&); \
   template void write_system(const std::string&, const SparseMatrix<T>&, const Vector<T>&,     \
                              const WriteOptions&);                                             \
+  template void write_vector(const std::string&, const MultiVector<T>&, const WriteOptions&);  \
   template void write_vector(const std::string&, const Vector<T>&, const WriteOptions&);
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 

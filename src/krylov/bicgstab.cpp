@@ -146,37 +146,45 @@ class Bicgstab final : public KrylovMethod<T> {
       *vector = Vector<T>(work.layout);
   }
 
-  void start(Context& ctx) override {
-    sum(ctx, work_.pass("bicgstab: start", 2), finish(EndReset<T>{}, write(state_)), read(work_.r),
-        write(shadow_), write(work_.e), write(p_), write(v_),
-        Reset<T>{seed_, work_.layout.first()});
+  void start(Steps<T>& steps) override {
+    steps.pass([this](Context& ctx) {
+      sum(ctx, work_.pass("bicgstab: start", 2), finish(EndReset<T>{}, write(state_)),
+          read(work_.r), write(shadow_), write(work_.e), write(p_), write(v_),
+          Reset<T>{seed_, work_.layout.first()});
+    });
   }
 
-  void iterate(Context& ctx, int /*k*/) override {
-    const AppliedPreconditioner<T>& m = work_.m;
-    const auto alpha = bundle<StepLength<T>>(read(state_), read(shadow_v_));
-    Vector<T>& r = work_.r;
-    const bool has_map = m.map() != nullptr;
-    Vector<T>& m_s = has_map ? m_s_ : m_p_;
-    for_each(ctx, work_.pass("bicgstab: direction", 5), read(state_), m.weights(), read(r),
-             read(v_), update(p_), write(m_p_), NextDirection<T>{});
-    if (has_map) m.map()->apply(ctx, p_, m_p_);
-    work_.a->apply_dot(ctx, m_p_, &v_, shadow_, {.value = &shadow_v_});
-    for_each(ctx, work_.pass("bicgstab: half step", 3), alpha, m.weights(), read(v_), update(r),
-             write(m_s), HalfStep<T>{});
-    if (has_map) m.map()->apply(ctx, r, m_s);
-    work_.a->apply(ctx, m_s, t_);
-    sum(ctx, work_.pass("bicgstab: omega", 4), finish(SetOmega<T>{}, alpha, update(state_)),
-        read(r), read(t_), OmegaTerms<T>{});
-    sum(ctx, work_.pass("bicgstab: full step", 10),
-        finish(EndIteration<T>{}, work_.stopping_test(), read(shadow_v_), update(state_)),
-        read(state_), m.weights(), read(has_map ? m_p_ : p_), has_map ? read(m_s) : no_input<T>(),
-        read(t_), read(shadow_), update(work_.e), update(r), FullStep<T>{});
+  void iterate(Steps<T>& steps, int /*k*/) override {
+    steps.pass([this](Context& ctx) {
+      for_each(ctx, work_.pass("bicgstab: direction", 5), read(state_), work_.m.weights(),
+               read(work_.r), read(v_), update(p_), write(m_p_), NextDirection<T>{});
+    });
+    if (has_map()) steps.apply(*work_.m.map(), p_, m_p_);
+    steps.apply_dot(*work_.a, m_p_, v_, shadow_, shadow_v_);
+    steps.pass([this](Context& ctx) {
+      for_each(ctx, work_.pass("bicgstab: half step", 3), alpha(), work_.m.weights(), read(v_),
+               update(work_.r), write(m_s()), HalfStep<T>{});
+    });
+    if (has_map()) steps.apply(*work_.m.map(), work_.r, m_s());
+    steps.apply(*work_.a, m_s(), t_);
+    steps.pass([this](Context& ctx) {
+      sum(ctx, work_.pass("bicgstab: omega", 4), finish(SetOmega<T>{}, alpha(), update(state_)),
+          read(work_.r), read(t_), OmegaTerms<T>{});
+      sum(ctx, work_.pass("bicgstab: full step", 10),
+          finish(EndIteration<T>{}, work_.stopping_test(), read(shadow_v_), update(state_)),
+          read(state_), work_.m.weights(), read(has_map() ? m_p_ : p_),
+          has_map() ? read(m_s_) : no_input<T>(), read(t_), read(shadow_), update(work_.e),
+          update(work_.r), FullStep<T>{});
+    });
   }
 
   void set_variation(int variation) override { seed_ = variation; }
 
  private:
+  bool has_map() const { return work_.m.map() != nullptr; }
+  Vector<T>& m_s() { return has_map() ? m_s_ : m_p_; }
+  auto alpha() const { return bundle<StepLength<T>>(read(state_), read(shadow_v_)); }
+
   Workspace<T>& work_;
   Vector<T> shadow_, p_, v_, t_, m_p_, m_s_;
   Scalar<T> shadow_v_;

@@ -41,16 +41,16 @@ class Cg final : public KrylovMethod<T> {
  public:
   explicit Cg(Workspace<T>& work) : passes_(work) {}
 
-  void start(Context& ctx) override {
-    passes_.reset(ctx);         // e = p = 0
-    passes_.precondition(ctx);  // z = M·r, ρ = rᴴz and β = 0
+  void start(Steps<T>& steps) override {
+    passes_.reset(steps);         // e = p = 0
+    passes_.precondition(steps);  // z = M·r, ρ = rᴴz and β = 0
   }
 
-  void iterate(Context& ctx, int /*k*/) override {
-    passes_.update_direction(ctx);  // p = z + β·p
-    passes_.multiply(ctx);          // q = A·p, and the curvature pᴴq
-    passes_.take_step(ctx);         // e += α·p and r −= α·q, and then `end_step`
-    passes_.precondition(ctx);      // z = M·r, and then `next_beta`
+  void iterate(Steps<T>& steps, int /*k*/) override {
+    passes_.update_direction(steps);  // p = z + β·p
+    passes_.multiply(steps);          // q = A·p, and the curvature pᴴq
+    passes_.take_step(steps);         // e += α·p and r −= α·q, and then `end_step`
+    passes_.precondition(steps);      // z = M·r, and then `next_beta`
   }
 
   void complete(Context& ctx) override { passes_.complete(ctx); }

@@ -25,33 +25,40 @@ class CgPasses {
   explicit CgPasses(Workspace<T>& work)
       : work_(work), p_(work.layout), q_(work.layout), z_(work.layout) {}
 
-  void reset(Context& ctx) {
-    small_ = work_.m.map() == nullptr ? work_.a->as_small(ctx) : nullptr;
-    // A rank with no rows still resets its scalars.
-    for_each(ctx, {larger<Index>(work_.size(), 1), "cg: start"}, write(work_.e), write(p_),
-             write(q_), write(scalars_), write(curvature_), write(beta_), Reset{});
-    // A step of length zero, for the sake of the weights.
-    if (work_.m.map() == nullptr) update_residual(ctx, false);
+  void reset(Steps<T>& steps) {
+    steps.pass([this](Context& ctx) {
+      small_ = work_.m.map() == nullptr && work_.runs_alone ? work_.a->as_small(ctx) : nullptr;
+      // A rank with no rows still resets its scalars.
+      for_each(ctx, {larger<Index>(work_.size(), 1), "cg: start"}, write(work_.e), write(p_),
+               write(q_), write(scalars_), write(curvature_), write(beta_), Reset{});
+      // A step of length zero, for the sake of the weights.
+      if (work_.m.map() == nullptr) update_residual(ctx, false);
+    });
   }
 
-  void update_direction(Context& ctx) {
-    if (small_ == nullptr) store_direction(ctx, work_.e, p_);
+  void update_direction(Steps<T>& steps) {
+    if (small_ == nullptr) steps.pass([this](Context& ctx) { store_direction(ctx, work_.e, p_); });
   }
 
-  void multiply(Context& ctx) {
-    if (small_ != nullptr) return small_->apply_dot_to(ctx, {z_, beta_, p_}, q_, curvature_);
-    work_.a->apply_dot(ctx, p_, &q_, p_, {.value = &curvature_});
+  void multiply(Steps<T>& steps) {
+    if (small_ == nullptr) return steps.apply_dot(*work_.a, p_, q_, p_, curvature_);
+    steps.pass(
+        [this](Context& ctx) { small_->apply_dot_to(ctx, {z_, beta_, p_}, q_, curvature_); });
   }
 
-  void take_step(Context& ctx) { update_residual(ctx, true); }
+  void take_step(Steps<T>& steps) {
+    steps.pass([this](Context& ctx) { update_residual(ctx, true); });
+  }
 
   // A map leaves z in q, which is free by then.
-  void precondition(Context& ctx) {
+  void precondition(Steps<T>& steps) {
     if (work_.m.map() == nullptr) return;
-    work_.m.map()->apply(ctx, work_.r, q_);
-    sum(ctx, work_.pass("cg: beta", 2),
-        finish(SetBeta{}, update(work_.progress), update(scalars_), write(beta_)), read(q_),
-        read(work_.r), DotTerm<T>{});
+    steps.apply(*work_.m.map(), work_.r, q_);
+    steps.pass([this](Context& ctx) {
+      sum(ctx, work_.pass("cg: beta", 2),
+          finish(SetBeta{}, update(work_.progress), update(scalars_), write(beta_)), read(q_),
+          read(work_.r), DotTerm<T>{});
+    });
   }
 
   void complete(Context& ctx) { store_direction(ctx, work_.e, p_); }

@@ -257,23 +257,41 @@ class Gmres final : public KrylovMethod<T> {
         steps_(restart + 1),
         triangle_(packed(0, restart)) {}
 
-  void start(Context& ctx) override {
-    sum(ctx, work_.pass("gmres: start", 3).bytes(4 * work_.size() * sizeof(T)),
-        finish(EndFirstVector<T>{},
-               bundle<LeastSquares<T>>(write(steps_), write(triangle_), write(size_))),
-        work_.m.weights(), read(work_.r), columns(write(basis_)), write(z_), FirstVector<T>{});
+  void start(Steps<T>& steps) override {
+    steps.pass([this](Context& ctx) {
+      sum(ctx, work_.pass("gmres: start", 3).bytes(4 * work_.size() * sizeof(T)),
+          finish(EndFirstVector<T>{},
+                 bundle<LeastSquares<T>>(write(steps_), write(triangle_), write(size_))),
+          work_.m.weights(), read(work_.r), columns(write(basis_)), write(z_), FirstVector<T>{});
+    });
   }
 
   // r and e are free during the cycle, and serve as A·z and as the map's output.
-  void iterate(Context& ctx, int j) override {
-    Vector<T>& w = work_.r;
-    const auto add_to = [j](auto& array) { return j == 0 ? write(array) : update(array); };
+  void iterate(Steps<T>& steps, int j) override {
     if (work_.m.map() != nullptr) {
-      work_.m.map()->apply(ctx, z_, work_.e);
-      for_each(ctx, work_.pass("gmres: store", 0), read(work_.e), columns(add_to(preconditioned_)),
-               StoreColumn<T>{j});
+      steps.apply(*work_.m.map(), z_, work_.e);
+      steps.pass([this, j](Context& ctx) {
+        for_each(ctx, work_.pass("gmres: store", 0), read(work_.e),
+                 columns(j == 0 ? write(preconditioned_) : update(preconditioned_)),
+                 StoreColumn<T>{j});
+      });
     }
-    work_.a->apply(ctx, work_.m.map() != nullptr ? work_.e : z_, w);
+    steps.apply(*work_.a, work_.m.map() != nullptr ? work_.e : z_, work_.r);
+    steps.pass([this, j](Context& ctx) { orthogonalise(ctx, j, work_.r); });
+  }
+
+  void complete(Context& ctx) override { combine(ctx, steps_, work_.e); }
+
+  void preview(Context& ctx, Vector<T>& e) override {
+    Array<Step<T>> steps = steps_.clone(ctx);
+    combine(ctx, steps, e);
+  }
+
+  int longest_run() const override { return restart_; }
+
+ private:
+  void orthogonalise(Context& ctx, int j, const Vector<T>& w) {
+    const auto add_to = [j](auto& array) { return j == 0 ? write(array) : update(array); };
     const Index vector_bytes = work_.size() * sizeof(T);
     in_batches(ctx, work_.layout, j / batch_width<T> + 1, [&](Batch batch) {
       const Index count = Index{batch.count} * batch_width<T>;
@@ -290,16 +308,6 @@ class Gmres final : public KrylovMethod<T> {
         NextVector<T>{j});
   }
 
-  void complete(Context& ctx) override { combine(ctx, steps_, work_.e); }
-
-  void preview(Context& ctx, Vector<T>& e) override {
-    Array<Step<T>> steps = steps_.clone(ctx);
-    combine(ctx, steps, e);
-  }
-
-  int longest_run() const override { return restart_; }
-
- private:
   void combine(Context& ctx, Array<Step<T>>& steps, Vector<T>& e) {
     for_each(ctx, {1, "gmres: substitute"}, problem(steps), SubstituteBack<T>{});
     for_each(ctx, work_.pass("gmres: combine", 2 * restart_), read(size_), read(steps),

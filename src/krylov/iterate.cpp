@@ -79,10 +79,11 @@ class BareRun final : public LinearMap<T> {
                write(work_.progress), write(work_.history),
                Begin<Real<T>>{iterations, options_.rtol});
     }
-    method_->start(ctx);
+    Steps<T> steps(ctx);
+    method_->start(steps);
     {
       const Gate gate(ctx, storage_of(array_of(work_.progress)));
-      for (int k = 0; k < iterations; ++k) method_->iterate(ctx, k);
+      for (int k = 0; k < iterations; ++k) method_->iterate(steps, k);
     }
     method_->complete(ctx);
     for_each(ctx, {y.size(), "iterate: scale"}, read(norm_), read(work_.e), write(y),

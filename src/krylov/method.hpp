@@ -8,7 +8,7 @@
 #include <ferrule/parallel/scalar.hpp>
 
 #include "krylov/progress.hpp"
-#include "linalg/linear_map.hpp"
+#include "krylov/steps.hpp"
 #include "linalg/several_sums.hpp"
 
 namespace ferrule::detail {
@@ -25,9 +25,7 @@ class AppliedPreconditioner {
   // Null if the weights are all there is to it.
   LinearMap<T>* map() const { return m_ && !weights_ ? &map_of(*m_) : nullptr; }
   // For `weighted`.
-  Access<const T> weights() const {
-    return weights_ ? read(*weights_) : Access<const T>(nullptr, 0, Intent::read);
-  }
+  Access<const T> weights() const { return weights_ ? read(*weights_) : no_input<T>(); }
 
  private:
   std::optional<Operator<T>> m_;
@@ -49,11 +47,20 @@ struct StoppingTest {
   }
 };
 
+// The finish of a sum that gives rᴴr.
+struct CountIteration {
+  template <class R>
+  FERRULE_INLINE void operator()(R norm_squared, const StoppingTest& test) const {
+    test.count_iteration(square_root(norm_squared));
+  }
+};
+
 template <Number T>
 struct Workspace {
   explicit Workspace(const Layout& rows) : layout(rows), r(rows), e(rows) {}
 
   Layout layout;
+  bool runs_alone = true;  // and not beside other right-hand sides
 
   LinearMap<T>* a = nullptr;
   AppliedPreconditioner<T> m;
@@ -81,10 +88,10 @@ class KrylovMethod {
   virtual ~KrylovMethod() = default;
 
   // Begins a run from r. The method may overwrite r.
-  virtual void start(Context& ctx) = 0;
+  virtual void start(Steps<T>& steps) = 0;
   // Queues iteration k of the run, which a gate turns off once the run has stopped. Only a method
   // with a longest run may depend on k.
-  virtual void iterate(Context& ctx, int k) = 0;
+  virtual void iterate(Steps<T>& steps, int k) = 0;
   // Completes e, after the last iteration.
   virtual void complete(Context& /*ctx*/) {}
   // Completes a copy of e between two iterations, and leaves the run as it is.
@@ -105,6 +112,8 @@ template <class T>
 std::unique_ptr<KrylovMethod<T>> make_bicgstab(Workspace<T>& work);
 template <class T>
 std::unique_ptr<KrylovMethod<T>> make_gmres(Workspace<T>& work, int restart);
+template <class T>
+std::unique_ptr<KrylovMethod<T>> make_refinement(Workspace<T>& work);
 
 template <class T>
 std::unique_ptr<KrylovMethod<T>> make_method(Method method, Workspace<T>& work, int restart) {
@@ -115,6 +124,8 @@ std::unique_ptr<KrylovMethod<T>> make_method(Method method, Workspace<T>& work, 
       return make_minres(work);
     case Method::bicgstab:
       return make_bicgstab(work);
+    case Method::refinement:
+      return make_refinement(work);
     default:
       return make_gmres(work, static_cast<int>(smaller<Index>(restart, work.layout.global_size())));
   }

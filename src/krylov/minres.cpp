@@ -145,13 +145,6 @@ struct TakeStep {
   }
 };
 
-template <class R>
-struct EndIteration {
-  FERRULE_INLINE void operator()(R norm_squared, const StoppingTest& test) const {
-    test.count_iteration(square_root(norm_squared));
-  }
-};
-
 template <Number T>
 class Minres final : public KrylovMethod<T> {
  public:
@@ -160,22 +153,28 @@ class Minres final : public KrylovMethod<T> {
       *vector = Vector<T>(work.layout);
   }
 
-  void start(Context& ctx) override {
-    for (Vector<T>* vector : {&work_.e, &w_, &old_w_}) fill(ctx, *vector, 0);
-    for_each(ctx, {1, "minres: start"}, write(state_), write(z_a_z_), Reset<T>{});
-    sum(ctx, work_.pass("minres: start", 3), rotate(), work_.m.weights(), read(work_.r),
-        bundle<Basis<T>>(write(u_), write(old_u_), write(z_)), FirstVector<T>{});
-    apply_map(ctx);
+  void start(Steps<T>& steps) override {
+    steps.pass([this](Context& ctx) {
+      for (Vector<T>* vector : {&work_.e, &w_, &old_w_}) fill(ctx, *vector, 0);
+      for_each(ctx, {1, "minres: start"}, write(state_), write(z_a_z_), Reset<T>{});
+      sum(ctx, work_.pass("minres: start", 3), rotate(), work_.m.weights(), read(work_.r),
+          bundle<Basis<T>>(write(u_), write(old_u_), write(z_)), FirstVector<T>{});
+    });
+    apply_map(steps);
   }
 
-  void iterate(Context& ctx, int /*k*/) override {
-    work_.a->apply_dot(ctx, z_, &q_, z_, {.value = &z_a_z_});
-    sum(ctx, work_.pass("minres: lanczos", 9), rotate(), read(state_), read(z_a_z_),
-        work_.m.weights(), update(q_), basis(), NextVector<T>{});
-    apply_map(ctx);
-    sum(ctx, work_.pass("minres: step", 12), finish(EndIteration<Real<T>>{}, work_.stopping_test()),
-        read(state_), read(q_), read(u_), update(w_), update(old_w_), update(work_.e),
-        update(work_.r), TakeStep<T>{});
+  void iterate(Steps<T>& steps, int /*k*/) override {
+    steps.apply_dot(*work_.a, z_, q_, z_, z_a_z_);
+    steps.pass([this](Context& ctx) {
+      sum(ctx, work_.pass("minres: lanczos", 9), rotate(), read(state_), read(z_a_z_),
+          work_.m.weights(), update(q_), basis(), NextVector<T>{});
+    });
+    apply_map(steps);
+    steps.pass([this](Context& ctx) {
+      sum(ctx, work_.pass("minres: step", 12), finish(CountIteration{}, work_.stopping_test()),
+          read(state_), read(q_), read(u_), update(w_), update(old_w_), update(work_.e),
+          update(work_.r), TakeStep<T>{});
+    });
   }
 
  private:
@@ -185,11 +184,13 @@ class Minres final : public KrylovMethod<T> {
                   update(state_));
   }
 
-  void apply_map(Context& ctx) {
+  void apply_map(Steps<T>& steps) {
     if (work_.m.map() == nullptr) return;
-    work_.m.map()->apply_dot(ctx, u_, &z_, u_, {.value = &u_z_});
-    for_each(ctx, {1, "minres: rotate"}, read(u_z_), read(z_a_z_), update(work_.progress),
-             update(state_), RotateAfterMap<T>{});
+    steps.apply_dot(*work_.m.map(), u_, z_, u_, u_z_);
+    steps.pass([this](Context& ctx) {
+      for_each(ctx, {1, "minres: rotate"}, read(u_z_), read(z_a_z_), update(work_.progress),
+               update(state_), RotateAfterMap<T>{});
+    });
   }
 
   Workspace<T>& work_;

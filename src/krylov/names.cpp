@@ -4,7 +4,7 @@
 namespace ferrule {
 
 const char* to_string(Method method) {
-  constexpr std::array names{"auto", "cg", "minres", "bicgstab", "gmres"};
+  constexpr std::array names{"auto", "cg", "minres", "bicgstab", "gmres", "refinement"};
   return names.at(static_cast<std::size_t>(method));
 }
 

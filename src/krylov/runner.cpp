@@ -64,31 +64,33 @@ Index Runner::queue_interval(Context& ctx, Index done_in_run, Index most) {
   return count;
 }
 
+void Runner::show(Context& ctx, Progress& now, const Watch& watch) {
+  const Gate ungated(ctx, nullptr);
+  if (!watch(now) && !(now.has_stopped != 0 && now.reason == Reason::converged))
+    now.stop(Reason::stopped);
+}
+
 Progress Runner::run(Context& ctx, const Scalar<Progress>& progress, const Progress& start,
-                     Index pause_every, const Watch& watch) {
+                     const Pauses& pauses, const Watch& watch) {
   const Gate gate(ctx, storage_of(array_of(progress)));
   Index queued = start.iterations;
   const auto queue_more = [&] {
-    Index most = start.limit - queued;
-    if (pause_every > 0) most = std::min(most, pause_every - queued % pause_every);
+    const Index most = std::min(start.limit - queued, pauses.room_after(queued));
     queued += queue_interval(ctx, queued - start.iterations, most);
   };
   // A GPU is kept one interval ahead, so that it need not wait for the host.
-  const bool may_run_ahead = runs_gpu_kernels(ctx) && uses_graph_ && pause_every == 0;
+  const bool may_run_ahead = runs_gpu_kernels(ctx) && uses_graph_ && pauses.every == 0;
   Progress before = start;
   Progress now = start;
   queue_more();
   for (;;) {
     request_progress(ctx, progress);
-    const bool runs_ahead = may_run_ahead && queued < start.limit && intervals_queued_ > 1 &&
+    const bool runs_ahead = may_run_ahead && queued < std::min(start.limit, pauses.checkpoint) &&
+                            intervals_queued_ > 1 &&
                             !likely_to_stop(before, now, queued - now.iterations);
     if (runs_ahead) queue_more();
     before = std::exchange(now, receive_progress(ctx));
-    {
-      const Gate ungated(ctx, nullptr);
-      if (!watch(now) && !(now.has_stopped != 0 && now.reason == Reason::converged))
-        now.stop(Reason::stopped);
-    }
+    show(ctx, now, watch);
     if (now.has_stopped != 0) return now;
     if (!runs_ahead) queue_more();
   }

@@ -8,6 +8,19 @@
 
 namespace ferrule::detail {
 
+// Where the device stands still while a run is watched.
+struct Pauses {
+  // Unless this is zero, it does after each interval, and one ends at each multiple.
+  Index every = 0;
+  // It does after this iteration. The watch may move it on.
+  Index checkpoint = no_index;
+
+  // The most iterations that may be queued after these.
+  Index room_after(Index queued) const {
+    return smaller(checkpoint - queued, every > 0 ? every - queued % every : no_index);
+  }
+};
+
 // Queues a method's iterations, an interval at a time, until the device says that the run has
 // stopped.
 class Runner {
@@ -34,10 +47,12 @@ class Runner {
   Runner& operator=(const Runner&) = delete;
   ~Runner() = default;
 
-  // `start` is what `progress` holds. Returns what it holds in the end. Unless `pause_every` is
-  // zero, the device stands still while it is watched, and an interval ends at each multiple of it.
+  // `start` is what `progress` holds. Returns what it holds in the end.
   Progress run(Context& ctx, const Scalar<Progress>& progress, const Progress& start,
-               Index pause_every, const Watch& watch);
+               const Pauses& pauses, const Watch& watch);
+
+  // Shows the state to the watch, and stops it if that says so.
+  static void show(Context& ctx, Progress& now, const Watch& watch);
 
  private:
   Index queue_interval(Context& ctx, Index done_in_run, Index most);

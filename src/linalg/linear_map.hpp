@@ -78,6 +78,12 @@ class LinearMap {
   // Grows when the entries change.
   virtual std::uint64_t version() const { return 0; }
 
+  // The same map for that many interleaved vectors, with the same bits, if it has such a form. That
+  // is good while this map lives and is unchanged.
+  virtual std::optional<Operator<T>> widened(Context& /*ctx*/, int /*width*/) {
+    return std::nullopt;
+  }
+
   // Each of these is null unless the map is of that kind.
 
   // The w of y = w∘x, which a caller may fuse into a pass of its own.

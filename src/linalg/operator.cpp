@@ -3,6 +3,7 @@
 
 #include "linalg/linear_map.hpp"
 #include "linalg/number_types.hpp"
+#include "linalg/shared_products.hpp"
 #include "runtime/format_text.hpp"
 #include "runtime/graph_dependency.hpp"
 
@@ -148,6 +149,27 @@ void Operator<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y) const {
   detail::on_ranks_of(*this, [&] {
     require_product("apply", column_layout(), x, row_layout(), y);
     map().apply(ctx, x, y);
+  });
+}
+
+template <Number T>
+void Operator<T>::apply(Context& ctx, const MultiVector<T>& x, MultiVector<T>& y) const {
+  detail::on_ranks_of(*this, [&] {
+    detail::require_size("apply: the columns of y", x.cols(), y.cols());
+    for (Index k = 0; k < x.cols(); ++k)
+      require_product("apply", column_layout(), x[k], row_layout(), y[k]);
+    detail::SharedProducts<T> shared;
+    for (Index first = 0; first < x.cols(); first += detail::most_shared_columns) {
+      std::vector<const Vector<T>*> from;
+      std::vector<Vector<T>*> to;
+      for (Index k = first; k < std::min(x.cols(), first + detail::most_shared_columns); ++k) {
+        from.push_back(&x[k]);
+        to.push_back(&y[k]);
+      }
+      // A graph cannot record the making of a wide form.
+      if (!detail::is_recording(ctx) && shared.try_apply(ctx, map(), from, to)) continue;
+      for (std::size_t k = 0; k < from.size(); ++k) map().apply(ctx, *from[k], *to[k]);
+    }
   });
 }
 

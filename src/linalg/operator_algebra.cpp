@@ -41,6 +41,10 @@ class Adjoint final : public LinearMap<T> {
   void apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y) override {
     map_of(a_).apply(ctx, x, y);
   }
+  std::optional<Operator<T>> widened(Context& ctx, int width) override {
+    const std::optional<Operator<T>> wide = map_of(a_).widened(ctx, width);
+    return wide ? std::optional(adjoint(*wide)) : std::nullopt;
+  }
 
   std::optional<Vector<T>> diagonal(Context& ctx) override {
     std::optional<Vector<T>> entries = map_of(a_).diagonal(ctx);

@@ -16,6 +16,10 @@ enum class UpdateKind : std::uint8_t {
   relax_and_mix  // the same, plus (1 − own)·y
 };
 
+FERRULE_INLINE bool reads_output(UpdateKind kind) {
+  return kind == UpdateKind::add || kind == UpdateKind::relax_and_mix;
+}
+
 template <class T>
 struct ProductUpdate {
   UpdateKind kind;
@@ -52,9 +56,7 @@ struct ProductUpdate {
     return bundle<Inputs>(read(x), b != nullptr ? read(*b) : no_input<T>(),
                           weights != nullptr ? read(*weights) : no_input<T>());
   }
-  Access<T> output(Vector<T>& y) const {
-    return kind == UpdateKind::add || kind == UpdateKind::relax_and_mix ? update(y) : write(y);
-  }
+  Access<T> output(Vector<T>& y) const { return reads_output(kind) ? update(y) : write(y); }
   Kernel kernel() const { return {kind, gain, own}; }
 };
 

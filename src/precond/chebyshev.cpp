@@ -3,6 +3,7 @@
 #include <ferrule/linalg/operator_algebra.hpp>
 #include <ferrule/parallel/for_each.hpp>
 
+#include "linalg/interleaved.hpp"
 #include "linalg/number_types.hpp"
 #include "linalg/product_update.hpp"
 #include "precond/jacobi.hpp"
@@ -75,6 +76,19 @@ Chebyshev<T>& Chebyshev<T>::for_adjoint(Context& ctx) {
   ctx.synchronize();
   adjoint_ = std::make_unique<Chebyshev>(adjoint(a_), std::move(weights), options_, radius_);
   return *adjoint_;
+}
+
+template <Number T>
+std::shared_ptr<Chebyshev<T>> Chebyshev<T>::for_width(Context& ctx, int width) {
+  const std::optional<Operator<T>> a = map_of(a_).widened(ctx, width);
+  if (!a) return nullptr;
+  return std::make_shared<Chebyshev>(*a, repeated(ctx, weights_, width), options_, radius_);
+}
+
+template <Number T>
+std::optional<Operator<T>> Chebyshev<T>::widened(Context& ctx, int width) {
+  std::shared_ptr<LinearMap<T>> wide = for_width(ctx, width);
+  return wide ? std::optional(Operator<T>(std::move(wide))) : std::nullopt;
 }
 
 // The three-term form (Saad, Iterative Methods for Sparse Linear Systems, section 12.3), in which

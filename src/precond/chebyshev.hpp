@@ -38,6 +38,10 @@ class Chebyshev final : public LinearMap<T> {
   // The same iteration for Aᴴ, which is this one's adjoint.
   Chebyshev& for_adjoint(Context& ctx);
 
+  std::optional<Operator<T>> widened(Context& ctx, int width) override;
+  // The same, or null.
+  std::shared_ptr<Chebyshev> for_width(Context& ctx, int width);
+
   OperatorTraits declared_traits() const override { return map_of(a_).declared_traits(); }
   bool is_hermitian(Context& ctx) override { return map_of(a_).is_hermitian(ctx); }
   std::uint64_t version() const override { return map_of(a_).version(); }

@@ -31,8 +31,6 @@ class Builder {
   // Returns the approximation of A⁻¹. A later call has the same pattern, and may spoil what an
   // earlier one returned.
   virtual Operator<T> build(Context& ctx, const Operator<T>& a, PreconditionerReport& report) = 0;
-  // Has later builds throw `TooCostly` in place of doing more work than this.
-  virtual void limit_flops(double /*flops*/) {}
   // Whether the result goes on applying A. It then gets a copy, where A may change without it.
   virtual bool applies_operator() const { return false; }
 };

@@ -12,6 +12,7 @@ namespace ferrule::detail {
   KIND(amg)                           \
   KIND(user)                          \
   KIND(direct)                        \
+  KIND(ilu)                           \
   /* end of the list */
 
 #define DECLARE(name) PreconditionerKind name##_kind();

@@ -1,10 +1,10 @@
-#include <chrono>
 #include <ferrule/runtime/profile.hpp>
 
 #include "linalg/number_types.hpp"
 #include "linalg/sparse/sparse_map.hpp"
 #include "precond/kind.hpp"
 #include "runtime/agreement.hpp"
+#include "runtime/clock.hpp"
 
 namespace ferrule {
 namespace detail {
@@ -54,6 +54,9 @@ class PreconditionerMap final : public LinearMap<T> {
               const DotTarget<T>& target) override {
     return map_of(use(ctx)).apply_dot(ctx, x, y, w, target);
   }
+  std::optional<Operator<T>> widened(Context& ctx, int width) override {
+    return map_of(use(ctx)).widened(ctx, width);
+  }
 
   std::optional<Vector<T>> diagonal(Context& ctx) override {
     return map_of(use(ctx)).diagonal(ctx);
@@ -75,13 +78,12 @@ class PreconditionerMap final : public LinearMap<T> {
 
   static Operator<T> run(Context& ctx, const SetUp& set_up, PreconditionerReport& report) {
     require_outside_graph(ctx);
-    const auto start = std::chrono::steady_clock::now();
+    const Clock::time_point start = Clock::now();
     const Gate ungated(ctx, nullptr);
     const ProfileScope scope(ctx, "set-up");
     Operator<T> made = set_up(ctx, report);
     ctx.synchronize();
-    report.setup_seconds =
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    report.setup_seconds = seconds_since(start);
     return made;
   }
 

@@ -1,6 +1,7 @@
 #include "solve/checked_solve.hpp"
 
 #include <cmath>
+#include <ferrule/portable/math.hpp>
 
 #include "linalg/number_types.hpp"
 #include "runtime/collectives.hpp"
@@ -10,11 +11,6 @@ namespace {
 
 // The restarts in a row that may fail to lower the true residual by a tenth.
 constexpr int most_futile_restarts = 4;
-// A breakdown or a cycle may leave the residual this much higher, and a restart from there still
-// help.
-constexpr double most_growth = 1e3;
-// An estimate that is this far below the true residual has lost touch with it.
-constexpr double most_optimism = 10;
 
 // The residual with scaled rows jumps about from one iteration to the next. Where it misses by no
 // more than this factor, runs of 1, 2, 4 and 8 iterations come before the rows are weighted.
@@ -22,7 +18,8 @@ constexpr double near_miss = 4;
 constexpr int most_nudges = 4;
 
 // CG lowers the error at every step, even while its residual does not fall.
-Index patience_of(Method method, Index rows) {
+Index patience_of(Method method, Index rows, bool is_nearly_exact) {
+  if (is_nearly_exact) return 60;
   return method == Method::cg ? 1000 + 10 * rows : 2000 + rows / 10;
 }
 
@@ -59,17 +56,36 @@ CheckedSolve<T>::CheckedSolve(Context& ctx, Problem<T>& problem, Correction<T>& 
     fill(ctx, x, 0);
     residual_ = true_residual_.measure(ctx, x, correction.r());
   }
-  first_ordinary_ = residual_.ordinary;
-  lowest_solvable_ = residual_.solvable;
-  correction.set_row_weights(std::nullopt);
+  begin_from(residual_);
   if (options.keep_history) result.history.push_back(residual_.solvable);
+  if (!std::isfinite(true_residual_.b_norm()) || !residual_.is_finite()) {
+    ending_ = Reason::not_finite;
+  } else if (residual_.is_converged) {
+    ending_ = Reason::converged;
+  }
 }
 
 template <Number T>
-std::optional<Reason> CheckedSolve<T>::reason_at_start() const {
-  if (!std::isfinite(true_residual_.b_norm()) || !residual_.is_finite()) return Reason::not_finite;
-  if (residual_.is_converged) return Reason::converged;
-  return std::nullopt;
+void CheckedSolve<T>::begin_from(const Residual& residual) {
+  first_ordinary_ = residual.ordinary;
+  lowest_solvable_ = residual.solvable;
+  nudges_ = 0;
+  correction_.set_row_weights(std::nullopt);
+}
+
+template <Number T>
+void CheckedSolve<T>::start_over() {
+  if (first_x_) {
+    if (!best_ || residual_.ordinary < best_->residual.ordinary)
+      best_ = Saved{x_.clone(ctx_), residual_};
+    copy(ctx_, *first_x_, x_);
+    first_x_.reset();
+    backward_error_.reset();
+  }
+  findings_ = {};
+  true_residual_.start_over();
+  renew_residual();
+  begin_from(residual_);
 }
 
 template <Number T>
@@ -84,96 +100,188 @@ bool CheckedSolve<T>::needs_row_weights() const {
 }
 
 template <Number T>
-Reason CheckedSolve<T>::attempt(Method method, bool trusts_preconditioner, Index last_iteration) {
-  last_iteration_ = smaller(last_iteration, options_.max_iterations);
-  result_.method = method;
-  correction_.set_method(method);
-  Request request{};
-  int futile = 0;
-  for (bool is_fresh = true;; is_fresh = false) {
-    if (result_.iterations >= last_iteration_) return Reason::iteration_limit;
-    const bool is_nudge = needs_row_weights() && nudges_ < most_nudges &&
-                          residual_.row_scaled_excess <= near_miss * options_.row_scaled_factor;
-    if (needs_row_weights() && !is_nudge) {
-      correction_.set_row_weights(true_residual_.weigh_rows(ctx_));
-      renew_residual();
-      lowest_solvable_ = residual_.solvable;
-      is_fresh = true;
-    }
-    if (!r_is_current_) renew_residual();
-    const double before = request.norm = residual_.solvable;
-    if (before == 0 || !std::isfinite(before)) return Reason::stagnation;
-    if (is_fresh) {
-      request.target = true_residual_.target();
-      request.patience = {before, result_.iterations, patience_of(method, problem_.rows())};
-      futile = 0;
-    }
-    request.first_iteration = result_.iterations;
-    request.last_iteration = last_iteration_;
+bool CheckedSolve<T>::has_moved_on() const {
+  return course_.rules.supervisor != nullptr && course_.rules.supervisor->has_moved_on();
+}
 
-    Request this_run = request;
-    if (is_nudge) {
-      this_run.target = 0;
-      this_run.last_iteration =
-          smaller(last_iteration_, result_.iterations + (Index{1} << nudges_++));
+template <Number T>
+void CheckedSolve<T>::attempt_together(Context& ctx, std::span<CheckedSolve* const> columns,
+                                       const AttemptRules& rules) {
+  for (CheckedSolve* column : columns) column->begin_attempt(rules);
+  std::vector<CheckedSolve*> active(columns.begin(), columns.end());
+  while (!active.empty()) {
+    std::vector<CheckedSolve*> running;
+    std::vector<Request> requests;
+    std::vector<typename Correction<T>::Run> runs;
+    for (CheckedSolve* column : active) {
+      const std::optional<Request> request = column->plan_run();
+      if (!request) continue;
+      running.push_back(column);
+      requests.push_back(*request);
+      runs.push_back({&column->correction_, &column->x_, column->with_watching(*request),
+                      [column](const Progress& now) { return column->watch(now); }});
     }
-    const Progress end = run(this_run, trusts_preconditioner);
-    const Residual trial = measure_outcome();
-    if (contradicts_null_space(trial, end)) {
-      findings_.has_no_null_space = true;
-      keep_if_useful(trial, Reason::breakdown);
-      return Reason::breakdown;
+    Correction<T>::run_together(ctx, runs);
+    active.clear();
+    for (std::size_t k = 0; k < runs.size(); ++k) {
+      running[k]->ending_ = running[k]->conclude_run(requests[k], runs[k].end);
+      if (running[k]->has_work()) active.push_back(running[k]);
     }
-    const bool is_kept = take_outcome(trial, this_run, end);
-
-    if (residual_.is_converged) return Reason::converged;
-    if (true_residual_.has_null_space() && residual_.solvable <= true_residual_.target() &&
-        residual_.ordinary > 2 * residual_.solvable) {
-      return Reason::inconsistent;
-    }
-    if (is_at_limit(end)) return Reason::iteration_limit;
-    request.patience = {end.patience.best_residual, end.patience.best_iteration,
-                        request.patience.allowance};
-    if (end.reason == Reason::iteration_limit && is_kept) continue;  // the end of a cycle
-
-    futile = residual_.solvable < 0.9 * before ? 0 : futile + 1;
-    // A restart from the same residual would break down in the same way.
-    const bool varies = end.reason == Reason::breakdown && method == Method::bicgstab && futile > 0;
-    const bool may_restart = end.reason == Reason::converged || end.reason == Reason::breakdown;
-    if (!may_restart || !(is_kept || varies) || futile >= most_futile_restarts)
-      return failure_of(end, trial);
-    if (varies) ++request.variation;
-    // The estimate met the target but the true residual did not, so aim lower.
-    if (end.reason == Reason::converged) request.target = true_residual_.target() / 2;
   }
 }
 
 template <Number T>
-Progress CheckedSolve<T>::run(Request request, bool trusts_preconditioner) {
+void CheckedSolve<T>::begin_attempt(const AttemptRules& rules) {
+  const Index done = result_.iterations;
+  course_ = {rules, done, done + smaller(rules.most_iterations, options_.max_iterations - done)};
+  const Index first_look = rules.supervisor ? rules.supervisor->next_checkpoint(0) : no_index;
+  course_.checkpoint = first_look == no_index ? no_index : done + first_look;
+  ending_.reset();
+  result_.method = rules.method;
+  correction_.set_method(rules.method);
+}
+
+template <Number T>
+auto CheckedSolve<T>::plan_run() -> std::optional<Request> {
+  ending_ = Reason::iteration_limit;
+  if (result_.iterations >= course_.last_iteration || has_moved_on()) return std::nullopt;
+  const bool is_nudge = needs_row_weights() && nudges_ < most_nudges &&
+                        residual_.row_scaled_excess <= near_miss * options_.row_scaled_factor;
+  if (needs_row_weights() && !is_nudge) {
+    correction_.set_row_weights(true_residual_.weigh_rows(ctx_));
+    renew_residual();
+    lowest_solvable_ = residual_.solvable;
+    course_.is_fresh = true;
+  }
+  if (!r_is_current_) renew_residual();
+  Request& request = course_.request;
+  request.norm = residual_.solvable;
+  ending_ = Reason::stagnation;
+  if (request.norm == 0 || !std::isfinite(request.norm)) return std::nullopt;
+  ending_.reset();
+  if (std::exchange(course_.is_fresh, false)) {
+    request.target = true_residual_.target();
+    request.patience = {
+        request.norm, result_.iterations,
+        patience_of(result_.method, problem_.rows(), correction_.is_nearly_exact())};
+    course_.futile = 0;
+    course_.sampled_iteration = result_.iterations;
+    course_.sampled_residual = request.norm;
+  }
+  request.first_iteration = result_.iterations;
+  request.last_iteration = course_.last_iteration;
+  if (!is_nudge) return request;
+  Request nudge = request;
+  nudge.target = 0;
+  nudge.last_iteration =
+      smaller(course_.last_iteration, result_.iterations + (Index{1} << nudges_++));
+  return nudge;
+}
+
+template <Number T>
+std::optional<Reason> CheckedSolve<T>::conclude_run(const Request& request, const Progress& end) {
+  const Residual trial = measure_outcome();
+  if (contradicts_null_space(trial, end)) {
+    findings_.has_no_null_space = true;
+    keep_if_useful(trial, Reason::breakdown);
+    return Reason::breakdown;
+  }
+  if (has_moved_on() && !was_stopped_) {
+    keep_if_useful(trial, Reason::stagnation);
+    return residual_.is_converged ? Reason::converged : Reason::iteration_limit;
+  }
+  const bool is_kept = take_outcome(trial, request, end);
+
+  if (residual_.is_converged) return Reason::converged;
+  if (true_residual_.has_null_space() && residual_.solvable <= true_residual_.target() &&
+      residual_.ordinary > 2 * residual_.solvable) {
+    return Reason::inconsistent;
+  }
+  if (is_at_limit(end)) return Reason::iteration_limit;
+  Request& next = course_.request;
+  next.patience = {end.patience.best_residual, end.patience.best_iteration,
+                   next.patience.allowance};
+  if (end.reason == Reason::iteration_limit && is_kept) return std::nullopt;  // a cycle's end
+
+  course_.futile = residual_.solvable < 0.9 * request.norm ? 0 : course_.futile + 1;
+  // A restart from the same residual would break down in the same way.
+  const bool varies =
+      end.reason == Reason::breakdown && result_.method == Method::bicgstab && course_.futile > 0;
+  const bool may_restart = end.reason == Reason::converged || end.reason == Reason::breakdown;
+  if (!may_restart || !(is_kept || varies) || course_.futile >= most_futile_restarts)
+    return failure_of(end, trial);
+  if (varies) ++next.variation;
+  if (end.reason != Reason::converged) return std::nullopt;
+
+  // The estimate met the target but the true residual did not, so aim lower.
+  next.target = true_residual_.target() / 2;
+  if (residual_.meets_tolerance || true_residual_.weighs_rows() || !(backward_error() > 0))
+    return std::nullopt;
+  const double rounding = Limits<Real<T>>::epsilon * residual_.ordinary / backward_error();
+  if (residual_.ordinary <= rounding / 2 && residual_.ordinary > 4 * true_residual_.target())
+    return Reason::stagnation;
+  next.target = larger(next.target, rounding / 64);
+  return std::nullopt;
+}
+
+template <Number T>
+auto CheckedSolve<T>::with_watching(Request request) -> Request {
   const bool needs_symmetry = result_.method == Method::cg || result_.method == Method::minres;
-  bool is_in_doubt = needs_symmetry && !(trusts_preconditioner && problem_.is_known_hermitian());
-  const Index patience = request.patience.allowance;
-  if (is_in_doubt) {
+  course_.is_in_doubt = needs_symmetry &&
+                        !(course_.rules.trusts_preconditioner && problem_.is_known_hermitian()) &&
+                        request.patience.allowance > short_patience;
+  if (course_.is_in_doubt) {
     request.patience.allowance = short_patience;
     request.patience.best_iteration = request.first_iteration;
   }
   const bool pauses = monitor_interval_ != no_index || options_.keep_history;
-  request.pause_every = pauses_at_each_ ? 1 : pauses ? monitor_interval_ : 0;
-  bool seems_hermitian = true;
-  const Progress end = correction_.run(ctx_, x_, request, [&](const Progress& now) {
-    if (is_in_doubt && now.has_stopped == 0 &&
-        now.iterations - now.patience.best_iteration >= short_patience / 2) {
-      is_in_doubt = false;
-      seems_hermitian = (trusts_preconditioner && problem_.is_hermitian(ctx_)) ||
-                        correction_.is_hermitian_from(ctx_, b_);
-      if (seems_hermitian) correction_.set_allowance(ctx_, patience);
+  // After a factorisation, an iteration that is queued in vain has many launches.
+  request.pauses = {correction_.is_nearly_exact() ? 1
+                    : pauses                      ? monitor_interval_
+                                                  : 0,
+                    course_.checkpoint};
+  return request;
+}
+
+// Returns whether the run goes on.
+template <Number T>
+bool CheckedSolve<T>::watch(const Progress& now) {
+  if (course_.is_in_doubt && now.has_stopped == 0 &&
+      now.iterations - now.patience.best_iteration >= short_patience / 2) {
+    course_.is_in_doubt = false;
+    if ((course_.rules.trusts_preconditioner && problem_.is_hermitian(ctx_)) ||
+        correction_.is_hermitian_from(ctx_, b_)) {
+      correction_.set_allowance(ctx_, course_.request.patience.allowance);
+    } else {
+      findings_.is_not_hermitian = true;
     }
-    const bool goes_on = report(now);
-    if (options_.interrupt) options_.interrupt();
-    return goes_on;
-  });
-  findings_.is_not_hermitian |= !seems_hermitian;
-  return end;
+  }
+  was_stopped_ = !report(now);
+  if (options_.interrupt) options_.interrupt();
+  if (!was_stopped_ && now.iterations >= course_.checkpoint) pass_checkpoint(now);
+  return !was_stopped_ && !has_moved_on();
+}
+
+// The library's logarithm has the same bits everywhere, and so has the decision.
+template <Number T>
+void CheckedSolve<T>::pass_checkpoint(const Progress& now) {
+  Supervisor& supervisor = *course_.rules.supervisor;
+  const Index done = now.iterations - course_.first_iteration;
+  const double best = now.patience.best_residual;
+  const double gained = math::log(std::exchange(course_.sampled_residual, best) / best);
+  const Index since = now.iterations - std::exchange(course_.sampled_iteration, now.iterations);
+  const double reachable =
+      larger(course_.request.target, Limits<Real<T>>::epsilon * true_residual_.ordinary_b_norm());
+  const bool is_done = now.has_stopped != 0 && now.reason == Reason::converged;
+  if (!is_done && now.iterations < course_.last_iteration) {
+    supervisor.consider(ctx_, done,
+                        gained > 0
+                            ? static_cast<double>(since) * math::log(best / reachable) / gained
+                            : Limits<double>::infinity);
+  }
+  const Index next = supervisor.next_checkpoint(done);
+  course_.checkpoint = next == no_index ? no_index : course_.first_iteration + next;
+  correction_.set_checkpoint(course_.checkpoint);
 }
 
 // Returns whether the monitor lets the solve go on.
@@ -198,136 +306,8 @@ std::optional<Vector<T>> CheckedSolve<T>::current_solution(Context& ctx) {
 }
 
 template <Number T>
-Residual CheckedSolve<T>::measure_outcome() {
-  r_is_current_ = false;
-  return true_residual_.measure(ctx_, correction_.outcome(), correction_.r());
-}
-
-template <Number T>
-bool CheckedSolve<T>::is_at_limit(const Progress& end) const {
-  return end.reason == Reason::iteration_limit && end.iterations >= last_iteration_;
-}
-
-// Returns whether x has changed.
-template <Number T>
-bool CheckedSolve<T>::take_outcome(const Residual& trial, const Request& request,
-                                   const Progress& end) {
-  findings_.was_swamped |= trial.is_swamped;
-  if (is_at_limit(end) && trial.is_meaningful()) {
-    // With no tolerance, the user has asked for just this iterate.
-    if (true_residual_.target() == 0) return keep_if_useful(trial, Reason::stopped);
-    if (result_.method == Method::cg)
-      return keep_if_useful(trial.ordinary > first_ordinary_ ? shorten_step() : trial, end.reason);
-  }
-  const bool goes_back = has_passed_its_best(trial, request, end);
-  return keep_if_useful(goes_back ? go_back_to_best(trial, request, end) : trial, end.reason);
-}
-
-// A regular matrix may still have a solution with mean zero. So the user's word is doubted only
-// once taking out the mean has done harm.
-template <Number T>
-bool CheckedSolve<T>::contradicts_null_space(const Residual& trial, const Progress& end) {
-  if (!options_.constant_null_space || trial.is_converged || end.reason == Reason::stopped)
-    return false;
-  const double rounding = std::sqrt(Limits<Real<T>>::epsilon) * true_residual_.ordinary_b_norm();
-  return !(trial.ordinary <= larger(2 * end.residual, rounding)) &&
-         !problem_.annihilates_constants(ctx_);
-}
-
-template <Number T>
-bool CheckedSolve<T>::has_passed_its_best(const Residual& trial, const Request& request,
-                                          const Progress& end) const {
-  const bool has_gained = end.patience.best_iteration > request.first_iteration;
-  const bool began_in_rounding =
-      request.norm <= std::sqrt(Limits<Real<T>>::epsilon) * true_residual_.ordinary_b_norm();
-  if (!has_gained || began_in_rounding || trial.is_converged || end.reason == Reason::stopped)
-    return false;
-  if (!trial.is_meaningful() || trial.solvable > request.norm) return true;
-  // A run that has gained much and is to be restarted needs no better iterate.
-  const bool ends_attempt =
-      end.reason == Reason::iteration_limit
-          ? is_at_limit(end)
-          : end.reason != Reason::converged || trial.solvable > 1e-4 * request.norm;
-  return ends_attempt && trial.solvable > most_optimism * end.patience.best_residual;
-}
-
-// A run has the same bits each time. So no iterate is stored while all goes well: a run that went
-// wrong is repeated, and measured on its way.
-template <Number T>
-Residual CheckedSolve<T>::go_back_to_best(const Residual& trial, Request request,
-                                          const Progress& end) {
-  Vector<T> last = correction_.outcome().clone(ctx_);
-  std::optional<Saved> best;
-  // Of iterates that are as good, the earlier has less of a null space in it.
-  const auto consider = [&](Vector<T>& x, const Residual& residual) {
-    if (residual.is_meaningful() && (!best || residual.solvable < 0.999 * best->residual.solvable))
-      best = Saved{std::move(x), residual};
-  };
-
-  renew_residual();
-  const Index first = request.first_iteration;
-  const Index length = end.patience.best_iteration - first;
-  request.norm = residual_.solvable;
-  request.last_iteration = smaller(end.iterations, first + length + length / 4);
-  request.pause_every = 1;
-  Vector<T> r(problem_.layout());
-  Index next = first + 1;
-  correction_.run(ctx_, x_, request, [&](const Progress& now) {
-    if (options_.interrupt) options_.interrupt();
-    if (now.iterations < next && now.iterations != first + length && now.has_stopped == 0)
-      return true;
-    next = now.iterations + 1 + (now.iterations - first) / 8;
-    Vector<T> x = correction_.preview(ctx_, x_);
-    const Residual residual = true_residual_.measure(ctx_, x, r);
-    consider(x, residual);
-    return residual.is_meaningful() && residual.solvable <= most_optimism * now.residual;
-  });
-  consider(last, trial);
-  copy(ctx_, best ? best->x : x_, correction_.outcome());
-  return measure_outcome();
-}
-
-// CG's iterate may have a larger residual than its start, though a smaller error. This takes the
-// point on the line between them that has the least residual.
-template <Number T>
-Residual CheckedSolve<T>::shorten_step() {
-  Vector<T> first_r(problem_.layout());
-  true_residual_.measure(ctx_, x_, first_r);
-  Vector<T>& change = correction_.r();
-  aypx(ctx_, -1, first_r, change);
-  const Real<T> length = norm2(ctx_, change);
-  const int exponent = length > 0 && is_finite(length) ? -std::ilogb(length) : 0;
-  for (Vector<T>* vector : {&first_r, &change})
-    scale_by_power_of_two(ctx_, exponent, *vector, nullptr);
-  const Real<T> share =
-      real(dot(ctx_, first_r, change)) / abs_squared(std::ldexp(length, exponent));
-  axpby(ctx_, 1 - share, x_, share, correction_.outcome());
-  return measure_outcome();
-}
-
-template <Number T>
-bool CheckedSolve<T>::keep_if_useful(const Residual& trial, Reason ending) {
-  if (!trial.is_finite() || (trial.is_swamped && !residual_.is_swamped)) return false;
-  const bool may_grow = ending == Reason::iteration_limit ||
-                        (ending == Reason::breakdown && result_.method == Method::bicgstab);
-  const double most = may_grow ? most_growth * lowest_solvable_ : residual_.solvable;
-  const bool is_final = trial.is_converged || ending == Reason::stopped;
-  if (!is_final && !(trial.solvable < most)) return false;
-  if (is_final) {
-    best_.reset();
-  } else if (trial.ordinary > residual_.ordinary &&
-             (!best_ || residual_.ordinary < best_->residual.ordinary)) {
-    best_ = Saved{x_.clone(ctx_), residual_};
-  }
-  copy(ctx_, correction_.outcome(), x_);
-  residual_ = trial;
-  lowest_solvable_ = smaller(lowest_solvable_, trial.solvable);
-  r_is_current_ = true;
-  return true;
-}
-
-template <Number T>
-bool CheckedSolve<T>::could_gain_from_another_method(Reason reason) const {
+bool CheckedSolve<T>::could_gain_from_another_method() const {
+  const Reason reason = ending();
   if (reason == Reason::converged || result_.iterations >= options_.max_iterations ||
       reason == Reason::inconsistent || reason == Reason::stopped || findings_.has_no_null_space) {
     return false;
@@ -337,13 +317,33 @@ bool CheckedSolve<T>::could_gain_from_another_method(Reason reason) const {
 }
 
 template <Number T>
-Findings CheckedSolve<T>::finish(Reason reason) {
+double CheckedSolve<T>::backward_error() {
+  if (backward_error_) return *backward_error_;
+  const double terms = residual_.is_finite() ? true_residual_.size_of_terms(ctx_, x_) : 0;
+  return backward_error_.emplace(terms > 0 ? residual_.ordinary / terms : 0);
+}
+
+template <Number T>
+bool CheckedSolve<T>::is_at_precision() {
+  return !residual_.meets_tolerance && !residual_.is_swamped && backward_error() > 0 &&
+         backward_error() <= 2 * Limits<Real<T>>::epsilon;
+}
+
+template <Number T>
+Findings CheckedSolve<T>::finish() {
+  const Reason reason = ending();
   // With weights, x is the better one by those unless it is worse than the start.
   if (best_ && reason != Reason::inconsistent &&
       residual_.ordinary >
           (true_residual_.weighs_rows() ? first_ordinary_ : best_->residual.ordinary)) {
     copy(ctx_, best_->x, x_);
     residual_ = best_->residual;
+    backward_error_.reset();
+  }
+  // A user who asks for a few iterations again and again should not pay for it.
+  if (reason != Reason::converged && reason != Reason::stopped && true_residual_.target() > 0) {
+    result_.backward_error = backward_error();
+    findings_.is_at_precision = is_at_precision();
   }
   result_.reason = reason;
   result_.residual = residual_.whole;

@@ -2,12 +2,21 @@
 
 #include "solve/correction.hpp"
 #include "solve/diagnosis.hpp"
+#include "solve/supervisor.hpp"
 #include "solve/true_residual.hpp"
 
 namespace ferrule::detail {
 
-// One call of `solve`. It restarts a method from the true residual until that has converged or
-// stops falling, and leaves in x the best that it has seen.
+struct AttemptRules {
+  Method method;
+  // Whether the preconditioner is known to be Hermitian, if A is.
+  bool trusts_preconditioner;
+  Index most_iterations;
+  Supervisor* supervisor;  // or null
+};
+
+// The solve for one right-hand side. It restarts a method from the true residual until that has
+// converged or stops falling, and leaves in x the best that it has seen.
 template <Number T>
 class CheckedSolve {
  public:
@@ -16,18 +25,25 @@ class CheckedSolve {
                const SolveOptions& options, Index monitor_interval, const Vector<T>& b,
                Vector<T>& x, SolveResult& result);
 
-  // Set if there is nothing to run.
-  std::optional<Reason> reason_at_start() const;
+  bool has_work() const { return !ending_; }
 
-  // Goes on from the x so far, with the correction's preconditioner. It ends by that count of the
-  // solve's iterations, or by the user's limit.
-  Reason attempt(Method method, bool trusts_preconditioner, Index last_iteration);
-  // For a preconditioner that needs one or two iterations, so that no more are queued in vain.
-  void pause_at_each_iteration(bool pauses) { pauses_at_each_ = pauses; }
-  bool could_gain_from_another_method(Reason reason) const;
+  // Each goes on from its x so far, with the corrections' system.
+  static void attempt_together(Context& ctx, std::span<CheckedSolve* const> columns,
+                               const AttemptRules& rules);
+  // Of the latest attempt, or else at the start.
+  Reason ending() const { return ending_.value_or(Reason::iteration_limit); }
+  bool could_gain_from_another_method() const;
+  // Whether the tolerance is missed by no more than rounding explains.
+  bool is_at_precision();
+
+  // Goes back to the first x, so that a new preconditioner gives the bits that it would alone. The
+  // attempts so far must have had a supervisor.
+  void start_over();
+
+  SolveResult& result() { return result_; }
 
   // Settles x, and the result's reason and residuals.
-  Findings finish(Reason reason);
+  Findings finish();
 
   // Null unless the monitor is running.
   std::optional<Vector<T>> current_solution(Context& ctx);
@@ -40,9 +56,36 @@ class CheckedSolve {
     Residual residual;
   };
 
+  // The state of an attempt, from one run to the next.
+  struct Course {
+    AttemptRules rules{};
+    Index first_iteration = 0;
+    Index last_iteration = 0;
+    Request request{};
+    bool is_fresh = true;
+    int futile = 0;  // restarts in a row
+    // Whether the method needs a symmetry that is not known.
+    bool is_in_doubt = false;
+    // The next checkpoint, and the last with its best residual.
+    Index checkpoint = no_index;
+    Index sampled_iteration = 0;
+    double sampled_residual = 0;
+  };
+
+  void begin_attempt(const AttemptRules& rules);
+  // Each of these may end the attempt.
+  std::optional<Request> plan_run();
+  std::optional<Reason> conclude_run(const Request& request, const Progress& end);
+
+  void begin_from(const Residual& residual);
   void renew_residual();
   bool needs_row_weights() const;
-  Progress run(Request request, bool trusts_preconditioner);
+  double backward_error();
+  bool has_moved_on() const;
+
+  Request with_watching(Request request);
+  bool watch(const Progress& now);
+  void pass_checkpoint(const Progress& now);
   bool report(const Progress& now);
 
   bool is_at_limit(const Progress& end) const;
@@ -69,13 +112,16 @@ class CheckedSolve {
   TrueResidual<T> true_residual_;
   Residual residual_;  // of x
   bool r_is_current_ = true;
-  double first_ordinary_;
-  double lowest_solvable_;
-  std::optional<Saved> best_;  // while x is worse, for a restart's sake
-  Index last_iteration_ = 0;
+  std::optional<double> backward_error_;  // of x
+  double first_ordinary_ = 0;
+  double lowest_solvable_ = 0;
+  std::optional<Saved> best_;         // while x is worse, for a restart's sake
+  std::optional<Vector<T>> first_x_;  // once x has changed under a supervisor
+  Course course_;
+  std::optional<Reason> ending_;
   int nudges_ = 0;
-  bool pauses_at_each_ = false;
   bool is_monitoring_ = false;
+  bool was_stopped_ = false;  // by the monitor
   Findings findings_;
 };
 

@@ -64,17 +64,10 @@ void Correction<T>::outdate_run() {
 }
 
 template <Number T>
-void Correction<T>::forget_system() {
+void Correction<T>::set_system(std::shared_ptr<PreconditionedSystem<T>> system) {
+  if (system == system_) return;
   outdate_run();
-  given_a_.reset();
-  given_m_.reset();
-}
-
-template <Number T>
-void Correction<T>::set_system(const Operator<T>& a, const std::optional<Operator<T>>& m) {
-  outdate_run();
-  given_a_ = a;
-  given_m_ = m;
+  system_ = std::move(system);
 }
 
 template <Number T>
@@ -111,7 +104,7 @@ int Correction<T>::measure_safe_exponent(Context& ctx) {
     // A constant power of two as the preconditioner changes no digit, and brings A·M near one.
     z_exponent = std::clamp(-product_exponent, 2 - range, range - 2);
     product_exponent += z_exponent;
-    m_ = given_m_ = constant_diagonal<T>(ctx, work_.layout, std::ldexp(Real<T>{1}, z_exponent));
+    m_ = system_->m = constant_diagonal<T>(ctx, work_.layout, std::ldexp(Real<T>{1}, z_exponent));
   }
   // For ‖r‖ = 1 these are the exponents of rᴴr, rᴴz and zᴴAz. Each grows with the square of ‖r‖.
   const auto [least, most] = std::minmax({0, z_exponent, z_exponent + product_exponent});
@@ -119,35 +112,43 @@ int Correction<T>::measure_safe_exponent(Context& ctx) {
 }
 
 template <Number T>
-void Correction<T>::prepare_run(Context& ctx) {
-  if (!safe_exponent_) {
-    a_ = weights_ ? *weights_ * *given_a_ * *weights_ : *given_a_;
-    m_ = weights_ ? unweighted(ctx, *weights_, given_m_) : given_m_;
-    safe_exponent_ = measure_safe_exponent(ctx);
-    if (*safe_exponent_ != 0) scale_by_power_of_two(ctx, *safe_exponent_, work_.r, nullptr);
-    exponent_ += *safe_exponent_;
-    work_.a = &map_of(*a_);
-    work_.m = {ctx, m_};
-  }
-  if (runner_) return;
-  const SparseMap<T>* matrix = map_of(*given_a_).as_sparse();
-  runner_.emplace(ctx,
-                  Runner::Work{.longest_run = method_->longest_run(),
-                               .rows = work_.layout.global_size(),
-                               .entries = matrix != nullptr ? matrix->pattern()->nnz() : 0,
-                               .has_map = work_.m.map() != nullptr,
-                               .is_distributed = is_distributed(work_.layout),
-                               .is_recordable = work_.is_recordable(),
-                               .can_be_interrupted = can_be_interrupted_},
-                  [this](Context& target, int k) { method_->iterate(target, k); });
+void Correction<T>::prepare_operators(Context& ctx) {
+  a_ = weights_ ? *weights_ * system_->a * *weights_ : system_->a;
+  m_ = weights_ ? unweighted(ctx, *weights_, system_->m) : system_->m;
+  std::optional<int>& known = weights_ ? safe_exponent_ : system_->safe_exponent;
+  const int exponent = known ? *known : measure_safe_exponent(ctx);
+  safe_exponent_ = known = exponent;
+  if (exponent != 0) scale_by_power_of_two(ctx, exponent, work_.r, nullptr);
+  exponent_ += exponent;
+  work_.a = &map_of(*a_);
+  work_.m = {ctx, m_};
 }
 
 template <Number T>
-Progress Correction<T>::run(Context& ctx, const Vector<T>& x, const Request& request,
-                            const Runner::Watch& watch) {
+Runner& Correction<T>::runner(Context& ctx) {
+  if (runner_) return *runner_;
+  const SparseMap<T>* matrix = map_of(system_->a).as_sparse();
+  return runner_.emplace(ctx,
+                         Runner::Work{.longest_run = method_->longest_run(),
+                                      .rows = work_.layout.global_size(),
+                                      .entries = matrix != nullptr ? matrix->pattern()->nnz() : 0,
+                                      .has_map = work_.m.map() != nullptr,
+                                      .is_distributed = is_distributed(work_.layout),
+                                      .is_recordable = work_.is_recordable(),
+                                      .can_be_interrupted = can_be_interrupted_},
+                         [this](Context& target, int k) {
+                           Steps<T> steps(target);
+                           method_->iterate(steps, k);
+                         });
+}
+
+template <Number T>
+Progress Correction<T>::begin(Context& ctx, const Request& request, bool runs_alone) {
   exponent_ = safe_exponent_.value_or(0) - std::ilogb(request.norm);
   scale_by_power_of_two(ctx, exponent_, work_.r, nullptr);
-  prepare_run(ctx);
+  if (!safe_exponent_) prepare_operators(ctx);
+  work_.runs_alone = runs_alone;
+  pauses_ = request.pauses;
 
   Progress progress =
       Progress::starting_from(std::ldexp(request.norm, exponent_),
@@ -159,14 +160,72 @@ Progress Correction<T>::run(Context& ctx, const Vector<T>& x, const Request& req
   progress.patience = request.patience;
   progress.patience.best_residual = std::ldexp(request.patience.best_residual, exponent_);
   send_progress(ctx, progress, work_.progress);
-
   method_->set_variation(request.variation);
-  method_->start(ctx);
-  progress = runner_->run(ctx, work_.progress, progress, request.pause_every,
-                          [&](const Progress& now) { return watch(rescaled(now, -exponent_)); });
+  return progress;
+}
+
+template <Number T>
+Progress Correction<T>::end(Context& ctx, const Vector<T>& x, const Progress& last) {
   method_->complete(ctx);
   add_to(ctx, x, work_.e);
-  return rescaled(progress, -exponent_);
+  return rescaled(last, -exponent_);
+}
+
+template <Number T>
+Runner::Watch Correction<T>::unscaled(const Runner::Watch& watch) const {
+  return [this, &watch](const Progress& now) { return watch(rescaled(now, -exponent_)); };
+}
+
+template <Number T>
+Progress Correction<T>::run(Context& ctx, const Vector<T>& x, const Request& request,
+                            const Runner::Watch& watch) {
+  const Progress start = begin(ctx, request, true);
+  Steps<T> steps(ctx);
+  method_->start(steps);
+  return end(ctx, x, runner(ctx).run(ctx, work_.progress, start, pauses_, unscaled(watch)));
+}
+
+// The intervals are the same on every device, so the watches are called in one order.
+template <Number T>
+void Correction<T>::run_together(Context& ctx, std::span<Run> runs) {
+  if (runs.empty()) return;
+  Correction& first = *runs[0].correction;
+  if (runs.size() == 1) {
+    runs[0].end = first.run(ctx, *runs[0].x, runs[0].request, runs[0].watch);
+    return;
+  }
+  std::vector<Run*> active;
+  std::vector<Steps<T>> steps;
+  for (Run& run : runs) {
+    run.end = run.correction->begin(ctx, run.request, false);
+    run.correction->method_->start(steps.emplace_back(nullptr));
+    active.push_back(&run);
+  }
+  Steps<T>::queue_together(ctx, steps, first.system_->products);
+
+  // Shared products go on after a run has stopped, and a map's are costly.
+  const Index longest_interval = first.work_.m.map() != nullptr ? 1 : 8;
+  for (int done = 0; !active.empty();) {
+    Index interval = longest_interval;
+    for (const Run* run : active) {
+      interval = std::min({interval, run->end.limit - run->end.iterations,
+                           run->correction->pauses_.room_after(run->end.iterations)});
+    }
+    steps.clear();
+    for (const Run* run : active) {
+      Steps<T>& own = steps.emplace_back(storage_of(array_of(run->correction->work_.progress)));
+      for (int k = 0; k < interval; ++k) run->correction->method_->iterate(own, done + k);
+    }
+    Steps<T>::queue_together(ctx, steps, first.system_->products);
+    if (first.method_->longest_run() > 0) done += static_cast<int>(interval);
+    for (Run* run : active) {
+      request_progress(ctx, run->correction->work_.progress);
+      run->end = receive_progress(ctx);
+      Runner::show(ctx, run->end, run->correction->unscaled(run->watch));
+    }
+    std::erase_if(active, [](const Run* run) { return run->end.has_stopped != 0; });
+  }
+  for (Run& run : runs) run.end = run.correction->end(ctx, *run.x, run.end);
 }
 
 template <Number T>

@@ -90,6 +90,12 @@ std::string explain_failure(Context& ctx, Problem<T>& problem, const Vector<T>& 
   }
   if (problem.has_balanced_rows() && !options.constant_null_space)
     return "A*1 = 0, so A is singular, and b may not be in its range";
+  if (findings.is_at_precision) {
+    return format_text(
+        "x is as good as {} precision allows: its backward error is {:.1e}, so try rtol = {:.0e}",
+        Limits<Real<T>>::single ? "single" : "double", result.backward_error,
+        4 * result.relative_residual);
+  }
   if (Limits<Real<T>>::single && result.reason == Reason::stagnation && options.rtol < 1e-5)
     return format_text("single precision seldom reaches rtol = {}: try 1e-5", options.rtol);
   return "";
@@ -112,7 +118,7 @@ std::string diagnose(Context& ctx, Problem<T>& problem, const std::optional<Oper
     message += message.empty() ? "" : "; ";
     message +=
         "the matrix given as the preconditioner is applied as an approximate inverse: to build one "
-        "from it, pass it to a factory (jacobi, block_jacobi, chebyshev or amg)";
+        "from it, pass it to a factory (jacobi, block_jacobi, chebyshev, amg, ilu or direct)";
   }
   return message;
 }

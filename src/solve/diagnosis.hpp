@@ -10,6 +10,7 @@ struct Findings {
   bool has_no_null_space = false;  // though the user said so
   bool is_not_hermitian = false;   // as the method needs
   bool has_uneven_rows = false;    // the residual met the tolerance, but not with scaled rows
+  bool is_at_precision = false;    // the backward error is as small as rounding leaves it
 };
 
 // The result's message. `m` is the user's preconditioner, if any. It is collective, and does no

@@ -2,8 +2,8 @@
 #include <ferrule/solve/solver.hpp>
 
 #include "linalg/number_types.hpp"
+#include "solve/first_choices.hpp"
 #include "solve/options.hpp"
-#include "solve/policy.hpp"
 
 namespace ferrule {
 

@@ -29,7 +29,8 @@ struct JoinSummaries {
             most(a.norm, b.norm),
             most(a.largest_imbalance, b.largest_imbalance),
             a.total_imbalance + b.total_imbalance,
-            a.signs + b.signs};
+            a.signs + b.signs,
+            a.zero_diagonals + b.zero_diagonals};
   }
 };
 
@@ -54,9 +55,14 @@ struct SummarizeRow {
     }
     const Real<T> scale = scales[row] = larger(coupling, modulus(diagonal));
     const T imbalance = moduli == 0 ? T{0} : total / moduli;
-    return {coupling,         modulus(diagonal),  scale > 0 ? scale : Limits<double>::infinity,
-            moduli,           modulus(imbalance), real(imbalance),
-            sign_of(diagonal)};
+    return {coupling,
+            modulus(diagonal),
+            scale > 0 ? scale : Limits<double>::infinity,
+            moduli,
+            modulus(imbalance),
+            real(imbalance),
+            sign_of(diagonal),
+            diagonal == T{0} && coupling > 0 ? 1 : 0};
   }
 };
 
@@ -118,7 +124,7 @@ Vector<T> product(Context& ctx, LinearMap<T>& a, const Vector<T>& x) {
 
 template <class T>
 RowSummary summarize_rows(Context& ctx, const SparseMap<T>& a, Array<Real<T>>& scales) {
-  const RowSummary none{0, 0, Limits<double>::infinity, 0, 0, 0, {}};
+  const RowSummary none{0, 0, Limits<double>::infinity, 0, 0, 0, {}, 0};
   return reduce(ctx, {a.row_layout(), "solve: measure rows"}, Reduction{none, JoinSummaries{}},
                 a.pattern()->view(), read(a.values()), write(scales), SummarizeRow<T>{});
 }

@@ -21,6 +21,7 @@ struct RowSummary {
   double total_imbalance;
   // Of the diagonal.
   Both<Index> signs;
+  Index zero_diagonals;  // in rows that have other entries
 };
 
 // It also writes each row's largest modulus.

@@ -17,7 +17,7 @@ using detail::PreconditionerKind;
 
 OptionList own_options(SolveOptions& options) {
   std::vector<std::string_view> methods;
-  for (int k = 0; k <= static_cast<int>(Method::gmres); ++k)
+  for (int k = 0; k <= static_cast<int>(Method::refinement); ++k)
     methods.emplace_back(to_string(static_cast<Method>(k)));
   std::vector<std::string_view> preconds;
   for (const PreconditionerKind& kind : preconditioner_kinds()) preconds.emplace_back(kind.name);

@@ -1,118 +1,257 @@
 #include "solve/policy.hpp"
 
 #include "linalg/number_types.hpp"
-#include "precond/kind.hpp"
+#include "runtime/collectives.hpp"
+#include "runtime/format_text.hpp"
 
 namespace ferrule::detail {
 namespace {
 
-// Below this, Jacobi is done before multigrid has been set up.
-constexpr Index fewest_multigrid_rows = 200'000;
+constexpr double infinite = Limits<double>::infinity;
 
-// Over several ranks multigrid depends on the split, and so runs only when it is asked for.
-template <class T>
-bool multigrid_pays(Context& ctx, Problem<T>& problem, int block_size, bool has_near_null_space) {
-  const SparseMap<T>* matrix = map_of(problem.reduced()).as_sparse();
-  if (matrix == nullptr || is_distributed(problem.layout()) ||
-      problem.rows() < fewest_multigrid_rows || problem.rows() % larger(block_size, 1) != 0 ||
-      !problem.may_be_definite(ctx)) {
-    return false;
-  }
-  const auto [opposed, others] = weigh_couplings(ctx, *matrix);
-  // Jacobi takes about 4 / row_sum iterations, and multigrid the time of about 400. Where rows sum
-  // to well below zero, the matrix is indefinite.
-  const double row_sum = 1 - (opposed - others);
-  const bool is_like_diffusion = others <= 0.1 * opposed && row_sum < 0.01 && row_sum > -1e-4;
-  const bool is_stiff = opposed + others > 0.98;
-  const bool is_informed = block_size > 1 || has_near_null_space;
-  return (is_informed ? is_stiff : is_like_diffusion) && problem.is_hermitian(ctx);
-}
-
-// Many users do not declare that a function is Hermitian, or that it is not linear. So where that
-// decides whether CG runs, it is tried out.
-template <class T>
-OperatorTraits traits_of_preconditioner(Context& ctx, LinearMap<T>& m, bool decides_on_cg) {
-  OperatorTraits traits = m.declared_traits();
-  if (!decides_on_cg || !traits.linear || traits.hermitian) return traits;
-  traits.hermitian = m.is_hermitian(ctx) || seems_hermitian(ctx, m);
-  traits.linear = traits.hermitian || seems_linear(ctx, m);
-  return traits;
-}
-
-template <class T>
-std::vector<Method> choose_methods(Context& ctx, Problem<T>& problem,
-                                   const std::optional<Operator<T>>& m) {
-  const OperatorTraits traits =
-      m ? traits_of_preconditioner(ctx, map_of(*m), problem.is_hermitian(ctx))
-        : OperatorTraits{.hermitian = true};
-  if (!traits.linear) return {Method::gmres};
-  if (!traits.hermitian || !problem.is_hermitian(ctx)) return {Method::bicgstab, Method::gmres};
-  if (!problem.may_be_definite(ctx)) return {Method::minres, Method::bicgstab, Method::gmres};
-  return {Method::cg, Method::minres, Method::bicgstab, Method::gmres};
-}
-
-// Iterations go on until they have cost as much as a factorisation would, so that neither choice
-// loses more than a factor of about two. Until an analysis says better, the matrix is taken for a
-// mesh in three dimensions, whose flops grow as the square of its rows.
-template <class T>
-void allow_factoring(Plan& plan, Problem<T>& problem) {
-  const SparseMap<T>* matrix = map_of(problem.reduced()).as_sparse();
-  if (matrix == nullptr) return;
-  const Pattern& pattern = *matrix->pattern();
-  const Index entries = pattern.distribution ? pattern.distribution->nnz : pattern.nnz();
-  // Each rank would hold a copy.
-  constexpr Index most_gathered_entries = 50'000'000;
-  if (pattern.distribution && entries > most_gathered_entries) return;
-  constexpr Index analysis_iterations = 200;
-  constexpr double flops_per_entry_read = 25;
-  plan.may_factor = true;
-  plan.factoring_iterations = analysis_iterations + problem.rows() / 80;
-  plan.iteration_flops = flops_per_entry_read * static_cast<double>(entries + 10 * problem.rows());
-}
+// A residual often stands still before it falls. So a method gets this share of the next choice's
+// work, whatever its rate.
+constexpr double trial_share = 0.2;
+// Where the diagonal has zeros, Jacobi is taken to have failed for this many iterations already.
+constexpr double iterations_taken_for_failed = 400;
+// Most of an hour on one core. A larger factorisation must be asked for.
+constexpr double most_automatic_flops = 1e14;
+// Over several ranks, each would hold a copy.
+constexpr Index most_gathered_entries = 50'000'000;
+// Before GMRES takes over.
+constexpr Index refinement_steps = 3;
 
 }  // namespace
 
-template <class T>
-Precond choose_preconditioner(Context& ctx, Problem<T>& problem, int block_size,
-                              bool has_near_null_space) {
-  if (!problem.has_diagonal(ctx)) return Precond::none;
-  return multigrid_pays(ctx, problem, block_size, has_near_null_space) ? Precond::amg
-                                                                       : Precond::jacobi;
-}
-
-template <class T>
-Plan make_plan(Context& ctx, Problem<T>& problem, const std::optional<Operator<T>>& m,
-               const SolveOptions& options, bool has_near_null_space) {
-  Plan plan;
-  Precond precond = options.precond;
-  if (m) {
-    precond = Precond::user;
-    plan.trusts_preconditioner = map_of(*m).declared_traits().hermitian;
-  } else if (precond == Precond::automatic) {
-    precond = choose_preconditioner(ctx, problem, options.block_size, has_near_null_space);
-    plan.tries_multigrid = precond == Precond::amg;
-    if (plan.tries_multigrid) precond = Precond::jacobi;
+template <Number T>
+Policy<T>::Policy(Context& ctx, Inputs inputs, Precond earlier) : inputs_(std::move(inputs)) {
+  const SolveOptions& options = inputs_.options;
+  Problem<T>& problem = inputs_.problem;
+  if (inputs_.user_m || options.precond != Precond::automatic) {
+    use(ctx, inputs_.user_m ? Precond::user : options.precond);
+    return;
   }
-  const bool chooses = options.method == Method::automatic;
-  // GMRES refines a factorisation of any kind, and makes up for pivots that were replaced.
-  const PreconditionerReport* report = m ? report_of(*m) : nullptr;
-  const bool refines =
-      precond == Precond::direct || (report != nullptr && report->name == "direct");
-  for (const Method method : !chooses  ? std::vector{options.method}
-                             : refines ? std::vector{factoring_step.method}
-                                       : choose_methods(ctx, problem, m))
-    plan.steps.push_back({method, precond});
-  if (plan.tries_multigrid) plan.steps.front().precond = Precond::amg;
-  // With no tolerance, the user has asked for iterations.
-  if (chooses && !m && options.precond == Precond::automatic && options.rtol + options.atol > 0)
-    allow_factoring(plan, problem);
-  return plan;
+  if (const SparseMap<T>* matrix = map_of(problem.reduced()).as_sparse()) {
+    const Pattern& pattern = *matrix->pattern();
+    const Index entries = pattern.distribution ? pattern.distribution->nnz : pattern.nnz();
+    model_ = {static_cast<double>(problem.rows()), static_cast<double>(entries), is_complex<T>};
+    is_free_ = options.method == Method::automatic;
+    may_factor_ = is_free_ && !(pattern.distribution && entries > most_gathered_entries);
+  }
+  if (is_free_ &&
+      (earlier == Precond::direct ||
+       (earlier == Precond::amg && problem.may_be_definite(ctx) && problem.is_hermitian(ctx)))) {
+    use(ctx, moved_to_ = earlier);
+  } else {
+    use(ctx, choose_preconditioner(ctx, problem, options.block_size, inputs_.has_near_null_space));
+  }
 }
 
-#define INSTANTIATE(T)                                                              \
-  template Precond choose_preconditioner(Context&, Problem<T>&, int, bool);         \
-  template Plan make_plan(Context&, Problem<T>&, const std::optional<Operator<T>>&, \
-                          const SolveOptions&, bool);
+template <Number T>
+void Policy<T>::use(Context& ctx, Precond precond) {
+  precond_ = precond;
+  method_ = 0;
+  const Method given = inputs_.options.method;
+  choice_ = given != Method::automatic
+                ? MethodChoice{{given}, ""}
+                : choose_methods(ctx, inputs_.problem, precond, inputs_.user_m);
+  if (precond == Precond::direct) may_factor_ = false;
+  // Multigrid has one chance.
+  if (precond != Precond::jacobi) multigrid_ = MultigridOutlook::none;
+  total_spent_ = 0;
+  solved_columns_ = 0;
+}
+
+template <Number T>
+Step Policy<T>::step(std::string why) const {
+  const Method method = choice_.methods[method_];
+  const bool is_brief = method == Method::refinement && method_ + 1 < choice_.methods.size();
+  return {method, precond_, std::move(why), is_brief ? refinement_steps : no_index};
+}
+
+template <Number T>
+Step Policy<T>::move_to(Context& ctx, Precond precond, std::string why) {
+  use(ctx, moved_to_ = precond);
+  Step next = step(std::move(why));
+  next.starts_over = true;
+  return next;
+}
+
+template <Number T>
+double Policy<T>::iteration_work() const {
+  return model_.iteration(choice_.methods[method_], precond_);
+}
+
+template <Number T>
+bool Policy<T>::may_use_multigrid() const {
+  return multigrid_ != MultigridOutlook::none && choice_.methods[method_] == Method::cg;
+}
+
+// With no tolerance, the user has asked for iterations.
+template <Number T>
+bool Policy<T>::supervises() const {
+  return is_free_ && inputs_.options.rtol + inputs_.options.atol > 0 &&
+         (may_factor_ || may_use_multigrid());
+}
+
+template <Number T>
+auto Policy<T>::cheapest_candidate() const -> std::optional<Candidate> {
+  if (!supervises()) return std::nullopt;
+  std::optional<Candidate> cheapest;
+  if (may_factor_) {
+    const double analysis = knowledge_ == Knowledge::analysis ? 0 : model_.analysis();
+    cheapest = {Precond::direct, analysis + model_.factorisation(factor_size_),
+                model_.substitution(factor_size_)};
+  }
+  if (!may_use_multigrid()) return cheapest;
+  const double iterations = multigrid_ == MultigridOutlook::doubtful ? 100 : 20;
+  const Candidate multigrid{Precond::amg, model_.multigrid_set_up(),
+                            iterations * model_.iteration(Method::cg, Precond::amg)};
+  return cheapest && cheapest->work(columns_) < multigrid.work(columns_) ? cheapest : multigrid;
+}
+
+template <Number T>
+void Policy<T>::learn_about_factors(Context& ctx) {
+  FactorBuilder<T>& builder = inputs_.factor_builder();
+  const Operator<T>& a = inputs_.problem.reduced();
+  if (knowledge_ == Knowledge::none) {
+    factor_size_ = builder.guess_size(ctx, a, inputs_.problem.is_hermitian(ctx));
+    knowledge_ = Knowledge::guess;
+    return;
+  }
+  try {
+    factor_size_ = builder.analyse(ctx, a);
+  } catch (const OutOfMemory& error) {
+    refusal_ = error.what();
+  }
+  knowledge_ = Knowledge::analysis;
+  if (refusal_.empty() && factor_size_.flops > most_automatic_flops) {
+    refusal_ =
+        format_text("it takes {:.1e} flops, so ask for it with precond direct", factor_size_.flops);
+  }
+  may_factor_ = !is_true_anywhere(group_of(a.row_layout()), !refusal_.empty());
+  if (!may_factor_ && refusal_.empty()) refusal_ = "another rank has too little memory";
+}
+
+template <Number T>
+std::optional<Precond> Policy<T>::find_candidate(
+    Context& ctx, const std::function<bool(const Candidate&)>& test) {
+  for (;;) {
+    const std::optional<Candidate> candidate = cheapest_candidate();
+    if (!candidate || !test(*candidate)) return std::nullopt;
+    if (candidate->precond == Precond::direct && knowledge_ != Knowledge::analysis) {
+      learn_about_factors(ctx);
+    } else if (candidate->precond == Precond::amg && !multigrid_) {
+      multigrid_ = outlook_for_multigrid(ctx, inputs_.problem, inputs_.options.block_size,
+                                         inputs_.has_near_null_space);
+    } else {
+      return candidate->precond;
+    }
+  }
+}
+
+template <Number T>
+std::optional<Precond> Policy<T>::find_better(Context& ctx, double spent, double remaining) {
+  return find_candidate(ctx, [&](const Candidate& candidate) {
+    const double work = candidate.work(columns_);
+    // A rate that has promised an early end for this long is not to be trusted.
+    return spent >= trial_share * work && larger(remaining, spent / 3) > work;
+  });
+}
+
+template <Number T>
+Step Policy<T>::first_step(Context& ctx, Index columns) {
+  columns_ = columns;
+  method_ = 0;
+  spent_ = 0;
+  pending_.reset();
+  if (!supervises()) return step(choice_.why);
+  if (const Index solved = std::exchange(solved_columns_, solved_columns_ + columns); solved > 0) {
+    const double mean = total_spent_ / static_cast<double>(solved);
+    if (const auto better = find_candidate(ctx, [&](const Candidate& candidate) {
+          return total_spent_ >= candidate.set_up && 3 * candidate.each_solve <= mean;
+        })) {
+      return move_to(ctx, *better,
+                     format_text("the {} solves so far have cost as much as its set-up", solved));
+    }
+  }
+  if (inputs_.problem.has_zero_on_diagonal()) {
+    spent_ = iterations_taken_for_failed * iteration_work() * static_cast<double>(columns);
+    if (const auto better = find_better(ctx, spent_, infinite))
+      return move_to(ctx, *better, "A has zeros on its diagonal, and is cheap to factor");
+  }
+  return step(choice_.why);
+}
+
+template <Number T>
+void Policy<T>::count(Index iterations) {
+  const double work = static_cast<double>(iterations) * iteration_work();
+  spent_ += work;
+  total_spent_ += work;
+}
+
+// The first gives a rate to the second, which ends the trial. Later ones are multiples of a GPU's
+// interval.
+template <Number T>
+Index Policy<T>::next_checkpoint(Index done) const {
+  const std::optional<Candidate> candidate = cheapest_candidate();
+  if (!candidate) return no_index;
+  const double each = iteration_work() * static_cast<double>(columns_);
+  const double trial = smaller(1e15, (trial_share * candidate->work(columns_) - spent_) / each);
+  const auto so_far = static_cast<double>(done);
+  const double wanted = so_far < trial / 3 ? trial / 2 : larger(trial, 1.4 * so_far);
+  const Index unit = wanted < 48 ? 4 : 24;
+  return larger(done / unit + 1, divide_up(static_cast<Index>(wanted) + 1, unit)) * unit;
+}
+
+template <Number T>
+void Policy<T>::consider(Context& ctx, Index done, double remaining) {
+  if (pending_) return;
+  const double each = iteration_work() * static_cast<double>(columns_);
+  const auto better = find_better(ctx, spent_ + each * static_cast<double>(done), each * remaining);
+  if (!better) return;
+  const char* method = to_string(choice_.methods[method_]);
+  pending_ = {Method::automatic, *better,
+              remaining < 1e6 ? format_text("{} with {} would need about {:.0f} more iterations",
+                                            method, to_string(precond_), remaining)
+                              : format_text("{} with {} had stalled", method, to_string(precond_))};
+}
+
+template <Number T>
+std::optional<Step> Policy<T>::next_step(Context& ctx, Reason reason, Index columns,
+                                         bool is_at_precision) {
+  columns_ = columns;
+  if (const std::optional<Step> chosen = std::exchange(pending_, std::nullopt))
+    return move_to(ctx, chosen->precond, chosen->why);
+  const std::string why = format_text("{} with {} ended in {}", to_string(choice_.methods[method_]),
+                                      to_string(precond_), to_string(reason));
+  if (reason == Reason::indefinite || is_at_precision) multigrid_ = MultigridOutlook::none;
+  const bool is_last = method_ + 1 == choice_.methods.size();
+  if (is_last) multigrid_ = MultigridOutlook::none;
+  // Rounding may be so large only because x has strayed into a null space.
+  const double remaining = is_at_precision ? spent_ : infinite;
+  if (const auto better = find_better(ctx, is_last ? remaining : spent_, remaining))
+    return move_to(ctx, *better, why);
+  if (is_last || is_at_precision) return std::nullopt;
+  const std::size_t next = method_ + 1;
+  if (has_chosen(Precond::amg)) {
+    moved_to_ = Precond::automatic;
+    use(ctx, Precond::jacobi);
+  }
+  method_ = next;
+  return step(why);
+}
+
+template <Number T>
+Step Policy<T>::step_without(Context& ctx, Precond precond, const std::string& cause) {
+  if (precond == Precond::direct) refusal_ = cause;
+  moved_to_ = Precond::automatic;
+  use(ctx, Precond::jacobi);
+  multigrid_ = MultigridOutlook::none;
+  return step(format_text("{} has failed: {}", to_string(precond), cause));
+}
+
+#define INSTANTIATE(T) template class Policy<T>;
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 
 }  // namespace ferrule::detail

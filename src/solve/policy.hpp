@@ -1,15 +1,18 @@
 #pragma once
 
-// What to try, and in which order. The choice rests on the matrix and the options alone, so it is
-// the same on every device.
-
-#include "solve/problem.hpp"
+#include "solve/first_choices.hpp"
+#include "solve/supervisor.hpp"
+#include "solve/work_model.hpp"
 
 namespace ferrule::detail {
 
 struct Step {
   Method method;
   Precond precond;
+  std::string why{};
+  Index most_iterations = no_index;
+  // Whether the solve goes back to its first x.
+  bool starts_over = false;
 
   // Jacobi must then take the diagonal's moduli.
   bool needs_positive_weights() const {
@@ -17,38 +20,91 @@ struct Step {
   }
 };
 
-inline constexpr Step factoring_step{Method::gmres, Precond::direct};
-// Most of an hour on one core. A larger factorisation must be asked for.
-inline constexpr double most_automatic_flops = 1e14;
+// What to try next, for one set of values. It starts with the cheapest thing that is likely to
+// work, and moves on once the rate so far predicts more work than a stronger preconditioner takes.
+// It counts work and reads no clock, so its choice is the same on every device. Its functions are
+// collective.
+template <Number T>
+class Policy final : public Supervisor {
+ public:
+  struct Inputs {
+    Problem<T>& problem;
+    const std::optional<Operator<T>>& user_m;
+    const SolveOptions& options;
+    bool has_near_null_space;
+    std::function<FactorBuilder<T>&()> factor_builder;
+  };
 
-struct Plan {
-  std::vector<Step> steps;  // best first
-  // Whether a preconditioner of the user's is known to be Hermitian. Ours are if A is.
-  bool trusts_preconditioner = true;
-  // Whether multigrid was the policy's own choice for the first step.
-  bool tries_multigrid = false;
+  // `earlier` is what it had moved on to for earlier values, or `automatic`.
+  Policy(Context& ctx, Inputs inputs, Precond earlier);
 
-  // Whether a factorisation is the last resort, and the iterations that cost about as much.
-  bool may_factor = false;
-  Index factoring_iterations = no_index;
-  // The flops of a factorisation that take as long as an iteration.
-  double iteration_flops = 0;
+  // For that many right-hand sides.
+  Step first_step(Context& ctx, Index columns);
+  // Counts an attempt's iterations, summed over its columns.
+  void count(Index iterations);
+  // After an attempt has left that many columns unsolved.
+  std::optional<Step> next_step(Context& ctx, Reason reason, Index columns, bool is_at_precision);
+  // In place of a step whose preconditioner has proved useless or too large.
+  Step step_without(Context& ctx, Precond precond, const std::string& cause);
 
-  // A choice that has proved wrong gives way to Jacobi, for later solves too.
-  void give_up_multigrid() {
-    if (std::exchange(tries_multigrid, false)) steps.front().precond = Precond::jacobi;
+  // Whether it may replace the step's preconditioner.
+  bool supervises() const;
+  bool has_chosen(Precond precond) const {
+    return precond == precond_ && inputs_.options.precond == Precond::automatic;
   }
+  Precond moved_to() const { return moved_to_; }
+  // Why A cannot be factored, if that has shown.
+  const std::string& refusal() const { return refusal_; }
+
+  Index next_checkpoint(Index done) const override;
+  void consider(Context& ctx, Index done, double remaining) override;
+  bool has_moved_on() const override { return pending_.has_value(); }
+
+ private:
+  struct Candidate {
+    Precond precond;
+    double set_up;
+    double each_solve;
+
+    double work(Index columns) const { return set_up + each_solve * static_cast<double>(columns); }
+  };
+  // How much is known of a factorisation's size.
+  enum class Knowledge : std::uint8_t { none, guess, analysis };
+
+  void use(Context& ctx, Precond precond);
+  Step step(std::string why) const;
+  Step move_to(Context& ctx, Precond precond, std::string why);
+
+  bool may_use_multigrid() const;
+  std::optional<Candidate> cheapest_candidate() const;
+  // Finds out more about the cheapest while it passes the test, and returns it if it still does.
+  std::optional<Precond> find_candidate(Context& ctx,
+                                        const std::function<bool(const Candidate&)>& test);
+  std::optional<Precond> find_better(Context& ctx, double spent, double remaining);
+  void learn_about_factors(Context& ctx);
+  double iteration_work() const;
+
+  Inputs inputs_;
+  WorkModel model_;
+  bool is_free_ = false;  // to change the preconditioner
+  Precond precond_ = Precond::none;
+  Precond moved_to_ = Precond::automatic;
+  MethodChoice choice_{};
+  std::size_t method_ = 0;
+
+  std::optional<MultigridOutlook> multigrid_;  // measured when it matters
+  bool may_factor_ = false;
+  Knowledge knowledge_ = Knowledge::none;
+  FactorSize factor_size_;
+  std::string refusal_;
+
+  // Of the present solve:
+  Index columns_ = 1;
+  double spent_ = 0;
+  std::optional<Step> pending_;
+  // Of all solves with the present preconditioner:
+  double total_spent_ = 0;
+  Index solved_columns_ = 0;
 };
-
-// Both are collective.
-
-template <class T>
-Precond choose_preconditioner(Context& ctx, Problem<T>& problem, int block_size,
-                              bool has_near_null_space);
-
-// `m` is the user's preconditioner, if any.
-template <class T>
-Plan make_plan(Context& ctx, Problem<T>& problem, const std::optional<Operator<T>>& m,
-               const SolveOptions& options, bool has_near_null_space);
 
 }  // namespace ferrule::detail

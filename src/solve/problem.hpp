@@ -35,6 +35,8 @@ class Problem {
   bool has_diagonal(Context& ctx) { return diagonal_signs(ctx).has_value(); }
   // A definite matrix's diagonal has one sign.
   bool may_be_definite(Context& ctx);
+  // In a sparse matrix's row that is not empty.
+  bool has_zero_on_diagonal() const { return summary_ && summary_->zero_diagonals > 0; }
   // Whether the entries show that A·1 = 0, to within rounding.
   bool has_balanced_rows() const;
   // For any operator.

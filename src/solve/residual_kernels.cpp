@@ -78,6 +78,19 @@ struct AccurateRow {
   }
 };
 
+template <class T>
+struct SumModuli {
+  using IsScalarCode = void;
+
+  FERRULE_INLINE void operator()(Index row, const PatternView& pattern, Span<const T> values,
+                                 Span<const T> b, const WithGhosts<T>& x, Span<T> sums) const {
+    Real<T> total = modulus(b[row]);
+    for (Index entry = pattern.begin(row); entry < pattern.end(row); ++entry)
+      total += modulus(values[entry] * x[pattern.columns[entry]]);
+    sums[row] = total;
+  }
+};
+
 template <class T, class R = Real<T>>
 struct ScaledSquares {
   using IsScalarCode = void;
@@ -132,6 +145,16 @@ void accurate_residual(Context& ctx, const SparseMap<T>& a, const Vector<T>& b, 
 }
 
 template <class T>
+Vector<T> sums_of_moduli(Context& ctx, const SparseMap<T>& a, const Vector<T>& b,
+                         const Vector<T>& x) {
+  const FetchedGhosts<T> all_x(ctx, *a.pattern(), x);
+  Vector<T> sums(b.layout());
+  for_each(ctx, {b.layout(), "solve: size of terms"}, a.pattern()->view(), read(a.values()),
+           read(b), all_x.argument(), write(sums), SumModuli<T>{});
+  return sums;
+}
+
+template <class T>
 Both<double> row_scaled_norms(Context& ctx, const Array<Real<T>>& scales, const Vector<T>& r,
                               const Vector<T>& b) {
   const auto [of_r, of_b] = sum(ctx, {r.layout(), "solve: scaled residual"}, read(scales), read(r),
@@ -161,6 +184,8 @@ void scale_by_power_of_two(Context& ctx, int exponent, Vector<T>& x,
   template ResidualSize subtract_from(Context&, const Vector<T>&, const Vector<T>&, Vector<T>&); \
   template void accurate_residual(Context&, const SparseMap<T>&, const Vector<T>&,               \
                                   const Vector<T>&, Vector<T>&);                                 \
+  template Vector<T> sums_of_moduli(Context&, const SparseMap<T>&, const Vector<T>&,             \
+                                    const Vector<T>&);                                           \
   template Both<double> row_scaled_norms(Context&, const Array<Real<T>>&, const Vector<T>&,      \
                                          const Vector<T>&);                                      \
   template Vector<T> row_weights<T>(Context&, const Layout&, const Array<Real<T>>&, double);     \

@@ -21,6 +21,11 @@ template <class T>
 void accurate_residual(Context& ctx, const SparseMap<T>& a, const Vector<T>& b, const Vector<T>& x,
                        Vector<T>& r);
 
+// |A|·|x| + |b|
+template <class T>
+Vector<T> sums_of_moduli(Context& ctx, const SparseMap<T>& a, const Vector<T>& b,
+                         const Vector<T>& x);
+
 // The norms of r and of b, with each element over its row's scale. A scale of zero drops it.
 template <class T>
 Both<double> row_scaled_norms(Context& ctx, const Array<Real<T>>& scales, const Vector<T>& r,

@@ -81,6 +81,15 @@ double TrueResidual<T>::rounding_in_product(Context& ctx, const Vector<T>& x, do
 }
 
 template <Number T>
+double TrueResidual<T>::size_of_terms(Context& ctx, const Vector<T>& x) const {
+  const SparseMap<T>* matrix = problem_.given().as_sparse();
+  if (matrix == nullptr) return 0;
+  Vector<T> sums = sums_of_moduli(ctx, *matrix, b_, x);
+  if (problem_.penalty() != nullptr) problem_.penalty()->clear(ctx, sums);
+  return norm2(ctx, sums);
+}
+
+template <Number T>
 Residual TrueResidual<T>::measure(Context& ctx, Vector<T>& x, Vector<T>& r) {
   if (has_null_space_) remove_mean(ctx, x);
   if (const PenaltyRows<T>* penalty = problem_.penalty()) {

@@ -37,6 +37,14 @@ class TrueResidual {
   // small with scaled rows. Returns those weights.
   Operator<T> weigh_rows(Context& ctx);
   bool weighs_rows() const { return weights_.has_value(); }
+  // Forgets what earlier x have made it do.
+  void start_over() {
+    weights_.reset();
+    is_accurate_ = false;
+  }
+
+  // ‖|A|·|x| + |b|‖ over the ordinary rows. Zero unless A is a sparse matrix.
+  double size_of_terms(Context& ctx, const Vector<T>& x) const;
 
   // What `solvable` must reach.
   double target() const { return smaller(target_, ordinary_target_); }

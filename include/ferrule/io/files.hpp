@@ -64,6 +64,9 @@ class MatrixFile {
   /// The file must have one column or one row.
   template <class T>
   Vector<T> vector(const std::optional<Layout>& layout = {});
+  /// The file's columns, of which there are at most 65,536.
+  template <class T>
+  MultiVector<T> multi_vector(const std::optional<Layout>& layout = {});
   /// The vector that follows the matrix.
   template <class T>
   Vector<T> rhs(const std::optional<Layout>& layout = {});
@@ -109,5 +112,10 @@ void write_system(const std::string& path, const SparseMatrix<T>& a, const Vecto
 /// Writes one column.
 template <class T>
 void write_vector(const std::string& path, const Vector<T>& x, const WriteOptions& options = {});
+
+/// Writes several columns. In PETSc's format, more than one make a dense matrix.
+template <class T>
+void write_vector(const std::string& path, const MultiVector<T>& x,
+                  const WriteOptions& options = {});
 
 }  // namespace ferrule

@@ -6,11 +6,12 @@ namespace ferrule {
 
 /// A Krylov method.
 enum class Method : std::uint8_t {
-  automatic,  ///< Chosen from the matrix. If it fails, the next one is tried.
-  cg,         ///< Conjugate gradients, for Hermitian definite systems.
-  minres,     ///< For Hermitian systems. The preconditioner must be positive definite.
-  bicgstab,   ///< For any system.
-  gmres,      ///< Restarted and flexible, for any system.
+  automatic,   ///< Chosen from the matrix. If it fails, the next one is tried.
+  cg,          ///< Conjugate gradients, for Hermitian definite systems.
+  minres,      ///< For Hermitian systems. The preconditioner must be positive definite.
+  bicgstab,    ///< For any system.
+  gmres,       ///< Restarted and flexible, for any system.
+  refinement,  ///< x += M·(b − A·x), for a preconditioner that is nearly exact, as `direct` is.
 };
 
 /// Why a solve ended.

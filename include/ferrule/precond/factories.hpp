@@ -71,6 +71,22 @@ template <class T>
 Preconditioner<T> amg(Context& ctx, const Operator<T>& a, const AmgOptions& options = {},
                       detail::Given<std::vector<Vector<T>>> near_null_space = {});
 
+struct IluOptions {
+  /// The k of ILU(k). With zero, the factors have the pattern of the matrix.
+  int levels = 0;
+  /// The share of the diagonal to add to it. A breakdown raises it.
+  double shift = 0;
+  /// Unless it is zero, `levels` is only the most: it takes a k whose factors have at most this
+  /// many times A's entries, or else zero.
+  double fill_limit = 0;
+};
+
+/// An incomplete factorisation of a sparse matrix. It is Cholesky's if the matrix is Hermitian and
+/// its diagonal has one sign, and otherwise LU, after `direct`'s matching and scaling. Over several
+/// ranks, each factors its own block.
+template <class T>
+Preconditioner<T> ilu(Context& ctx, const Operator<T>& a, const IluOptions& options = {});
+
 enum class FactorKind : std::uint8_t {
   automatic,  ///< Cholesky or LDLᴴ for a Hermitian matrix, and otherwise LU.
   ldl,        ///< The same, but a Hermitian matrix is never taken for definite.

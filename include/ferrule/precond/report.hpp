@@ -60,6 +60,10 @@ struct PreconditionerReport {
   bool has_stalled = false;
   /// Those of `direct`.
   FactorReport factors;
+  /// The entries of `ilu`'s triangles, on all ranks.
+  Index incomplete_entries = 0;
+  /// The share of the diagonal that `ilu` has added to it, to avoid a breakdown.
+  double shift = 0;
 };
 
 }  // namespace ferrule

@@ -12,7 +12,7 @@ namespace ferrule {
 
 /// A preconditioner that the solver makes from A, and renews whenever A changes.
 enum class Precond : std::uint8_t {
-  automatic,     ///< Multigrid or Jacobi, and with the automatic method, `direct` if they fail.
+  automatic,     ///< Jacobi or multigrid, and with the automatic method, `direct` too.
   none,          ///< The identity.
   jacobi,        ///< A zero on the diagonal counts as one.
   block_jacobi,  ///< Needs a sparse matrix. A singular block falls back to Jacobi.
@@ -20,6 +20,7 @@ enum class Precond : std::uint8_t {
   amg,           ///< Smoothed-aggregation multigrid, for definite sparse matrices.
   user,          ///< Reported when the caller gave an operator.
   direct,        ///< A factorisation of a sparse matrix, which the method then refines.
+  ilu,           ///< An incomplete factorisation of a sparse matrix.
 };
 
 /// The name that the command line uses.
@@ -97,6 +98,10 @@ struct Attempt {
   Method method;
   Reason reason;
   Index iterations;
+  /// Its preconditioner.
+  Precond precond = Precond::none;
+  /// Why the policy took this step, in words. Empty where the options left no choice.
+  std::string why{};
 };
 
 /// How a solve went. It is the same on every rank, but for the times.
@@ -125,10 +130,13 @@ struct SolveResult {
   bool depends_on_split = false;
   /// Why it failed, or why it was slow, in words that a user can act on. Often empty otherwise.
   std::string message;
-  /// Options that repeat it, with no callbacks. Where one method ran, `automatic` is resolved.
+  /// Options that repeat it, with no callbacks. Where one attempt gave x, `automatic` is resolved.
   SolveOptions options;
   /// Those of `direct`, if it ran.
   FactorReport factors;
+  /// Where a solve with a sparse matrix has not converged, ‖b − Ax‖₂ / ‖|A|·|x| + |b|‖₂. Near the
+  /// number type's epsilon, no solver could do much better. Otherwise zero.
+  double backward_error = 0;
 
   /// Whether x meets the tolerance.
   bool converged() const { return reason == Reason::converged; }

@@ -11,6 +11,9 @@ template <Number T>
 class SolverState;
 }
 
+/// Which system a solve is for: A·x = b, Aᵀ·x = b or Aᴴ·x = b.
+enum class Orientation : std::uint8_t { plain, transposed, adjoint };
+
 /// Solves A·x = b, and keeps its set-up for further right-hand sides. If A's values have changed,
 /// the next solve updates the set-up. One thread uses a solver at a time.
 template <Number T>
@@ -36,8 +39,19 @@ class Solver {
 
   /// Starts from the x that it is given. Not converging is a result, not an exception.
   [[nodiscard]] SolveResult solve(Context& ctx, const Vector<T>& b, Vector<T>& x);
+  /// Every orientation uses the one set-up. An operator's function needs its adjoint for the
+  /// others.
+  [[nodiscard]] SolveResult solve(Context& ctx, const Vector<T>& b, Vector<T>& x,
+                                  Orientation orientation);
+  /// Solves for each column, and reads the matrix and the preconditioner once for many. A column
+  /// has the bits of its own solve with that method and preconditioner. Each result's times are the
+  /// whole call's.
+  [[nodiscard]] std::vector<SolveResult> solve(Context& ctx, const MultiVector<T>& b,
+                                               MultiVector<T>& x,
+                                               Orientation orientation = Orientation::plain);
 
-  /// The x that the solve has reached. Only its monitor may ask.
+  /// The x that the solve has reached. Only its monitor may ask, which hears of each column in
+  /// turn.
   Vector<T> current_solution(Context& ctx) const;
 
  private:
@@ -61,7 +75,15 @@ template <class T>
   return Solver<T>(a, options).solve(ctx, b, x);
 }
 
-/// The same with an operator as the preconditioner.
+/// The same for several right-hand sides.
+template <class T>
+[[nodiscard]] std::vector<SolveResult> solve(Context& ctx, const detail::Given<Operator<T>>& a,
+                                             const MultiVector<T>& b, MultiVector<T>& x,
+                                             const SolveOptions& options = default_options<T>()) {
+  return Solver<T>(a, options).solve(ctx, b, x);
+}
+
+/// One solve with an operator as the preconditioner.
 template <class T>
 [[nodiscard]] SolveResult solve(Context& ctx, const detail::Given<Operator<T>>& a,
                                 const detail::Given<Operator<T>>& preconditioner,

@@ -3,6 +3,7 @@
 #include "linalg/number_types.hpp"
 #include "linalg/sparse/distributed_matrix.hpp"
 #include "linalg/sparse/triplet_plan.hpp"
+#include "linalg/sparse/wide_matrix.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -84,7 +85,7 @@ void SparseMap<T>::make_adjoint(Context& ctx) {
 }
 
 template <Number T>
-void SparseMap<T>::apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y) {
+const std::shared_ptr<SparseMap<T>>& SparseMap<T>::adjoint(Context& ctx) {
   {
     const std::scoped_lock lock(mutex_);
     if (!adjoint_is_current_) {
@@ -100,7 +101,18 @@ void SparseMap<T>::apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y)
     }
   }
   products_.record(ctx);
-  adjoint_->apply(ctx, x, y);
+  return adjoint_;
+}
+
+template <Number T>
+void SparseMap<T>::apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y) {
+  adjoint(ctx)->apply(ctx, x, y);
+}
+
+template <Number T>
+std::optional<Operator<T>> SparseMap<T>::widened(Context& /*ctx*/, int width) {
+  if (pattern_->distribution) return std::nullopt;
+  return wide_matrix(*this, width);
 }
 
 template <Number T>

@@ -27,11 +27,17 @@ class SparseMap : public LinearMap<T> {
   void prepare(Context& ctx);
   // Prepares, and frees the CSR values. Afterwards the matrix serves only for products.
   void keep_only_products(Context& ctx);
+  // Undoes that, given the same values.
+  void restore_values(Vector<T> values) { values_ = std::move(values); }
+
+  // Aᴴ as a matrix, which is made at the first call and then follows this one's values.
+  const std::shared_ptr<SparseMap>& adjoint(Context& ctx);
 
   // This rank's rows and own columns, as a matrix in one process.
   virtual SparseMap& own_block(Context& ctx) = 0;
 
   void apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y) final;
+  std::optional<Operator<T>> widened(Context& ctx, int width) final;
   std::optional<Vector<T>> diagonal(Context& ctx) final;
   std::uint64_t version() const final { return version_of(storage_of(values_)); }
   SparseMap* as_sparse() final { return this; }

@@ -1,7 +1,7 @@
 #include "precond/direct/analysis.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <utility>
 
 #include "graph/ordering.hpp"
 #include "runtime/format_text.hpp"
@@ -28,31 +28,24 @@ Sequence choose_sequence(const WeightedGraph& graph, const std::vector<Vertex>& 
                          const DirectOptions& options, int threads) {
   const Vertex n = graph.size();
   if (!options.order.empty()) return in_given_order(options.order, n);
-  if (options.ordering == Ordering::natural) {
-    std::vector<Index> ascending(n);
-    std::iota(ascending.begin(), ascending.end(), 0);
-    return in_given_order(ascending, n);
-  }
+  if (options.ordering == Ordering::natural)
+    return {ascending(n), n, std::vector<Vertex>(n, no_vertex), std::vector<bool>(n)};
   Sequence sequence{std::vector<Vertex>(n), 0, partners, std::vector<bool>(n)};
   std::vector<Vertex>& group_of = sequence.group_of;
   for (Vertex v = 0; v < n; ++v)
     group_of[v] =
         partners[v] != no_vertex && partners[v] < v ? group_of[partners[v]] : sequence.groups++;
 
-  WeightedGraph merged;
-  const WeightedGraph* groups = &graph;
-  if (sequence.groups < n) groups = &(merged = contract(graph, group_of, sequence.groups));
-  std::vector<Vertex> twins;
-  if (const Vertex fewer = group_twins(*groups, twins); fewer < sequence.groups) {
-    groups = &(merged = contract(*groups, twins, sequence.groups = fewer));
-    for (Vertex& group : group_of) group = twins[group];
-  }
   const OrderingMethod method = options.ordering == Ordering::automatic ? OrderingMethod::automatic
                                 : options.ordering == Ordering::dissection
                                     ? OrderingMethod::dissection
                                     : OrderingMethod::minimum_degree;
-  const std::vector<Vertex> place_of = inverse_of(fill_reducing_order(*groups, method, threads));
-  for (Vertex& group : group_of) group = place_of[group];
+  const GroupOrder order =
+      sequence.groups == n
+          ? fill_reducing_order(graph, method, threads)
+          : fill_reducing_order(contract(graph, group_of, sequence.groups), method, threads);
+  for (Vertex& group : group_of) group = order.places[group];
+  sequence.groups = order.groups;
   return sequence;
 }
 

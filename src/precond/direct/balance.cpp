@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 
 #include "precond/direct/analysis.hpp"
 
@@ -95,8 +94,7 @@ std::vector<int> exponents_of(const std::vector<Index>& shifts, int most) {
 Balance balance(const Lists& pattern, std::span<const LogSize> sizes, Factoring factoring,
                 int most_exponent) {
   const Vertex n = pattern.size();
-  Balance result{std::vector<Vertex>(n), {}, {}, std::vector<Vertex>(n, no_vertex)};
-  std::iota(result.row_of_column.begin(), result.row_of_column.end(), 0);
+  Balance result{ascending(n), {}, {}, std::vector<Vertex>(n, no_vertex)};
   Shifts shifts;
   if (factoring == Factoring::definite) {
     for (const LogSize size : diagonal_of(pattern, sizes))

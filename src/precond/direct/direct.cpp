@@ -2,10 +2,10 @@
 
 #include <numeric>
 
+#include "graph/separator_guess.hpp"
 #include "linalg/number_types.hpp"
 #include "precond/direct/condition.hpp"
 #include "precond/direct/factorisation.hpp"
-#include "precond/kind.hpp"
 
 namespace ferrule {
 namespace detail {
@@ -26,6 +26,29 @@ Array<T> gather_all(Context& ctx, const std::shared_ptr<const Route>& route, con
 }
 
 template <Number T>
+class WideInverse final : public LinearMap<T> {
+ public:
+  WideInverse(const Layout& layout, const Factors<T>& factors, int width)
+      : LinearMap<T>(layout, layout),
+        factors_(factors),
+        width_(width),
+        work_(width * work_size(*factors.structure)) {}
+
+  void apply(Context& ctx, const Vector<T>& b, Vector<T>& x) override {
+    substitute_wide(ctx, factors_, false, width_, b, x, work_);
+  }
+  void apply_adjoint(Context& ctx, const Vector<T>& b, Vector<T>& x) override {
+    substitute_wide(ctx, factors_, true, width_, b, x, work_);
+  }
+  OperatorTraits declared_traits() const override { return {.recordable = true}; }
+
+ private:
+  const Factors<T>& factors_;
+  int width_;
+  Array<T> work_;
+};
+
+template <Number T>
 class Inverse final : public LinearMap<T> {
  public:
   Inverse(const Layout& layout, Factors<T> factors, const std::shared_ptr<const Route>& to_all)
@@ -38,6 +61,10 @@ class Inverse final : public LinearMap<T> {
   void apply(Context& ctx, const Vector<T>& b, Vector<T>& x) override { solve(ctx, b, x, false); }
   void apply_adjoint(Context& ctx, const Vector<T>& b, Vector<T>& x) override {
     solve(ctx, b, x, true);
+  }
+  std::optional<Operator<T>> widened(Context& /*ctx*/, int width) override {
+    if (exchange_) return std::nullopt;
+    return make_operator<WideInverse<T>>(Layout(this->rows() * width), factors_, width);
   }
   OperatorTraits declared_traits() const override {
     return {.hermitian = factors_.structure->is_hermitian, .recordable = !exchange_};
@@ -55,22 +82,40 @@ class Inverse final : public LinearMap<T> {
 };
 
 template <class T>
-class DirectBuilder final : public Builder<T> {
+class DirectBuilder final : public FactorBuilder<T> {
  public:
   DirectBuilder(const DirectOptions& options, const Hints<T>& /*hints*/)
       : estimates_condition_(options.estimate_condition), factorisation_(options) {}
 
   Operator<T> build(Context& ctx, const Operator<T>& a, PreconditionerReport& report) override {
-    SparseMap<T>& given = require_sparse("direct", a);
-    SparseMap<T>& whole = is_distributed(a.row_layout()) ? gather(ctx, given) : given;
+    SparseMap<T>& whole = whole_of(ctx, a);
     Factors<T> factors = factorisation_.run(ctx, whole, report.factors);
     if (estimates_condition_) report.factors.condition = estimate_condition(ctx, whole, factors);
     return make_operator<Inverse<T>>(a.row_layout(), std::move(factors), all_rows_);
   }
 
-  void limit_flops(double flops) override { factorisation_.limit_flops(flops); }
+  FactorSize guess_size(Context& ctx, const Operator<T>& a, bool is_hermitian) override {
+    const Pattern& pattern = *whole_of(ctx, a).pattern();
+    const auto starts = read(pattern.offsets).on_host();
+    const auto columns = read(pattern.columns).on_host();
+    const double separator =
+        guess_separator({starts.data(), starts.data() + starts.size()}, columns.data());
+    // As nested dissection has them for a square or a cube.
+    const double triangles = is_hermitian ? 1 : 2;
+    return {triangles * 7 * separator * separator,
+            triangles * 6 * separator * separator * separator};
+  }
+
+  FactorSize analyse(Context& ctx, const Operator<T>& a) override {
+    return factorisation_.analyse(ctx, whole_of(ctx, a));
+  }
 
  private:
+  SparseMap<T>& whole_of(Context& ctx, const Operator<T>& a) {
+    SparseMap<T>& given = require_sparse("direct", a);
+    return is_distributed(a.row_layout()) ? gather(ctx, given) : given;
+  }
+
   SparseMap<T>& gather(Context& ctx, SparseMap<T>& a) {
     if (whole_) {
       whole_->set_values(ctx, gather_all(ctx, all_entries_, a.values()));

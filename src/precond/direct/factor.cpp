@@ -1,14 +1,11 @@
-// The numerical factorisation. Children add into their parent in a fixed order, and no result
-// depends on how the work is cut into tasks.
+// The numerical factorisation.
 
 #include <ferrule/parallel/for_each.hpp>
-#include <ferrule/parallel/for_each_team.hpp>
 
-#include "dense/diagonal_block.hpp"
-#include "dense/panel_rows.hpp"
+#include "dense/team_product.hpp"
 #include "linalg/number_types.hpp"
 #include "precond/direct/factors.hpp"
-#include "precond/direct/front_parts.hpp"
+#include "precond/direct/front_steps.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -43,117 +40,53 @@ struct PlaceRow {
   }
 };
 
-template <class T>
-struct AddChildren {
+template <class T, Work Kind>
+struct RunTask {
   using IsScalarCode = void;
-  bool is_hermitian;
+  static constexpr int resident_blocks = Kind == Work::product ? 2 : 0;
+  Factoring factoring;
+  Vertex column;
+  Granularity granularity;
 
-  FERRULE_INLINE void operator()(Team team, const FrontsView& all, Span<T> factors,
-                                 Span<T> workspace) const {
+  FERRULE_INLINE void operator()(Team team, const FrontsView& all,
+                                 const FactorMemory<T>& memory) const {
     const Task task = all.tasks[team.index()];
-    const Front front = all.fronts[task.front];
-    const FrontParts<T> parts(front, is_hermitian, factors, workspace);
-    const Vertex end = smaller(task.column + assembled_columns, front.size);
-    const Index first = larger(task.column, front.pivots) - front.pivots;
-    for_each_in_columns(
-        team, end - front.pivots - first,
-        [&](Index j) { return Interval(is_hermitian ? first + j : 0, front.border()); },
-        [&](Index i, Index j) { parts.update(i, first + j) = T{}; });
-
-    for (Vertex k = front.children_start; k < front.children_end; ++k) {
-      const Front child = all.fronts[all.children[k]];
-      const Index size = child.border();
-      const Span<const Vertex> to = all.positions_in_parent.subspan(child.border_start, size);
-      const Block<T> from{workspace, child.update, size};
-      const Index begin = lower_bound(to, 0, size, task.column);
-      const Index count = lower_bound(to, begin, size, end) - begin;
-      if (count == 0) continue;
-      team.for_each(count, lane_count(), [&](Index column, Index lane) {
-        const Index j = begin + column;
-        const Index across = to[j];
-        Index i = (is_hermitian ? j : 0) + lane;
-        for (const Index top = is_hermitian ? 0 : first_lower_row(front, across);
-             i < size && to[i] < top; i += lane_count()) {
-          parts.upper(across, to[i]) += from(i, j);
-        }
-        const Block<T> target = across < front.pivots
-                                    ? parts.lower.from(0, across)
-                                    : parts.update.from(-front.pivots, across - front.pivots);
-        for (; i < size; i += lane_count()) target(to[i], 0) += from(i, j);
-      });
+    const FrontSteps<T> steps(team, factoring, all, task.front, memory);
+    if constexpr (Kind == Work::assemble) {
+      steps.assemble(
+          {task.column, smaller(task.column + granularity.assembled_columns, steps.front().size)});
+    } else if constexpr (Kind == Work::diagonal_block) {
+      steps.factor_diagonal_block(column, team.scratch<T>(DiagonalBlock<T>::scratch_entries));
+    } else if constexpr (Kind == Work::panel_rows) {
+      steps.finish_panel_rows(column, task.row, team.scratch<T>(PanelRows<T>::scratch_entries));
+    } else {
+      subtract_product(team, steps.product(column, task, granularity.tile));
     }
   }
 };
 
 template <class T>
-struct FactorDiagonalBlock {
-  using IsScalarCode = void;
-  Factoring factoring;
-  Vertex column;
-
-  FERRULE_INLINE void operator()(Team team, const FrontsView& all, Span<T> factors,
-                                 Span<Pivot<T>> pivots) const {
-    const Front front = all.fronts[all.tasks[team.index()].front];
-    DiagonalBlock<T>(team, factoring,
-                     pivots.subspan(front.first_pivot + column, front.panel(column).size()))
-        .factor(Block<T>{factors, front.lower, front.size}.from(column, column));
-  }
-};
-
-template <class T>
-struct FinishPanelRows {
-  using IsScalarCode = void;
-  static_assert(rows_of_panel_task <= PanelRows<T>::most_rows);
-  Factoring factoring;
-  Vertex column;
-
-  FERRULE_INLINE void operator()(Team team, const FrontsView& all, Span<T> factors,
-                                 Span<T> workspace, Span<const Pivot<T>> pivots) const {
-    const Task task = all.tasks[team.index()];
-    const Front front = all.fronts[task.front];
-    const FrontParts<T> parts(front, factoring != Factoring::general, factors, workspace);
-    PanelRows<T>(team, parts.lower.from(column, column),
-                 pivots.subspan(front.first_pivot + column, front.panel(column).size()),
-                 smaller(rows_of_panel_task, front.size - task.row))
-        .finish(factoring, parts.lower.from(task.row, column), parts.upper.from(task.row, column));
-  }
-};
-
-template <class T>
-struct UpdateOnTeam {
-  using IsScalarCode = void;
-  TileUpdate update;
-
-  FERRULE_INLINE void operator()(Team team, const FrontsView& all, Span<T> factors,
-                                 Span<T> workspace) const {
-    subtract_product(team, update.product_of(all, team.index(), factors, workspace));
-  }
-};
-
-template <class T>
-void run_stage(Context& ctx, const Stage& stage, Factoring factoring, Factors<T>& factors,
-               Array<T>& workspace) {
-  const Structure& structure = *factors.structure;
-  const Index count = stage.tasks.size();
-  const auto all = structure.view(stage);
-  const TileUpdate tiles{structure.is_hermitian, structure.tile, stage.column};
+void run_stage(Context& ctx, const Structure& structure, const Stage& stage, Factoring factoring,
+               const FactorArrays<T>& memory) {
+  const auto launch = [&]<Work Kind>(const char* label, Scratch scratch, Index width) {
+    for_each_team(ctx, structure.teams(stage, scratch, label).width(width), structure.view(stage),
+                  memory, RunTask<T, Kind>{factoring, stage.column, structure.granularity});
+  };
   if (stage.work == Work::assemble) {
-    for_each_team(ctx, Teams(count, "direct: assemble").width(threads_per_block), all,
-                  update(factors.entries), update(workspace),
-                  AddChildren<T>{structure.is_hermitian});
+    launch.template operator()<Work::assemble>("direct: assemble", {}, threads_per_block);
   } else if (stage.work == Work::diagonal_block) {
-    for_each_team(ctx, {count, scratch<T>(DiagonalBlock<T>::scratch_entries), "direct: pivots"},
-                  all, update(factors.entries), update(factors.pivots),
-                  FactorDiagonalBlock<T>{factoring, stage.column});
+    launch.template operator()<Work::diagonal_block>(
+        "direct: pivots", scratch<T>(DiagonalBlock<T>::scratch_entries),
+        stage.tasks.size() > 1000 ? 2 * panel_width : threads_per_block);
   } else if (stage.work == Work::panel_rows) {
-    for_each_team(ctx, {count, scratch<T>(PanelRows<T>::scratch_entries), "direct: panels"}, all,
-                  update(factors.entries), update(workspace), read(factors.pivots),
-                  FinishPanelRows<T>{factoring, stage.column});
+    launch.template operator()<Work::panel_rows>(
+        "direct: panels", scratch<T>(PanelRows<T>::scratch_entries), 2 * rows_of_panel_task);
   } else if (computes_on_host(ctx)) {
-    update_tiles_on_host(ctx, structure, stage, tiles, factors.entries, workspace);
+    run_stage_on_host(ctx, structure, stage, factoring, memory);
   } else {
-    for_each_team(ctx, Teams(count, "direct: products").width(threads_per_block), all,
-                  update(factors.entries), update(workspace), UpdateOnTeam<T>{tiles});
+    launch.template operator()<Work::product>("direct: products",
+                                              scratch<double>(TensorTile<T>::scratch_entries),
+                                              TensorTile<T>::members);
   }
 }
 
@@ -168,7 +101,13 @@ Factors<T> factor(Context& ctx, std::shared_ptr<const Structure> structure, Fact
   for_each(ctx, {s.size(), "direct: place"}, pattern.view(), read(values), read(s.rows),
            read(s.columns), read(s.place_of), read(s.front_of), read(s.fronts), read(s.borders),
            update(factors.entries), PlaceRow<T>{s.is_hermitian});
-  for (const Stage& stage : s.factor_stages) run_stage(ctx, stage, factoring, factors, workspace);
+  for (const Stage& stage : s.factor_stages) {
+    const bool is_first = &stage == s.factor_stages.data();
+    run_stage(ctx, s, stage, factoring,
+              bundle<FactorMemory<T>>(update(factors.entries),
+                                      is_first ? write(workspace) : update(workspace),
+                                      update(factors.pivots)));
+  }
   return factors;
 }
 

@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <ferrule/portable/random.hpp>
 
-#include "dense/product.hpp"
 #include "linalg/number_types.hpp"
-#include "precond/direct/too_costly.hpp"
 #include "runtime/clock.hpp"
 #include "runtime/context_state.hpp"
 #include "runtime/format_text.hpp"
@@ -17,92 +15,84 @@ namespace {
 template <class T>
 constexpr double acceptable_error = Limits<Real<T>>::single ? 1e-4 : 1e-11;
 
-// The matrix, as the analysis takes it.
-struct Survey {
-  Lists pattern;
-  std::vector<LogSize> sizes;
-  bool has_one_sign = true;  // on its diagonal
-  bool is_finite = true;
-
-  template <class T>
-  explicit Survey(const SparseMap<T>& a)
-      : pattern{a.pattern()->offsets.to_host(), a.pattern()->columns.to_host()},
-        sizes(pattern.items.size()) {
-    const auto values = read(a.values()).on_host();
-    Index signs = 0;
-    for (Vertex i = 0; i < pattern.size(); ++i) {
-      for (Index e = pattern.starts[i]; e < pattern.starts[i + 1]; ++e) {
-        sizes[e] = log_size(modulus(values[e]));
-        is_finite &= ferrule::is_finite(values[e]);
-        if (pattern.items[e] == i && real(values[e]) != 0) signs += real(values[e]) > 0 ? 1 : -1;
-      }
-    }
-    has_one_sign = std::abs(signs) == pattern.size();
-  }
-};
-
 void require_memory(const Context& ctx, const DirectOptions& options, double bytes) {
   const auto device = static_cast<double>(ctx.device().memory_bytes());
   const bool has_limit = options.memory_limit > 0;
   const double limit = has_limit ? 1e9 * options.memory_limit : device;
   if (limit == 0 || bytes <= limit) return;
-  throw TooCostly(
-      format_text("out of memory: the factorisation needs at least {:.3g} GB, and {} {:.3g} GB",
-                  1e-9 * bytes, has_limit ? "direct.memory_limit is" : ctx.device().name() + " has",
-                  1e-9 * limit),
-      Limits<double>::infinity);
+  throw OutOfMemory(format_text(
+      "out of memory: the factorisation needs at least {:.3g} GB, and {} {:.3g} GB", 1e-9 * bytes,
+      has_limit ? "direct.memory_limit is" : ctx.device().name() + " has", 1e-9 * limit));
 }
 
 }  // namespace
 
 template <Number T>
+FactorSize Factorisation<T>::analyse(Context& ctx, SparseMap<T>& a) {
+  const Clock::time_point start = Clock::now();
+  is_fresh_ = false;
+  const bool is_hermitian = options_.factoring != FactorKind::lu && a.is_hermitian(ctx);
+  const Survey survey(a);
+  is_finite_ = survey.is_finite;
+  // A shifted Laplacian is indefinite, and yet seldom needs to pivot.
+  const bool seems_definite = survey.has_one_sign && options_.factoring != FactorKind::ldl;
+  analyse_for(ctx, survey,
+              !is_hermitian    ? Factoring::general
+              : seems_definite ? Factoring::definite
+                               : Factoring::indefinite);
+  is_fresh_ = true;
+  analysis_seconds_ = seconds_since(start);
+  return size();
+}
+
+template <Number T>
+void Factorisation<T>::analyse_for(Context& ctx, const Survey& survey, Factoring factoring) {
+  structure_.reset();
+  factoring_ = factoring;
+  analysis_.emplace(survey.pattern,
+                    balance(survey.pattern, survey.sizes, factoring, most_scale_exponent<T>),
+                    options_, state_of(ctx).queue->host_threads());
+  make_structure(ctx);
+}
+
+template <Number T>
 Factors<T> Factorisation<T>::run(Context& ctx, SparseMap<T>& a, FactorReport& report) {
   const Clock::time_point start = Clock::now();
+  const double earlier_seconds = is_fresh_ ? analysis_seconds_ : 0;
   factor_seconds_ = 0;
-  const bool is_hermitian = options_.factoring != FactorKind::lu && a.is_hermitian(ctx);
+  if (structure_ && structure_->granularity.subtree_share > 0 && !computes_on_host(ctx))
+    make_structure(ctx);
   std::optional<Outcome> outcome;
-  if (structure_ && structure_->is_hermitian == is_hermitian) {
-    if (structure_->tile > team_tile && !computes_on_host(ctx)) make_structure(ctx);
+  if (structure_ && !is_fresh_ &&
+      structure_->is_hermitian == (options_.factoring != FactorKind::lu && a.is_hermitian(ctx))) {
     outcome = factor_and_try(ctx, a);
     if (!(outcome->error <= larger(acceptable_error<T>, 100 * first_error_))) outcome.reset();
   }
   report = {};
   report.reuses_analysis = outcome.has_value();
-  if (!outcome) first_error_ = outcome.emplace(analyse_and_factor(ctx, a, is_hermitian)).error;
+  if (!outcome) {
+    if (!is_fresh_) analyse(ctx, a);
+    is_fresh_ = false;
+    first_error_ = outcome.emplace(factor_after_analysis(ctx, a)).error;
+  }
   describe(*outcome, report);
   report.factor_seconds = factor_seconds_;
-  report.analysis_seconds = seconds_since(start) - factor_seconds_;
+  report.analysis_seconds = earlier_seconds + seconds_since(start) - factor_seconds_;
   return std::move(outcome->factors);
 }
 
 template <Number T>
-auto Factorisation<T>::analyse_and_factor(Context& ctx, SparseMap<T>& a, bool is_hermitian)
-    -> Outcome {
-  const Survey survey(a);
-  const auto attempt = [&](Factoring factoring) {
-    structure_.reset();
-    factoring_ = factoring;
-    analysis_.emplace(survey.pattern,
-                      balance(survey.pattern, survey.sizes, factoring, most_scale_exponent<T>),
-                      options_, state_of(ctx).queue->host_threads());
-    if (flops() > most_flops_)
-      throw TooCostly(
-          format_text("it takes {:.1e} flops, so ask for it with precond direct", flops()),
-          flops());
-    make_structure(ctx);
-    return factor_and_try(ctx, a);
-  };
-  if (is_hermitian && survey.has_one_sign && options_.factoring != FactorKind::ldl) {
-    // A shifted Laplacian is indefinite, and yet seldom needs to pivot.
-    Outcome outcome = attempt(Factoring::definite);
+auto Factorisation<T>::factor_after_analysis(Context& ctx, SparseMap<T>& a) -> Outcome {
+  Outcome outcome = factor_and_try(ctx, a);
+  if (!is_finite_ || outcome.error <= acceptable_error<T>) return outcome;
+  if (factoring_ == Factoring::definite) {
     const bool is_definite = outcome.inertia.positive == 0 || outcome.inertia.negative == 0;
-    if (outcome.error <= acceptable_error<T> || !survey.is_finite ||
-        (is_definite && outcome.inertia.replaced == 0)) {
-      return outcome;
-    }
+    if (is_definite && outcome.inertia.replaced == 0) return outcome;
+    outcome.factors = {};
+    analyse_for(ctx, Survey(a), Factoring::indefinite);
+    outcome = factor_and_try(ctx, a);
   }
-  Outcome outcome = attempt(is_hermitian ? Factoring::indefinite : Factoring::general);
-  if (survey.is_finite) delay_unstable_pivots(ctx, a, outcome);
+  delay_unstable_pivots(ctx, a, outcome);
   return outcome;
 }
 
@@ -127,17 +117,17 @@ void Factorisation<T>::delay_unstable_pivots(Context& ctx, SparseMap<T>& a, Outc
   }
 }
 
-// In the matrix's own kind of number.
 template <Number T>
-double Factorisation<T>::flops() const {
-  return (factoring_ == Factoring::general ? 2 : 1) * analysis_->tree.flops();
+FactorSize Factorisation<T>::size() const {
+  const double triangles = factoring_ == Factoring::general ? 2 : 1;
+  return {triangles * analysis_->tree.entries(), triangles * analysis_->tree.flops()};
 }
 
 template <Number T>
 void Factorisation<T>::make_structure(const Context& ctx) {
   structure_.reset();
   const bool is_hermitian = factoring_ != Factoring::general;
-  require_memory(ctx, options_, (is_hermitian ? 1 : 2) * sizeof(T) * analysis_->tree.entries());
+  require_memory(ctx, options_, sizeof(T) * size().entries);
   auto structure = std::make_shared<const Structure>(ctx, *analysis_, is_hermitian);
   require_memory(ctx, options_, static_cast<double>(sizeof(T) * structure->entries()));
   structure_ = std::move(structure);
@@ -183,7 +173,7 @@ void Factorisation<T>::describe(const Outcome& outcome, FactorReport& report) co
   report.kind = is_general ? "lu" : is_definite ? "cholesky" : "ldl";
   const auto triangle = static_cast<Index>(analysis_->tree.entries());
   report.entries = is_general ? 2 * triangle - structure_->size() : triangle;
-  report.flops = (is_complex<T> ? 4 : 1) * flops();
+  report.flops = (is_complex<T> ? 4 : 1) * size().flops;
   report.bytes = structure_->entries() * Index{sizeof(T)};
   report.positive_eigenvalues = is_general ? 0 : positive;
   report.negative_eigenvalues = is_general ? 0 : negative;

@@ -2,8 +2,9 @@
 
 #include <optional>
 
-#include "linalg/sparse/sparse_map.hpp"
+#include "precond/direct/factor_builder.hpp"
 #include "precond/direct/factors.hpp"
+#include "precond/direct/survey.hpp"
 
 namespace ferrule::detail {
 
@@ -14,9 +15,9 @@ class Factorisation {
  public:
   explicit Factorisation(DirectOptions options) : options_(std::move(options)) {}
 
-  // The matrix is in one process.
+  // The matrix is in one process. A run analyses it, unless that has just been done.
+  FactorSize analyse(Context& ctx, SparseMap<T>& a);
   Factors<T> run(Context& ctx, SparseMap<T>& a, FactorReport& report);
-  void limit_flops(double flops) { most_flops_ = flops; }
 
  private:
   struct Outcome {
@@ -25,18 +26,21 @@ class Factorisation {
     double error;  // the relative residual of the trial, in the scaled system
   };
 
-  Outcome analyse_and_factor(Context& ctx, SparseMap<T>& a, bool is_hermitian);
+  void analyse_for(Context& ctx, const Survey& survey, Factoring factoring);
+  Outcome factor_after_analysis(Context& ctx, SparseMap<T>& a);
   void delay_unstable_pivots(Context& ctx, SparseMap<T>& a, Outcome& outcome);
-  double flops() const;
+  FactorSize size() const;
   void make_structure(const Context& ctx);
   Outcome factor_and_try(Context& ctx, SparseMap<T>& a);
   void describe(const Outcome& outcome, FactorReport& report) const;
 
   DirectOptions options_;
-  double most_flops_ = Limits<double>::infinity;
   Factoring factoring_ = Factoring::general;
   std::optional<Analysis> analysis_;
   std::shared_ptr<const Structure> structure_;
+  bool is_fresh_ = false;  // the analysis has not yet served
+  bool is_finite_ = true;  // the values that it was made for
+  double analysis_seconds_ = 0;
   double first_error_ = 0;  // with the values that were analysed
   double factor_seconds_ = 0;
 };

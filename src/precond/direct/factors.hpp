@@ -62,4 +62,9 @@ template <class T>
 void substitute(Context& ctx, const Factors<T>& factors, bool is_adjoint, const Access<const T>& b,
                 Array<T>& x, Array<T>& work, Index first = 0);
 
+// The same for that many interleaved vectors, with as many times the work.
+template <class T>
+void substitute_wide(Context& ctx, const Factors<T>& factors, bool is_adjoint, int width,
+                     const Array<T>& b, Array<T>& x, Array<T>& work);
+
 }  // namespace ferrule::detail

@@ -55,9 +55,7 @@ std::vector<Vertex> amalgamate(const WeightedGraph& groups, const EliminationTre
 
 FrontTree::FrontTree(const WeightedGraph& graph, const Sequence& sequence) {
   const WeightedGraph groups = contract(graph, sequence.group_of, sequence.groups);
-  std::vector<Vertex> ascending(groups.size());
-  std::iota(ascending.begin(), ascending.end(), 0);
-  const EliminationTree tree(groups, ascending);
+  const EliminationTree tree(groups, ascending(groups.size()));
   const std::vector<Vertex> tops = amalgamate(groups, tree);
 
   std::vector<Vertex> front_of(groups.size());
@@ -66,7 +64,7 @@ FrontTree::FrontTree(const WeightedGraph& graph, const Sequence& sequence) {
     front_of[j] = size();
     parents.push_back(tree.parents[j]);
   }
-  for (const Vertex j : ascending) front_of[j] = front_of[tops[j]];
+  for (Vertex j = 0; j < groups.size(); ++j) front_of[j] = front_of[tops[j]];
   for (Vertex& parent : parents) parent = parent != no_vertex ? front_of[parent] : no_vertex;
   children = group_by(parents, size());
 

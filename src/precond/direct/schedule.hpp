@@ -34,13 +34,15 @@ struct Front {
   FERRULE_INLINE Interval panel(Index column) const {
     return {column, smaller<Index>(column + panel_width, pivots)};
   }
+  FERRULE_INLINE Vertex last_band() const { return (pivots - 1) / band_width * band_width; }
   // Of the rows that the team of the band from that column solves with.
   FERRULE_INLINE Vertex end_of_band(Vertex column) const {
     return size <= band_width ? size : smaller(pivots, column + band_width);
   }
 };
 
-// One team's piece of a front.
+// One team's piece of a front. For whole fronts, they are those from `row` to `front`, which are a
+// subtree.
 struct Task {
   Vertex front;
   Vertex row = 0;
@@ -50,16 +52,19 @@ struct Task {
 
 enum class Work : std::uint8_t {
   // Factoring:
+  factor_fronts,   // whole ones, on the host
   assemble,        // some columns, from the children's updates
   diagonal_block,  // of the stage's panel
   panel_rows,
   product,  // a tile, by the panels that end at the stage's column, or by all
   // Solving:
-  forward,       // with a band of panels
-  forward_rows,  // below that band, in a tall front
-  fetch,         // a tall front's border, from its parent
-  backward_dots,
-  backward,
+  forward_fronts,
+  forward_band,
+  forward_rows,  // below that band
+  backward_fronts,
+  fetch,          // a border, from the parent
+  backward_dots,  // of a panel, with the band or the border that follows the stage's band
+  backward_band,
 };
 
 // One launch.
@@ -67,20 +72,25 @@ struct Stage {
   Work work;
   Vertex column;
   Interval tasks;
+  Vertex largest_front;
+  Index flops;  // roughly
 };
 
-inline constexpr Vertex assembled_columns = 64;
 inline constexpr Vertex rows_of_panel_task = 64;
 
 // The pivots' columns are updated as a recursive halving would: after the panels that end at
 // `column`, the latest this many update as many of the next.
 FERRULE_INLINE Vertex update_width(Vertex column) { return column & -column; }
 
-// Neither changes a bit of the result.
+// None of it changes a bit of the result.
 struct Granularity {
   Vertex tile;
+  Vertex assembled_columns;
   // Fronts are factored a level at a time, in batches whose updates have about this many entries.
   Index batch_entries;
+  // One team takes a whole subtree that has at most this share of the work. Above zero, only the
+  // host can factor.
+  double subtree_share;
 };
 
 struct Schedule {

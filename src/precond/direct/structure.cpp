@@ -1,16 +1,17 @@
 #include "precond/direct/structure.hpp"
 
-#include "dense/product.hpp"
 #include "runtime/context_state.hpp"
 
 namespace ferrule::detail {
 namespace {
 
-// One core wants a batch to stay in its cache. More threads want wide levels, and many tiles.
+// A CPU's thread wants a subtree, which stays in its cache. A GPU wants wide levels.
 Granularity granularity_for(const Context& ctx) {
-  if (!computes_on_host(ctx)) return {team_tile, Index{1} << 28};
-  const int threads = state_of(ctx).queue->host_threads();
-  return threads == 1 ? Granularity{384, Index{1} << 17} : Granularity{192, Index{threads} << 20};
+  if (!computes_on_host(ctx)) return {128, 16, ctx.device().memory_bytes() / 128, 0};
+  // `sim` is to check both ways of working.
+  const int threads =
+      ctx.device().kind() == DeviceKind::sim ? 2 : state_of(ctx).queue->host_threads();
+  return {threads > 4 ? 192 : 384, 32, Index{threads} << 23, threads == 1 ? 1 : 0.125 / threads};
 }
 
 }  // namespace
@@ -21,14 +22,13 @@ bool computes_on_host(const Context& ctx) {
 
 Structure::Structure(const Context& ctx, const Analysis& analysis, bool hermitian)
     : is_hermitian(hermitian),
+      granularity(granularity_for(ctx)),
       children(analysis.tree.children.items),
       borders(analysis.tree.borders.items),
       positions_in_parent(analysis.tree.positions_in_parent),
       place_of(inverse_of(analysis.tree.order)) {
   const FrontTree& tree = analysis.tree;
-  const Granularity granularity = granularity_for(ctx);
   Schedule schedule(tree, hermitian, granularity);
-  tile = granularity.tile;
   factor_entries = schedule.factor_entries;
   workspace_entries = schedule.workspace_entries;
   factor_stages = std::move(schedule.factor_stages);

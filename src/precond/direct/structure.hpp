@@ -4,6 +4,7 @@
 
 #include <ferrule/parallel/array.hpp>
 #include <ferrule/parallel/bundle.hpp>
+#include <ferrule/parallel/for_each_team.hpp>
 
 #include "precond/direct/analysis.hpp"
 #include "precond/direct/schedule.hpp"
@@ -25,7 +26,7 @@ struct FrontsView {
 
 struct Structure {
   bool is_hermitian;
-  Vertex tile;
+  Granularity granularity;
   Index factor_entries;
   Index workspace_entries;
   std::vector<Stage> factor_stages;
@@ -48,6 +49,9 @@ struct Structure {
 
   Index size() const { return rows.size(); }
   Index entries() const { return factor_entries + workspace_entries; }
+  Teams teams(const Stage& stage, Scratch scratch, const char* label, Index copies = 1) const {
+    return Teams(stage.tasks.size() * copies, scratch, label).flops(stage.flops * copies);
+  }
   auto view(const Stage& stage) const {
     return bundle<FrontsView>(read(tasks, stage.tasks), read(fronts), read(children),
                               read(positions_in_parent));

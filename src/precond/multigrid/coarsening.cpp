@@ -146,6 +146,18 @@ std::optional<Transfer<T>> Coarsening<T>::make_transfer(Context& ctx, const Spar
   return transfer;
 }
 
+template <Number T>
+void Coarsening<T>::restore_values(Context& ctx, const SparseMap<T>& a, const Vector<T>& weights,
+                                   double radius, const Transfer<T>& transfer) {
+  if (!transfer.prolongator->values().empty()) return;
+  Vector<T> p = smooth_prolongator(ctx, a, weights, radius);
+  Vector<T> r(p.size());
+  gather_values(ctx, *transposition_, p, r, true);
+  ctx.synchronize();
+  transfer.prolongator->restore_values(std::move(p));
+  transfer.restrictor->restore_values(std::move(r));
+}
+
 #define INSTANTIATE(T) template class Coarsening<T>;
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 

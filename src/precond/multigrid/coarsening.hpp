@@ -34,6 +34,9 @@ class Coarsening {
   // matrix would take far more work than the fine one has entries.
   std::optional<Transfer<T>> make_transfer(Context& ctx, const SparseMap<T>& a,
                                            const Vector<T>& weights, double radius);
+  // Gives the transfers the CSR values that their wide forms read.
+  void restore_values(Context& ctx, const SparseMap<T>& a, const Vector<T>& weights, double radius,
+                      const Transfer<T>& transfer);
 
  private:
   Vector<T> smooth_prolongator(Context& ctx, const SparseMap<T>& a, const Vector<T>& weights,

@@ -3,8 +3,6 @@
 #include <ferrule/runtime/profile.hpp>
 
 #include "linalg/number_types.hpp"
-#include "linalg/product_update.hpp"
-#include "precond/chebyshev.hpp"
 #include "precond/multigrid/coarsening.hpp"
 #include "precond/multigrid/dense_inverse.hpp"
 
@@ -19,12 +17,8 @@ constexpr double least_reduction = 0.8;
 template <Number T>
 struct Hierarchy<T>::Stage {
   std::optional<Operator<T>> a;
-  std::shared_ptr<SparseMap<T>> inverse;  // which makes the rest needless
-  std::optional<Chebyshev<T>> smoother;
   std::optional<Coarsening<T>> coarsening;
   std::optional<Transfer<T>> transfer;  // none on the last stage
-  Vector<T> coarse_r;
-  Vector<T> coarse_z;
 
   SparseMap<T>& matrix() const { return *map_of(*a).as_sparse(); }
 };
@@ -48,9 +42,9 @@ void Hierarchy<T>::set_up(Context& ctx, const Operator<T>& block) {
       !stages_[0]->coarsening->suits(ctx, *map_of(block).as_sparse())) {
     stages_.clear();
   }
+  cycle_.clear();
   for (const auto& stage : stages_) {
     stage->a.reset();
-    stage->smoother.reset();
     stage->transfer.reset();
   }
   has_stalled_ = false;
@@ -67,14 +61,16 @@ template <Number T>
 std::optional<Operator<T>> Hierarchy<T>::set_up_stage(Context& ctx, std::size_t depth) {
   Stage& stage = *stages_[depth];
   SparseMap<T>& a = stage.matrix();
+  CycleLevel<T>& level = cycle_.emplace_back();
   if (a.rows() <= options_.coarsest_rows) {
-    stage.inverse = make_dense_inverse(ctx, a);
+    level.inverse.emplace(make_dense_inverse(ctx, a));
     return std::nullopt;
   }
 
   const auto [degree, lowest_share, lanczos_steps] = options_.smoother;
-  const Chebyshev<T>& smoother =
-      stage.smoother.emplace(ctx, *stage.a, ChebyshevOptions{degree, lowest_share, lanczos_steps});
+  level.smoother = std::make_shared<Chebyshev<T>>(
+      ctx, *stage.a, ChebyshevOptions{degree, lowest_share, lanczos_steps});
+  const Chebyshev<T>& smoother = *level.smoother;
   if (static_cast<int>(depth) + 1 == options_.max_levels) return std::nullopt;
   if (!stage.coarsening && depth == 0) {
     near_null_space_ =
@@ -93,29 +89,22 @@ std::optional<Operator<T>> Hierarchy<T>::set_up_stage(Context& ctx, std::size_t 
   }
   has_stalled_ = !stage.transfer;
   if (has_stalled_) return std::nullopt;
-  stage.coarse_r = Vector<T>(coarse_rows);
-  stage.coarse_z = Vector<T>(coarse_rows);
+  level.set_transfers(Operator<T>(stage.transfer->restrictor),
+                      Operator<T>(stage.transfer->prolongator));
   return Operator<T>(std::shared_ptr<LinearMap<T>>(stage.transfer->coarse_matrix));
 }
 
-// The restrictor is the prolongator's adjoint, and one smoother serves before and after. So the
-// adjoint is the same cycle on the adjoint of each level.
 template <Number T>
-void Hierarchy<T>::cycle(Context& ctx, std::size_t depth, const Vector<T>& r, Vector<T>& z,
-                         bool is_adjoint) {
-  Stage& stage = *stages_[depth];
-  if (stage.inverse)
-    return is_adjoint ? stage.inverse->apply_adjoint(ctx, r, z) : stage.inverse->apply(ctx, r, z);
-  Chebyshev<T>& smoother = is_adjoint ? stage.smoother->for_adjoint(ctx) : *stage.smoother;
-  smoother.apply(ctx, r, z);
-  if (stage.transfer) {
-    stage.transfer->restrictor->apply(ctx, smoother.residual(ctx, r, z), stage.coarse_r);
-    cycle(ctx, depth + 1, stage.coarse_r, stage.coarse_z, is_adjoint);
-    Vector<T> unused;  // a matrix in one process fuses the update
-    stage.transfer->prolongator->apply_update(ctx, stage.coarse_z, z, {.kind = UpdateKind::add},
-                                              unused);
+std::optional<Operator<T>> Hierarchy<T>::widened(Context& ctx, int width) {
+  if (is_distributed(this->row_layout())) return std::nullopt;
+  for (std::size_t depth = 0; depth < stages_.size(); ++depth) {
+    Stage& stage = *stages_[depth];
+    if (!stage.coarsening || !stage.transfer) continue;
+    const Chebyshev<T>& smoother = *cycle_[depth].smoother;
+    stage.coarsening->restore_values(ctx, stage.matrix(), smoother.weights(), smoother.radius(),
+                                     *stage.transfer);
   }
-  smoother.improve(ctx, r, z);
+  return wide_cycle<T>(ctx, cycle_, this->rows(), width, block_is_hermitian(ctx));
 }
 
 template <Number T>

@@ -3,6 +3,7 @@
 #include <ferrule/precond/factories.hpp>
 
 #include "linalg/sparse/sparse_map.hpp"
+#include "precond/multigrid/cycle.hpp"
 #include "precond/multigrid/near_null_space.hpp"
 
 namespace ferrule::detail {
@@ -22,11 +23,12 @@ class Hierarchy final : public LinearMap<T> {
   void set_up(Context& ctx, const Operator<T>& block);
 
   void apply(Context& ctx, const Vector<T>& r, Vector<T>& z) override {
-    cycle(ctx, 0, r, z, false);
+    run_cycle<T>(ctx, cycle_, r, z, false);
   }
   void apply_adjoint(Context& ctx, const Vector<T>& r, Vector<T>& z) override {
-    cycle(ctx, 0, r, z, !block_is_hermitian(ctx));
+    run_cycle<T>(ctx, cycle_, r, z, !block_is_hermitian(ctx));
   }
+  std::optional<Operator<T>> widened(Context& ctx, int width) override;
 
   OperatorTraits declared_traits() const override {
     return {.recordable = true, .depends_on_split = is_distributed(this->row_layout())};
@@ -45,13 +47,13 @@ class Hierarchy final : public LinearMap<T> {
 
   // Returns the next coarser matrix, if there is one.
   std::optional<Operator<T>> set_up_stage(Context& ctx, std::size_t depth);
-  void cycle(Context& ctx, std::size_t depth, const Vector<T>& r, Vector<T>& z, bool is_adjoint);
   bool block_is_hermitian(Context& ctx);
 
   AmgOptions options_;
   std::shared_ptr<const std::vector<Vector<T>>> given_vectors_;
   NearNullSpace<T> near_null_space_;
   std::vector<std::unique_ptr<Stage>> stages_;
+  std::vector<CycleLevel<T>> cycle_;
   bool has_stalled_ = false;
   std::optional<bool> block_is_hermitian_;
 };

@@ -1,0 +1,69 @@
+#pragma once
+
+// Several vectors in one, with their elements side by side, row by row. The width is a multiple of
+// four, and a kernel's item takes four columns of a row.
+
+#include <ferrule/linalg/vector.hpp>
+#include <span>
+
+namespace ferrule::detail {
+
+inline constexpr int quad_size = 4;
+
+// Each column's arithmetic is that of a lone number.
+template <class T>
+struct alignas(16) Quad {
+  T of[quad_size];
+
+  FERRULE_INLINE Quad& operator+=(const Quad& other) {
+    FERRULE_UNROLL
+    for (int k = 0; k < quad_size; ++k) of[k] += other.of[k];
+    return *this;
+  }
+  FERRULE_INLINE Quad& operator-=(const Quad& other) {
+    FERRULE_UNROLL
+    for (int k = 0; k < quad_size; ++k) of[k] -= other.of[k];
+    return *this;
+  }
+  FERRULE_INLINE friend Quad operator+(Quad left, const Quad& right) { return left += right; }
+  FERRULE_INLINE friend Quad operator*(T factor, Quad quad) {
+    FERRULE_UNROLL
+    for (T& element : quad.of) element = factor * element;
+    return quad;
+  }
+};
+
+// The function of a number, or of each in a quad.
+template <class T, class Function>
+FERRULE_INLINE T for_each_number(T number, const Function& function) {
+  return function(number);
+}
+template <class T, class Function>
+FERRULE_INLINE Quad<T> for_each_number(Quad<T> quad, const Function& function) {
+  FERRULE_UNROLL
+  for (T& element : quad.of) element = function(element);
+  return quad;
+}
+
+// The vector's elements as `Value`s, which are numbers or quads.
+template <class Value, class T>
+Access<const Value> read_as(const Array<T>& x) {
+  return {storage_of(x), x.size() / Index{sizeof(Value) / sizeof(T)}, Intent::read};
+}
+template <class Value, class T>
+Access<Value> access_as(Array<T>& x, Intent intent) {
+  return {storage_of(x), x.size() / Index{sizeof(Value) / sizeof(T)}, intent};
+}
+
+// A column of `wide` that has no vector is zero, or is dropped.
+template <class T>
+void interleave(Context& ctx, std::span<const Vector<T>* const> columns, int width,
+                Vector<T>& wide);
+template <class T>
+void separate(Context& ctx, const Vector<T>& wide, int width, std::span<Vector<T>* const> columns);
+
+// With x in every column.
+template <class T>
+Vector<T> repeated(Context& ctx, const Vector<T>& x, int width);
+
+}  // namespace ferrule::detail
