@@ -41,3 +41,5 @@ if(FERRULE_ACCELERATOR STREQUAL "cuda")
   target_sources(ferrule_bench PRIVATE sparse.cpp)
   target_link_libraries(ferrule_bench PRIVATE cuda_twins ferrule::vendor)
 endif()
+
+add_subdirectory(direct)
