@@ -41,7 +41,8 @@ tidy_file() {
 
 lint() {
   install_packages clang-format-22 clang-tidy-22 clang-22 shellcheck g++ zlib1g-dev libfmt-dev libcli11-dev \
-    nlohmann-json3-dev libgtest-dev libeigen3-dev libpetsc-real-dev pkg-config
+    nlohmann-json3-dev libgtest-dev libeigen3-dev libpetsc-real-dev pkg-config libsuitesparse-dev \
+    libmumps-seq-dev libmetis-dev
   shellcheck dev .ci/run scripts/*.sh tests/package/*.sh tests/kernels/*.sh
   use_python
   "$python_tools/ruff" format --check

@@ -25,6 +25,26 @@ json solve(Words arguments) {
   return json::parse(cli(arguments).output);
 }
 
+TEST(Cli, SolvesForSeveralColumnsOfTheTransposedSystem) {
+  const ScratchFolder folder;
+  const std::string a = folder.write("a.mtx", coordinate + "2 2 3\n1 1 2\n1 2 1\n2 2 4\n");
+  const std::string b = folder.write("b.mtx", array + "2 3\n2\n9\n0\n0\n4\n6\n");
+  for (const char* name : {"x.mtx", "x.petsc.gz"}) {
+    const std::string output = folder.path(name);
+    const json report =
+        solve({a, "--rhs", b, "--transpose", "--precond", "direct", "--output", output});
+    EXPECT_EQ(report.at("converged"), true);
+    EXPECT_EQ(report.at("columns").size(), 3);
+    EXPECT_EQ(report.at("factors").at("kind"), "lu");
+    const fr::MultiVector<double> x = fr::MatrixFile(output).multi_vector<double>();
+    ASSERT_EQ(x.cols(), 3);
+    EXPECT_EQ(x[0].to_host(), (std::vector{1.0, 2.0}));
+    EXPECT_EQ(x[1].to_host(), (std::vector{0.0, 0.0}));
+    EXPECT_EQ(x[2].to_host(), (std::vector{2.0, 1.0}));
+  }
+  EXPECT_EQ(cli({"solve", a, "--transpose", "--adjoint"}).status, 2);
+}
+
 TEST(Cli, SolvesAndReportsInJson) {
   const ScratchFolder folder;
   const std::string name = folder.path("a \"quoted\" name.mtx");

@@ -77,6 +77,12 @@ fr::FactorReport check_inverse(fr::Context& ctx, const Triplets<T>& triplets, do
   graph.replay(ctx);
   EXPECT_LT(support::relative_residual(adjoint, c, y), growth * support::epsilon<T>);
 
+  fr::MultiVector<T> several_b(a.rows(), 5);
+  fr::MultiVector<T> several_x(a.rows(), 5);
+  copy(ctx, b, several_b[4]);
+  inverse.apply(ctx, several_b, several_x);
+  EXPECT_TRUE(support::same_bits(several_x[4].to_host(), x.to_host()));
+
   // One thread cuts the work differently.
   fr::Context host("host", {.threads = 1});
   EXPECT_TRUE(
@@ -104,19 +110,25 @@ DEVICE_TEST(Direct, FactorsEachKindWithTheSameBits) {
   });
 }
 
-DEVICE_TEST(Large, AFrontOfManyTilesAndBands) {
-  // Two dense blocks and their border: fronts that are tall, with a parent.
+// Two dense blocks and their border: fronts that are tall, with a parent.
+template <class T>
+void check_tall_fronts(fr::Context& ctx, bool is_hermitian) {
   constexpr Index block = 270;
-  for (const bool is_hermitian : {true, false}) {
-    Triplets<double> triplets{3 * block, 3 * block};
-    const Triplets<double> full = dense<double>(3 * block, is_hermitian);
-    for (std::size_t k = 0; k < full.row.size(); ++k) {
-      if (full.row[k] / block + full.column[k] / block != 1)
-        triplets.add(full.row[k], full.column[k], full.value[k]);
-    }
-    for (Index i = 0; i < triplets.rows; ++i) triplets.add(i, i, i % 2 == 0 ? 60 : -60);
-    check_inverse(ctx, triplets, 100, {.ordering = fr::Ordering::natural});
+  Triplets<T> triplets{3 * block, 3 * block};
+  const Triplets<T> full = dense<T>(3 * block, is_hermitian);
+  for (std::size_t k = 0; k < full.row.size(); ++k) {
+    if (full.row[k] / block + full.column[k] / block != 1)
+      triplets.add(full.row[k], full.column[k], full.value[k]);
   }
+  for (Index i = 0; i < triplets.rows; ++i) triplets.add(i, i, T{i % 2 == 0 ? 60.0 : -60.0});
+  check_inverse(ctx, triplets, 100, {.ordering = fr::Ordering::natural});
+}
+
+// This also holds a card's tensor cores to the host's bits.
+DEVICE_TEST(Large, AFrontOfManyTilesAndBands) {
+  check_tall_fronts<double>(ctx, true);
+  check_tall_fronts<double>(ctx, false);
+  check_tall_fronts<fr::Complex<double>>(ctx, true);
 }
 
 DEVICE_TEST(Direct, DelaysPivotsThatItsOrderMakesUnstable) {
@@ -169,27 +181,6 @@ DEVICE_TEST(Direct, SolvesConsistentSingularSystemsAndNamesAnEmptyRow) {
                             {.precond = fr::Precond::direct});
   EXPECT_FALSE(result.converged());
   EXPECT_TRUE(contains(result.message, "structurally singular: no column is left for row 2"));
-}
-
-DEVICE_TEST(Direct, IsTheLastResortOfASolveWithNoOptions) {
-  const auto a = support::grid<double>(30, -3.1).matrix(ctx);
-  const Vector b(random_numbers<double>(a.rows(), 4));
-  fr::Solver<double> solver(a);
-  Vector x(b.size());
-  const fr::SolveResult first = solver.solve(ctx, b, x);
-  EXPECT_TRUE(first.converged());
-  EXPECT_EQ(first.precond, fr::Precond::direct);
-  EXPECT_LT(first.iterations, 220);
-  EXPECT_TRUE(contains(first.message, "precond direct would save"));
-  fill(ctx, x, 0);
-  EXPECT_EQ(solver.solve(ctx, b, x).iterations, 1);
-
-  fill(ctx, x, 0);
-  const fr::SolveResult poor =
-      solve(ctx, a, b, x, fr::parse_options("direct.memory_limit=1e-6 max_iterations=300"));
-  EXPECT_EQ(poor.precond, fr::Precond::jacobi);
-  EXPECT_EQ(poor.iterations, 300);
-  EXPECT_TRUE(contains(poor.message, "not factored: out of memory"));
 }
 
 DEVICE_TEST(Direct, EstimatesTheConditionAndKnowsItsMemory) {

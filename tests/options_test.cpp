@@ -65,10 +65,11 @@ DEVICE_TEST(Options, AResultHoldsThoseThatRepeatIt) {
   const auto indefinite = support::chain<double>(900, -0.001).matrix(ctx);
   const Vector b(support::random_values(900, 1));
   std::vector<Index> counts;
-  for (const auto& [a, settings] : {std::pair{&definite, "rtol=1.2345678901234567e-7"},
-                                    {&definite, "precond=amg"},
-                                    {&definite, "precond=amg amg.smoother.degree=1"},
-                                    {&indefinite, ""}}) {
+  for (const auto& [a, settings] :
+       {std::pair{&definite, "precond=jacobi rtol=1.2345678901234567e-7"},
+        {&definite, "precond=amg"},
+        {&definite, "precond=amg amg.smoother.degree=1"},
+        {&indefinite, ""}}) {
     Vector x(900);
     const fr::SolveResult result = solve(ctx, *a, b, x, fr::parse_options(settings));
     EXPECT_EQ(result.options.method == fr::Method::automatic, a == &indefinite);
@@ -85,7 +86,7 @@ DEVICE_TEST(Options, AResultHoldsThoseThatRepeatIt) {
 DEVICE_TEST(Options, EachSolveMayHaveItsOwnTolerance) {
   const auto a = fr::model_problem<double>(ctx, "poisson2d:30");
   const Vector b(support::random_values(900, 1));
-  fr::Solver<double> solver(a);
+  fr::Solver<double> solver(a, {.precond = fr::Precond::jacobi});
   for (const double rtol : {1e-2, 1e-11, 1e-5}) {
     solver.set_tolerance(rtol);
     Vector x(900);

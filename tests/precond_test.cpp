@@ -173,7 +173,7 @@ DEVICE_TEST(Preconditioners, AUserWritesOneWithPublicNames) {
     return 2.0 * w - w * a * w;
   });
   fr::Solver<double> solver(a, m);
-  fr::Solver<double> plain(a);
+  fr::Solver<double> plain(a, {.precond = Precond::jacobi});
   const auto [result, x] = solved(ctx, solver, b);
   EXPECT_TRUE(result.method == Method::cg && result.precond == Precond::user);
   EXPECT_LT(result.iterations, 0.7 * static_cast<double>(solved(ctx, plain, b).first.iterations));

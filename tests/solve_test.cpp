@@ -197,7 +197,8 @@ DEVICE_TEST(Solve, EachEndHasItsReason) {
 DEVICE_TEST(Solve, AutoMovesOnWhenItsChoiceFails) {
   const auto a = chain<double>(60, -1).matrix(ctx);
   Vector x(60);
-  const fr::SolveResult result = solve(ctx, a, Vector(support::random_values(60, 3)), x);
+  const fr::SolveResult result =
+      solve(ctx, a, Vector(support::random_values(60, 3)), x, {.precond = fr::Precond::jacobi});
   ASSERT_EQ(result.attempts.size(), 2U);
   EXPECT_TRUE(result.attempts[0].method == Method::cg &&
               result.attempts[0].reason == Reason::indefinite);
@@ -260,7 +261,7 @@ DEVICE_TEST(Solve, AMonitorSeesTheCurrentSolutionAndAnInterruptAbandonsIt) {
 
 DEVICE_TEST(Solve, ASolverFollowsNewValuesAndStartsFromTheGuess) {
   auto a = chain<double>(100, 0.05).matrix(ctx);
-  fr::Solver<double> solver(a);
+  fr::Solver<double> solver(a, {.precond = fr::Precond::jacobi});
   const Vector b(support::random_values(100, 4));
   Vector x(100);
   const Index iterations = solver.solve(ctx, b, x).iterations;

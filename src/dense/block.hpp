@@ -7,10 +7,11 @@
 
 namespace ferrule::detail {
 
-// Part of a dense matrix that is stored by columns.
+// Part of a dense matrix that is stored by columns. The dense kernels take plain pointers, since a
+// span that is kept in an object is tested at each access, and no loop over it would vectorise.
 template <class T>
 struct Block {
-  Span<T> memory;
+  T* memory;
   Index first;
   Index stride;
 
@@ -18,8 +19,16 @@ struct Block {
   FERRULE_INLINE Block from(Index i, Index j) const {
     return {memory, first + i + j * stride, stride};
   }
-  FERRULE_INLINE T* data() const { return memory.data() + first; }
+  FERRULE_INLINE T* data() const { return memory + first; }
 };
+
+// A CPU does not foresee the step from one column to the next.
+template <class T>
+FERRULE_INLINE void fetch_column([[maybe_unused]] const T* column, [[maybe_unused]] Index rows) {
+#if !FERRULE_DEVICE_PASS
+  for (Index i = 0; i < rows; i += 64 / sizeof(T)) __builtin_prefetch(column + i);
+#endif
+}
 
 // Calls body(i, j) for each column j and each i in rows_of(j). A CPU runs down each column, and a
 // GPU gives each to a wavefront.

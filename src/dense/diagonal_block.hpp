@@ -25,8 +25,8 @@ class DiagonalBlock {
                                Span<Pivot<T>> pivots)
       : team_(team),
         factoring_(factoring),
-        a_{scratch, 0, stride},
-        pivots_(pivots),
+        a_{scratch.data(), 0, stride},
+        pivots_(pivots.data()),
         size_(pivots.size()) {}
 
   FERRULE_INLINE void factor(const Block<T>& block) const {
@@ -178,7 +178,7 @@ class DiagonalBlock {
   Team team_;
   Factoring factoring_;
   Block<T> a_;
-  Span<Pivot<T>> pivots_;
+  Pivot<T>* pivots_;
   Index size_;
 };
 

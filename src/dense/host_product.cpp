@@ -113,11 +113,6 @@ class PackedProduct {
 
   static Index padded(int count, int unit) { return divide_up(count, unit) * unit; }
 
-  // A processor does not foresee the step from one column to the next.
-  FERRULE_FORCE_INLINE static void fetch_column(const T* column, int rows) {
-    for (int i = 0; i < rows; i += 64 / sizeof(T)) __builtin_prefetch(column + i);
-  }
-
   FERRULE_FORCE_INLINE static void multiply_packed(const Product<T>& p, const R* a, const R* b,
                                                    Index depth) {
     const int rows = p.rows * parts;

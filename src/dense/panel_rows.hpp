@@ -15,7 +15,12 @@ class PanelRows {
 
   FERRULE_INLINE PanelRows(Team team, Span<T> scratch, const Block<T>& diagonal,
                            Span<const Pivot<T>> pivots, Index rows)
-      : team_(team), x_{scratch, 0, most_rows}, diagonal_(diagonal), pivots_(pivots), rows_(rows) {}
+      : team_(team),
+        x_{scratch.data(), 0, most_rows},
+        diagonal_(diagonal),
+        pivots_(pivots.data()),
+        columns_(pivots.size()),
+        rows_(rows) {}
 
   // `lower` becomes rows of L, and `upper` rows of (D·U)ᵀ. A Hermitian matrix gives only the first.
   FERRULE_INLINE void finish(Factoring factoring, const Block<T>& lower,
@@ -28,12 +33,7 @@ class PanelRows {
       if (is_upper || is_hermitian)
         store([&](Index i, Index j) { upper(i, j) = is_upper ? x_(i, j) : conj(x_(i, j)); });
       if (is_upper) break;
-      store([&](Index i, Index j) {
-        const Pivot<T>& pivot = pivots_[j];
-        const T own = x_(i, j) * pivot.inverse;
-        lower(i, j) =
-            pivot.partner == 0 ? own : own + x_(i, j + pivot.partner) * conj(pivot.coupling);
-      });
+      divide_by_pivots(lower);
     }
   }
 
@@ -44,7 +44,7 @@ class PanelRows {
   FERRULE_INLINE Index strips() const { return divide_up(rows_, strip); }
 
   FERRULE_INLINE void load(const Block<T>& from, bool permutes) const {
-    team_.for_each(pivots_.size(), lane_count(), [&](Index j, Index lane) {
+    team_.for_each(columns_, lane_count(), [&](Index j, Index lane) {
       const Index source = permutes ? Index{static_cast<std::uint8_t>(pivots_[j].source)} : j;
       Index i = lane;
       FERRULE_INDEPENDENT_ITEMS
@@ -55,14 +55,29 @@ class PanelRows {
 
   template <class Body>
   FERRULE_INLINE void store(const Body& body) const {
-    for_each_in_columns(team_, pivots_.size(), [&](Index /*j*/) { return Interval(rows_); }, body);
+    for_each_in_columns(team_, columns_, [&](Index /*j*/) { return Interval(rows_); }, body);
+  }
+
+  // `to` = X·D⁻¹
+  FERRULE_INLINE void divide_by_pivots(const Block<T>& to) const {
+    team_.for_each(columns_, lane_count(), [&](Index j, Index lane) {
+      const Pivot<T> pivot = pivots_[j];
+      if (pivot.partner == 0) {
+        FERRULE_INDEPENDENT_ITEMS
+        for (Index i = lane; i < rows_; i += lane_count()) to(i, j) = x_(i, j) * pivot.inverse;
+        return;
+      }
+      FERRULE_INDEPENDENT_ITEMS
+      for (Index i = lane; i < rows_; i += lane_count())
+        to(i, j) = x_(i, j) * pivot.inverse + x_(i, j + pivot.partner) * conj(pivot.coupling);
+    });
   }
 
   // X = X·U⁻¹, or X·L⁻ᵀ
   FERRULE_INLINE void divide(bool by_lower) const {
     team_.for_each(strips(), [&](Index item) {
       const Index first = item * strip;
-      for (Index j = 1; j < pivots_.size(); ++j) {
+      for (Index j = 1; j < columns_; ++j) {
         T sums[strip];
         for (int i = 0; i < strip; ++i) sums[i] = x_(first + i, j);
         for (Index p = 0; p < j; ++p) {
@@ -77,7 +92,8 @@ class PanelRows {
   Team team_;
   Block<T> x_;
   Block<T> diagonal_;
-  Span<const Pivot<T>> pivots_;
+  const Pivot<T>* pivots_;
+  Index columns_;
   Index rows_;
 };
 

@@ -15,7 +15,7 @@ inline constexpr int loads_in_flight = sizeof(T) <= 8 ? 16 : 8;
 // x(rows) −= A(rows, columns)·x(columns), with each row's terms in order.
 template <class T, class V>
 FERRULE_INLINE void subtract_columns(Team team, const Block<const T>& a, Interval rows,
-                                     Interval columns, Span<V> x) {
+                                     Interval columns, V* x) {
   if (rows.size() <= 0) return;
   if constexpr (FERRULE_DEVICE_PASS) {
     constexpr int count = loads_in_flight<T>;
@@ -37,6 +37,8 @@ FERRULE_INLINE void subtract_columns(Team team, const Block<const T>& a, Interva
   } else {
     Index j = columns.begin;
     for (; j + 4 <= columns.end; j += 4) {
+      for (Index next = j + 4; next < smaller(j + 8, columns.end); ++next)
+        fetch_column(&a(rows.begin, next), smaller<Index>(rows.size(), 256));
       const V factors[] = {x[j], x[j + 1], x[j + 2], x[j + 3]};
       team.for_each(rows.size(), [&](Index k) {
         V sum = x[rows.begin + k];
@@ -55,8 +57,8 @@ FERRULE_INLINE void subtract_columns(Team team, const Block<const T>& a, Interva
 // A column's dot product is this many interleaved sums, and then their tree.
 inline constexpr int dot_sums = 8;
 
-template <class Sums>
-FERRULE_INLINE auto total_of_dot_sums(const Sums& sums) {
+template <class V>
+FERRULE_INLINE V total_of_dot_sums(const V* sums) {
   return ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]));
 }
 
@@ -64,8 +66,8 @@ FERRULE_INLINE auto total_of_dot_sums(const Sums& sums) {
 // for theirs.
 template <class T, class V>
 FERRULE_INLINE void subtract_dots(Team team, const Block<const T>& a, Interval rows,
-                                  Interval columns, bool conjugates, Span<V> x,
-                                  [[maybe_unused]] Span<V> sums) {
+                                  Interval columns, bool conjugates, V* x,
+                                  [[maybe_unused]] V* sums) {
   if (rows.size() <= 0) return;
   const auto entry = [&](Index i, Index k) {
     const T stored = a(i, columns.begin + k);
@@ -89,11 +91,12 @@ FERRULE_INLINE void subtract_dots(Team team, const Block<const T>& a, Interval r
       }
       sums[k * dot_sums + lane] = sum;
     });
-    team.for_each(columns.size(), [&](Index k) {
-      x[columns.begin + k] -= total_of_dot_sums(sums.subspan(k * dot_sums, dot_sums));
-    });
+    team.for_each(columns.size(),
+                  [&](Index k) { x[columns.begin + k] -= total_of_dot_sums(sums + k * dot_sums); });
   } else {
     team.for_each(columns.size(), [&](Index k) {
+      if (k + 2 < columns.size())
+        fetch_column(&a(rows.begin, columns.begin + k + 2), smaller<Index>(rows.size(), 256));
       V own[dot_sums] = {};
       Index i = rows.begin;
       for (; i + dot_sums <= rows.end; i += dot_sums) {
@@ -111,7 +114,8 @@ FERRULE_INLINE void subtract_dots(Team team, const Block<const T>& a, Interval r
 template <class T>
 struct PanelTriangle {
   Block<const T> block;
-  Span<const Pivot<T>> pivots;
+  const Pivot<T>* pivots;
+  Index size;
   bool is_lower;
   bool transposes;
   bool permutes;  // with P before a lower triangle, or with Pᵀ after an upper
@@ -127,9 +131,9 @@ struct PanelTriangle {
 
 // `y` has room for the panel.
 template <class T, class V>
-FERRULE_INLINE void solve_triangle(Team team, const PanelTriangle<T>& a, Span<V> x,
-                                   [[maybe_unused]] Span<V> y) {
-  const Index size = x.size();
+FERRULE_INLINE void solve_triangle(Team team, const PanelTriangle<T>& a, V* x,
+                                   [[maybe_unused]] V* y) {
+  const Index size = a.size;
   if (size == 1) return;
 #if FERRULE_DEVICE_PASS && FERRULE_GPU_COMPILER
   // A lane keeps one row's element, so that a step needs no barrier.
@@ -167,7 +171,7 @@ FERRULE_INLINE void solve_triangle(Team team, const PanelTriangle<T>& a, Span<V>
 
 // x = D⁻¹·x
 template <class T, class V>
-FERRULE_INLINE void divide_by_pivots(Team team, Span<const Pivot<T>> pivots, Span<V> x) {
+FERRULE_INLINE void divide_by_pivots(Team team, Span<const Pivot<T>> pivots, V* x) {
   team.for_each(pivots.size(), [&](Index k) {
     if (pivots[k].partner == 0) x[k] = pivots[k].inverse * x[k];
     if (pivots[k].partner != 1) return;

@@ -1,10 +1,10 @@
 #include "graph/dissection.hpp"
 
 #include <algorithm>
-#include <exception>
 
 #include "graph/minimum_degree.hpp"
 #include "graph/separator.hpp"
+#include "graph/tasks.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -77,25 +77,11 @@ class Dissector {
 
   std::vector<Vertex> run(int threads) {
     const std::vector<Vertex> all = ascending(whole_.size());
-#pragma omp parallel num_threads(threads)
-#pragma omp single
-    dissect_guarded(whole_, all, 0);
-    if (failure_) std::rethrow_exception(failure_);
+    with_threads(threads, [&] { dissect(whole_, all, 0); });
     return std::move(order_);
   }
 
  private:
-  // No exception may leave an OpenMP task.
-  void dissect_guarded(const WeightedGraph& graph, std::span<const Vertex> originals,
-                       Vertex first_place) noexcept {
-    try {
-      dissect(graph, originals, first_place);
-    } catch (...) {
-#pragma omp critical(ferrule_dissection)
-      failure_ = std::current_exception();
-    }
-  }
-
   void dissect(const WeightedGraph& graph, std::span<const Vertex> originals, Vertex first_place) {
     if (graph.size() <= largest_leaf) return order_leaf(originals, first_place);
     std::vector<Vertex> labels;
@@ -114,14 +100,10 @@ class Dissector {
       }
     }
     std::vector<Part> parts = split(graph, originals, first_place, labels, count);
-    for (Vertex k = 0; k < count; ++k) {
-#pragma omp task shared(parts) if (graph.size() > 8 * largest_leaf)
-      {
-        const Part part = std::move(parts[k]);
-        dissect_guarded(part.graph, part.originals, part.first_place);
-      }
-    }
-#pragma omp taskwait
+    in_tasks(count, graph.size() > 4 * largest_leaf, [&](Index k) {
+      const Part part = std::move(parts[k]);
+      dissect(part.graph, part.originals, part.first_place);
+    });
   }
 
   // The separators around the leaf are its halo. `originals` ascend.
@@ -161,7 +143,6 @@ class Dissector {
 
   const WeightedGraph& whole_;
   std::vector<Vertex> order_;
-  std::exception_ptr failure_;
 };
 
 }  // namespace

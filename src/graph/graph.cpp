@@ -3,7 +3,71 @@
 #include <algorithm>
 #include <numeric>
 
+#include "graph/tasks.hpp"
+
 namespace ferrule::detail {
+namespace {
+
+// The coarse vertices from `first` up to `end`.
+WeightedGraph contract_part(const WeightedGraph& graph, std::span<const Vertex> group_of,
+                            const Lists& members, Vertex first, Vertex end, bool weighs_edges) {
+  WeightedGraph coarse{{}, std::vector<Vertex>(end - first)};
+  Index most_edges = 0;
+  for (Index k = members.starts[first]; k < members.starts[end]; ++k)
+    most_edges += std::ssize(graph.neighbours[members.items[k]]);
+  std::vector<Vertex>& all = coarse.neighbours.items;
+  all.resize(most_edges);
+  coarse.edge_weights.resize(weighs_edges ? most_edges : 0);
+  coarse.neighbours.starts.reserve(end - first + 1);
+  std::vector<Index> place_of(members.size(), -1);
+  Index edges = 0;
+  for (Vertex group = first; group < end; ++group) {
+    const Index start = edges;
+    for (const Vertex v : members[group]) {
+      coarse.weights[group - first] += graph.weights[v];
+      for (Index e = graph.neighbours.starts[v]; e < graph.neighbours.starts[v + 1]; ++e) {
+        const Vertex other = group_of[graph.neighbours.items[e]];
+        if (other == group || other == no_vertex) continue;
+        // It selects, where a branch would be mispredicted.
+        const bool is_new = place_of[other] < start;
+        const Index place = place_of[other] = is_new ? edges : place_of[other];
+        edges += is_new ? 1 : 0;
+        all[place] = other;
+        if (!weighs_edges) continue;
+        Vertex& weight = coarse.edge_weights[place];
+        const Index added = graph.edge_weights.empty() ? 1 : graph.edge_weights[e];
+        weight = static_cast<Vertex>(smaller<Index>(weight + added, INT32_MAX));
+      }
+    }
+    coarse.neighbours.starts.push_back(edges);
+  }
+  all.resize(edges);
+  if (weighs_edges) coarse.edge_weights.resize(edges);
+  return coarse;
+}
+
+WeightedGraph joined(const std::vector<WeightedGraph>& parts) {
+  WeightedGraph whole;
+  std::vector<Index> first_edges;
+  for (const WeightedGraph& part : parts) {
+    const Index first = first_edges.emplace_back(whole.neighbours.starts.back());
+    for (Vertex v = 0; v < part.size(); ++v)
+      whole.neighbours.starts.push_back(first + part.neighbours.starts[v + 1]);
+    whole.weights.insert(whole.weights.end(), part.weights.begin(), part.weights.end());
+  }
+  whole.neighbours.items.resize(whole.neighbours.starts.back());
+  if (std::ranges::any_of(parts,
+                          [](const WeightedGraph& part) { return !part.edge_weights.empty(); }))
+    whole.edge_weights.resize(whole.neighbours.items.size());
+  in_tasks(std::ssize(parts), true, [&](Index k) {
+    std::ranges::copy(parts[k].neighbours.items, whole.neighbours.items.begin() + first_edges[k]);
+    if (!whole.edge_weights.empty())
+      std::ranges::copy(parts[k].edge_weights, whole.edge_weights.begin() + first_edges[k]);
+  });
+  return whole;
+}
+
+}  // namespace
 
 Lists group_by(std::span<const Vertex> keys, Vertex lists) {
   Lists grouped{std::vector<Index>(lists + 2), {}};
@@ -57,32 +121,15 @@ WeightedGraph symmetric_graph(const Lists& pattern, std::span<const Vertex> rows
 WeightedGraph contract(const WeightedGraph& graph, std::span<const Vertex> group_of, Vertex groups,
                        bool weighs_edges) {
   const Lists members = group_by(group_of, groups);
-  WeightedGraph coarse{{}, std::vector<Vertex>(groups)};
-  std::vector<Vertex>& all = coarse.neighbours.items;
-  all.resize(graph.neighbours.items.size());
-  coarse.edge_weights.resize(weighs_edges ? all.size() : 0);
-  coarse.neighbours.starts.reserve(groups + 1);
-  std::vector<Index> place_of(groups, -1);
-  Index end = 0;
-  for (Vertex group = 0; group < groups; ++group) {
-    const Index start = end;
-    for (const Vertex v : members[group]) {
-      coarse.weights[group] += graph.weights[v];
-      for (Index e = graph.neighbours.starts[v]; e < graph.neighbours.starts[v + 1]; ++e) {
-        const Vertex other = group_of[graph.neighbours.items[e]];
-        if (other == group || other == no_vertex) continue;
-        if (place_of[other] < start) all[place_of[other] = end++] = other;
-        if (!weighs_edges) continue;
-        Vertex& weight = coarse.edge_weights[place_of[other]];
-        const Index added = graph.edge_weights.empty() ? 1 : graph.edge_weights[e];
-        weight = static_cast<Vertex>(smaller<Index>(weight + added, INT32_MAX));
-      }
-    }
-    coarse.neighbours.starts.push_back(end);
-  }
-  all.resize(end);
-  if (weighs_edges) coarse.edge_weights.resize(end);
-  return coarse;
+  constexpr Index edges_of_a_task = 30'000;
+  const Index count = std::clamp<Index>(std::ssize(graph.neighbours.items) / edges_of_a_task, 1,
+                                        smaller(threads_for_tasks(), 8));
+  std::vector<WeightedGraph> parts(count);
+  in_tasks(count, count > 1, [&](Index k) {
+    parts[k] = contract_part(graph, group_of, members, static_cast<Vertex>(groups * k / count),
+                             static_cast<Vertex>(groups * (k + 1) / count), weighs_edges);
+  });
+  return count == 1 ? std::move(parts[0]) : joined(parts);
 }
 
 Vertex group_twins(const WeightedGraph& graph, std::vector<Vertex>& group_of) {

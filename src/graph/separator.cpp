@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <ferrule/portable/random.hpp>
+#include <optional>
 
 #include "graph/bisection.hpp"
+#include "graph/tasks.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -73,25 +75,30 @@ Bisection grow_from(const WeightedGraph& graph, Vertex seed) {
   return {graph, std::move(sides)};
 }
 
+// Each attempt has random numbers of its own.
 template <class Attempt>
-Bisection best_of(int attempts, const Attempt& attempt) {
-  Bisection best = attempt();
-  for (int k = 1; k < attempts; ++k) {
-    Bisection next = attempt();
-    if (next.cost() < best.cost()) best = std::move(next);
-  }
-  return best;
+Bisection best_of(int attempts, bool are_long, RandomStream& random, const Attempt& attempt) {
+  const std::uint64_t seed = random.bits();
+  std::vector<std::optional<Bisection>> outcomes(attempts);
+  in_tasks(attempts, are_long, [&](Index k) {
+    RandomStream own(seed, k);
+    outcomes[k] = attempt(own);
+  });
+  return std::move(
+      **std::ranges::min_element(outcomes, {}, [](const auto& each) { return each->cost(); }));
 }
 
 Bisection bisect(const WeightedGraph& graph, Vertex tournament_size, RandomStream& random) {
-  if (graph.size() <= tournament_size)
-    return best_of(contestants, [&] { return bisect(graph, 0, random); });
+  if (graph.size() <= tournament_size) {
+    return best_of(contestants, true, random,
+                   [&](RandomStream& own) { return bisect(graph, 0, own); });
+  }
   std::vector<Vertex> group_of;
   const Vertex groups =
       graph.size() > coarsest_size ? pair_vertices(graph, random, group_of) : graph.size();
   if (groups > graph.size() - graph.size() / 10 - 1) {
-    return best_of(first_guesses, [&] {
-      Bisection guess = grow_from(graph, static_cast<Vertex>(random.bits() % graph.size()));
+    return best_of(first_guesses, false, random, [&](RandomStream& own) {
+      Bisection guess = grow_from(graph, static_cast<Vertex>(own.bits() % graph.size()));
       refine(graph, guess);
       return guess;
     });

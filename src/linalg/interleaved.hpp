@@ -3,6 +3,7 @@
 // Several vectors in one, with their elements side by side, row by row. The width is a multiple of
 // four, and a kernel's item takes four columns of a row.
 
+#include <cstring>
 #include <ferrule/linalg/vector.hpp>
 #include <span>
 
@@ -10,26 +11,51 @@ namespace ferrule::detail {
 
 inline constexpr int quad_size = 4;
 
+template <class T>
+struct QuadRegister;
+template <>
+struct QuadRegister<float> {
+  using Type = float __attribute__((vector_size(16)));
+};
+template <>
+struct QuadRegister<double> {
+  using Type = double __attribute__((vector_size(32)));
+};
+
 // Each column's arithmetic is that of a lone number.
 template <class T>
 struct alignas(16) Quad {
   T of[quad_size];
 
   FERRULE_INLINE Quad& operator+=(const Quad& other) {
-    FERRULE_UNROLL
-    for (int k = 0; k < quad_size; ++k) of[k] += other.of[k];
-    return *this;
+    return combine(other, [](auto& own, const auto& with) { own += with; });
   }
   FERRULE_INLINE Quad& operator-=(const Quad& other) {
-    FERRULE_UNROLL
-    for (int k = 0; k < quad_size; ++k) of[k] -= other.of[k];
-    return *this;
+    return combine(other, [](auto& own, const auto& with) { own -= with; });
   }
   FERRULE_INLINE friend Quad operator+(Quad left, const Quad& right) { return left += right; }
-  FERRULE_INLINE friend Quad operator*(T factor, Quad quad) {
+  FERRULE_INLINE friend Quad operator*(T factor, const Quad& quad) {
+    return Quad{{factor, factor, factor, factor}}.combine(
+        quad, [](auto& own, const auto& with) { own = own * with; });
+  }
+
+  // A CPU takes real ones as one register. Left to itself, g++ would vectorise across the quads.
+  template <class Operation>
+  FERRULE_INLINE Quad& combine(const Quad& other, const Operation& operation) {
+#if !FERRULE_DEVICE_PASS
+    if constexpr (!is_complex<T>) {
+      typename QuadRegister<T>::Type own;
+      typename QuadRegister<T>::Type with;
+      std::memcpy(&own, of, sizeof own);
+      std::memcpy(&with, other.of, sizeof with);
+      operation(own, with);
+      std::memcpy(of, &own, sizeof own);
+      return *this;
+    }
+#endif
     FERRULE_UNROLL
-    for (T& element : quad.of) element = factor * element;
-    return quad;
+    for (int k = 0; k < quad_size; ++k) operation(of[k], other.of[k]);
+    return *this;
   }
 };
 

@@ -1,7 +1,6 @@
 #include "solve/checked_solve.hpp"
 
 #include <cmath>
-#include <ferrule/portable/math.hpp>
 
 #include "linalg/number_types.hpp"
 #include "runtime/collectives.hpp"
@@ -165,8 +164,7 @@ auto CheckedSolve<T>::plan_run() -> std::optional<Request> {
         request.norm, result_.iterations,
         patience_of(result_.method, problem_.rows(), correction_.is_nearly_exact())};
     course_.futile = 0;
-    course_.sampled_iteration = result_.iterations;
-    course_.sampled_residual = request.norm;
+    course_.rate = RateOfConvergence({result_.iterations, request.norm});
   }
   request.first_iteration = result_.iterations;
   request.last_iteration = course_.last_iteration;
@@ -262,22 +260,17 @@ bool CheckedSolve<T>::watch(const Progress& now) {
   return !was_stopped_ && !has_moved_on();
 }
 
-// The library's logarithm has the same bits everywhere, and so has the decision.
 template <Number T>
 void CheckedSolve<T>::pass_checkpoint(const Progress& now) {
   Supervisor& supervisor = *course_.rules.supervisor;
   const Index done = now.iterations - course_.first_iteration;
-  const double best = now.patience.best_residual;
-  const double gained = math::log(std::exchange(course_.sampled_residual, best) / best);
-  const Index since = now.iterations - std::exchange(course_.sampled_iteration, now.iterations);
   const double reachable =
       larger(course_.request.target, Limits<Real<T>>::epsilon * true_residual_.ordinary_b_norm());
   const bool is_done = now.has_stopped != 0 && now.reason == Reason::converged;
   if (!is_done && now.iterations < course_.last_iteration) {
-    supervisor.consider(ctx_, done,
-                        gained > 0
-                            ? static_cast<double>(since) * math::log(best / reachable) / gained
-                            : Limits<double>::infinity);
+    supervisor.consider(
+        ctx_, done,
+        course_.rate.remaining({now.iterations, now.patience.best_residual}, reachable));
   }
   const Index next = supervisor.next_checkpoint(done);
   course_.checkpoint = next == no_index ? no_index : course_.first_iteration + next;

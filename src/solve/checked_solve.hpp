@@ -2,6 +2,7 @@
 
 #include "solve/correction.hpp"
 #include "solve/diagnosis.hpp"
+#include "solve/rate_of_convergence.hpp"
 #include "solve/supervisor.hpp"
 #include "solve/true_residual.hpp"
 
@@ -66,10 +67,8 @@ class CheckedSolve {
     int futile = 0;  // restarts in a row
     // Whether the method needs a symmetry that is not known.
     bool is_in_doubt = false;
-    // The next checkpoint, and the last with its best residual.
     Index checkpoint = no_index;
-    Index sampled_iteration = 0;
-    double sampled_residual = 0;
+    RateOfConvergence rate{};
   };
 
   void begin_attempt(const AttemptRules& rules);

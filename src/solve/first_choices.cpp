@@ -38,7 +38,10 @@ MultigridOutlook outlook_for_multigrid(Context& ctx, Problem<T>& problem, int bl
   const bool is_stiff = opposed + others > 0.98;
   const bool is_informed = block_size > 1 || has_near_null_space;
   if (is_informed ? is_stiff : is_like_diffusion) return MultigridOutlook::good;
-  return is_stiff && row_sum > -1e-4 ? MultigridOutlook::doubtful : MultigridOutlook::none;
+  // Elements of a higher order have more couplings of the other sign. Systems of equations have
+  // still more, and need a hint.
+  const bool is_like_higher_order = others <= 0.3 * opposed && row_sum < 0.15 && row_sum > -1e-4;
+  return is_like_higher_order ? MultigridOutlook::doubtful : MultigridOutlook::none;
 }
 
 template <class T>

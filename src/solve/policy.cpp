@@ -11,13 +11,15 @@ constexpr double infinite = Limits<double>::infinity;
 
 // A residual often stands still before it falls. So a method gets this share of the next choice's
 // work, whatever its rate.
-constexpr double trial_share = 0.2;
+constexpr double usual_trial_share = 0.2;
 // Where the diagonal has zeros, Jacobi is taken to have failed for this many iterations already.
-constexpr double iterations_taken_for_failed = 400;
+constexpr double iterations_taken_for_failed = 60;
 // Most of an hour on one core. A larger factorisation must be asked for.
 constexpr double most_automatic_flops = 1e14;
 // Over several ranks, each would hold a copy.
 constexpr Index most_gathered_entries = 50'000'000;
+// Below this, no factorisation is dear enough.
+constexpr Index fewest_rows_for_ilu = 10'000;
 // Before GMRES takes over.
 constexpr Index refinement_steps = 3;
 
@@ -36,6 +38,7 @@ Policy<T>::Policy(Context& ctx, Inputs inputs, Precond earlier) : inputs_(std::m
     const Index entries = pattern.distribution ? pattern.distribution->nnz : pattern.nnz();
     model_ = {static_cast<double>(problem.rows()), static_cast<double>(entries), is_complex<T>};
     is_free_ = options.method == Method::automatic;
+    may_use_ilu_ = is_free_ && !pattern.distribution && problem.rows() >= fewest_rows_for_ilu;
     may_factor_ = is_free_ && !(pattern.distribution && entries > most_gathered_entries);
   }
   if (is_free_ &&
@@ -55,8 +58,9 @@ void Policy<T>::use(Context& ctx, Precond precond) {
   choice_ = given != Method::automatic
                 ? MethodChoice{{given}, ""}
                 : choose_methods(ctx, inputs_.problem, precond, inputs_.user_m);
+  // Each has one chance.
   if (precond == Precond::direct) may_factor_ = false;
-  // Multigrid has one chance.
+  if (precond == Precond::direct || precond == Precond::ilu) may_use_ilu_ = false;
   if (precond != Precond::jacobi) multigrid_ = MultigridOutlook::none;
   total_spent_ = 0;
   solved_columns_ = 0;
@@ -71,10 +75,19 @@ Step Policy<T>::step(std::string why) const {
 
 template <Number T>
 Step Policy<T>::move_to(Context& ctx, Precond precond, std::string why) {
+  if (precond_ == Precond::jacobi) jacobi_method_ = method_;
   use(ctx, moved_to_ = precond);
   Step next = step(std::move(why));
   next.starts_over = true;
   return next;
+}
+
+template <Number T>
+Step Policy<T>::fall_back_on_jacobi(Context& ctx, std::size_t method, std::string why) {
+  moved_to_ = Precond::automatic;
+  use(ctx, Precond::jacobi);
+  method_ = smaller(method, choice_.methods.size() - 1);
+  return step(std::move(why));
 }
 
 template <Number T>
@@ -91,23 +104,34 @@ bool Policy<T>::may_use_multigrid() const {
 template <Number T>
 bool Policy<T>::supervises() const {
   return is_free_ && inputs_.options.rtol + inputs_.options.atol > 0 &&
-         (may_factor_ || may_use_multigrid());
+         (may_factor_ || may_use_ilu_ || may_use_multigrid());
 }
 
 template <Number T>
 auto Policy<T>::cheapest_candidate() const -> std::optional<Candidate> {
   if (!supervises()) return std::nullopt;
-  std::optional<Candidate> cheapest;
-  if (may_factor_) {
-    const double analysis = knowledge_ == Knowledge::analysis ? 0 : model_.analysis();
-    cheapest = {Precond::direct, analysis + model_.factorisation(factor_size_),
-                model_.substitution(factor_size_)};
+  const double analysis = knowledge_ == Knowledge::analysis ? 0 : model_.analysis(factor_size_);
+  const Candidate factors{Precond::direct, analysis + model_.factorisation(factor_size_),
+                          model_.substitution(factor_size_), usual_trial_share};
+  const auto direct = may_factor_ ? std::optional(factors) : std::nullopt;
+  const auto unless_direct_is_within = [&](double factor, const Candidate& other) {
+    return direct && direct->work(columns_) < factor * other.work(columns_) ? direct : other;
+  };
+  if (may_use_multigrid()) {
+    const double iterations = multigrid_ == MultigridOutlook::doubtful ? 40 : 20;
+    return unless_direct_is_within(
+        1, {Precond::amg, model_.multigrid_set_up(),
+            iterations * model_.iteration(Method::cg, Precond::amg), usual_trial_share});
   }
-  if (!may_use_multigrid()) return cheapest;
-  const double iterations = multigrid_ == MultigridOutlook::doubtful ? 100 : 20;
-  const Candidate multigrid{Precond::amg, model_.multigrid_set_up(),
-                            iterations * model_.iteration(Method::cg, Precond::amg)};
-  return cheapest && cheapest->work(columns_) < multigrid.work(columns_) ? cheapest : multigrid;
+  if (!may_use_ilu_ || precond_ != Precond::jacobi || choice_.methods[method_] == Method::cg)
+    return direct;
+  // It often fails, gains little where Jacobi works, and is slow on a GPU. So it is for where a
+  // factorisation is far dearer, and the larger that is, the longer Jacobi has to show that it
+  // fails.
+  Candidate ilu{Precond::ilu, model_.incomplete_set_up(),
+                30 * model_.iteration(Method::bicgstab, Precond::ilu), 0.4, 6};
+  ilu.trial_share = larger(ilu.trial_share, 0.04 * factors.work(columns_) / ilu.work(columns_));
+  return unless_direct_is_within(3, ilu);
 }
 
 template <Number T>
@@ -155,7 +179,8 @@ std::optional<Precond> Policy<T>::find_better(Context& ctx, double spent, double
   return find_candidate(ctx, [&](const Candidate& candidate) {
     const double work = candidate.work(columns_);
     // A rate that has promised an early end for this long is not to be trusted.
-    return spent >= trial_share * work && larger(remaining, spent / 3) > work;
+    return spent >= candidate.trial_share * work &&
+           larger(remaining, spent / 3) > candidate.margin * work;
   });
 }
 
@@ -165,11 +190,13 @@ Step Policy<T>::first_step(Context& ctx, Index columns) {
   method_ = 0;
   spent_ = 0;
   pending_.reset();
+  if (std::exchange(has_left_factors_, false)) use(ctx, moved_to_ = Precond::direct);
   if (!supervises()) return step(choice_.why);
   if (const Index solved = std::exchange(solved_columns_, solved_columns_ + columns); solved > 0) {
     const double mean = total_spent_ / static_cast<double>(solved);
     if (const auto better = find_candidate(ctx, [&](const Candidate& candidate) {
-          return total_spent_ >= candidate.set_up && 3 * candidate.each_solve <= mean;
+          return candidate.precond != Precond::ilu && total_spent_ >= candidate.set_up &&
+                 2 * candidate.each_solve <= mean;
         })) {
       return move_to(ctx, *better,
                      format_text("the {} solves so far have cost as much as its set-up", solved));
@@ -178,7 +205,7 @@ Step Policy<T>::first_step(Context& ctx, Index columns) {
   if (inputs_.problem.has_zero_on_diagonal()) {
     spent_ = iterations_taken_for_failed * iteration_work() * static_cast<double>(columns);
     if (const auto better = find_better(ctx, spent_, infinite))
-      return move_to(ctx, *better, "A has zeros on its diagonal, and is cheap to factor");
+      return move_to(ctx, *better, "A has zeros on its diagonal");
   }
   return step(choice_.why);
 }
@@ -197,7 +224,8 @@ Index Policy<T>::next_checkpoint(Index done) const {
   const std::optional<Candidate> candidate = cheapest_candidate();
   if (!candidate) return no_index;
   const double each = iteration_work() * static_cast<double>(columns_);
-  const double trial = smaller(1e15, (trial_share * candidate->work(columns_) - spent_) / each);
+  const double trial =
+      smaller(1e15, (candidate->trial_share * candidate->work(columns_) - spent_) / each);
   const auto so_far = static_cast<double>(done);
   const double wanted = so_far < trial / 3 ? trial / 2 : larger(trial, 1.4 * so_far);
   const Index unit = wanted < 48 ? 4 : 24;
@@ -218,37 +246,39 @@ void Policy<T>::consider(Context& ctx, Index done, double remaining) {
 }
 
 template <Number T>
-std::optional<Step> Policy<T>::next_step(Context& ctx, Reason reason, Index columns,
-                                         bool is_at_precision) {
+std::optional<Step> Policy<T>::next_step(Context& ctx, const Failure& failure) {
+  const auto [reason, columns, is_at_precision, seems_singular] = failure;
   columns_ = columns;
   if (const std::optional<Step> chosen = std::exchange(pending_, std::nullopt))
     return move_to(ctx, chosen->precond, chosen->why);
   const std::string why = format_text("{} with {} ended in {}", to_string(choice_.methods[method_]),
                                       to_string(precond_), to_string(reason));
-  if (reason == Reason::indefinite || is_at_precision) multigrid_ = MultigridOutlook::none;
-  const bool is_last = method_ + 1 == choice_.methods.size();
-  if (is_last) multigrid_ = MultigridOutlook::none;
+  const bool has_more = method_ + 1 < choice_.methods.size();
+  const bool is_last = !has_more && !has_chosen(Precond::ilu);
+  if (reason == Reason::indefinite || is_at_precision || is_last)
+    multigrid_ = MultigridOutlook::none;
+  if (is_at_precision) may_use_ilu_ = false;
   // Rounding may be so large only because x has strayed into a null space.
   const double remaining = is_at_precision ? spent_ : infinite;
   if (const auto better = find_better(ctx, is_last ? remaining : spent_, remaining))
     return move_to(ctx, *better, why);
-  if (is_last || is_at_precision) return std::nullopt;
-  const std::size_t next = method_ + 1;
-  if (has_chosen(Precond::amg)) {
-    moved_to_ = Precond::automatic;
-    use(ctx, Precond::jacobi);
+  // Where there is no solution, the iterative methods come nearer to the least residual.
+  if (is_last && seems_singular && has_chosen(Precond::direct) && !is_at_precision) {
+    has_left_factors_ = true;
+    return fall_back_on_jacobi(ctx, jacobi_method_, "A is singular, and its factors have failed");
   }
-  method_ = next;
+  if (is_last || is_at_precision) return std::nullopt;
+  if (has_chosen(Precond::amg)) return fall_back_on_jacobi(ctx, method_ + 1, why);
+  if (!has_more) return fall_back_on_jacobi(ctx, jacobi_method_, why);
+  ++method_;
   return step(why);
 }
 
 template <Number T>
 Step Policy<T>::step_without(Context& ctx, Precond precond, const std::string& cause) {
   if (precond == Precond::direct) refusal_ = cause;
-  moved_to_ = Precond::automatic;
-  use(ctx, Precond::jacobi);
-  multigrid_ = MultigridOutlook::none;
-  return step(format_text("{} has failed: {}", to_string(precond), cause));
+  return fall_back_on_jacobi(ctx, jacobi_method_,
+                             format_text("{} has failed: {}", to_string(precond), cause));
 }
 
 #define INSTANTIATE(T) template class Policy<T>;

@@ -42,8 +42,13 @@ class Policy final : public Supervisor {
   Step first_step(Context& ctx, Index columns);
   // Counts an attempt's iterations, summed over its columns.
   void count(Index iterations);
-  // After an attempt has left that many columns unsolved.
-  std::optional<Step> next_step(Context& ctx, Reason reason, Index columns, bool is_at_precision);
+  struct Failure {
+    Reason reason;
+    Index columns;  // that are left
+    bool is_at_precision;
+    bool seems_singular;
+  };
+  std::optional<Step> next_step(Context& ctx, const Failure& failure);
   // In place of a step whose preconditioner has proved useless or too large.
   Step step_without(Context& ctx, Precond precond, const std::string& cause);
 
@@ -65,6 +70,9 @@ class Policy final : public Supervisor {
     Precond precond;
     double set_up;
     double each_solve;
+    // It waits for this share of its work to be spent, and this multiple of it to be in prospect.
+    double trial_share;
+    double margin = 1;
 
     double work(Index columns) const { return set_up + each_solve * static_cast<double>(columns); }
   };
@@ -74,6 +82,8 @@ class Policy final : public Supervisor {
   void use(Context& ctx, Precond precond);
   Step step(std::string why) const;
   Step move_to(Context& ctx, Precond precond, std::string why);
+
+  Step fall_back_on_jacobi(Context& ctx, std::size_t method, std::string why);
 
   bool may_use_multigrid() const;
   std::optional<Candidate> cheapest_candidate() const;
@@ -93,6 +103,8 @@ class Policy final : public Supervisor {
   std::size_t method_ = 0;
 
   std::optional<MultigridOutlook> multigrid_;  // measured when it matters
+  bool may_use_ilu_ = false;
+  std::size_t jacobi_method_ = 0;  // that Jacobi had come to
   bool may_factor_ = false;
   Knowledge knowledge_ = Knowledge::none;
   FactorSize factor_size_;
@@ -102,6 +114,7 @@ class Policy final : public Supervisor {
   Index columns_ = 1;
   double spent_ = 0;
   std::optional<Step> pending_;
+  bool has_left_factors_ = false;  // for this b alone
   // Of all solves with the present preconditioner:
   double total_spent_ = 0;
   Index solved_columns_ = 0;

@@ -159,7 +159,7 @@ void SetUp<T>::describe(SolveResult& result) const {
   const PreconditionerReport* of_user = user_m_ ? report_of(*user_m_) : nullptr;
   const PreconditionerReport& report = of_user != nullptr ? *of_user : report_;
   result.levels = report.levels;
-  result.factors = report.factors;
+  if (!report.factors.kind.empty()) result.factors = report.factors;
   result.depends_on_split = map_of(a_).declared_traits().depends_on_split ||
                             (m_ && map_of(*m_).declared_traits().depends_on_split);
 }

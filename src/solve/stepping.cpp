@@ -56,7 +56,8 @@ void Stepping<T>::take_steps(Step step) {
     const bool is_at_precision = !set_up_.policy().has_moved_on() &&
                                  std::ranges::all_of(unsolved, &CheckedSolve<T>::is_at_precision);
     const std::optional<Step> next = set_up_.policy().next_step(
-        ctx_, unsolved.front()->ending(), std::ssize(unsolved), is_at_precision);
+        ctx_, {unsolved.front()->ending(), std::ssize(unsolved), is_at_precision,
+               unsolved.front()->result().factors.zero_pivots > 0});
     if (!next) return;
     step = prepare(*next);
     if (step.starts_over) std::ranges::for_each(unsolved, &CheckedSolve<T>::start_over);
@@ -84,17 +85,12 @@ void Stepping<T>::attempt(const Step& step, std::span<CheckedSolve<T>* const> co
   }
 }
 
-// A step with another preconditioner starts from the first x, unless it falls back on Jacobi.
 template <Number T>
 void Stepping<T>::describe(SolveResult& result) const {
   result.options = options_;
   result.options.monitor = nullptr;
   result.options.interrupt = nullptr;
-  const std::vector<Attempt>& attempts = result.attempts;
-  const bool has_started_over = attempts.size() > 1 && result.converged() &&
-                                result.precond != Precond::jacobi &&
-                                attempts[attempts.size() - 2].precond != result.precond;
-  if (attempts.size() != 1 && !has_started_over) return;
+  if (result.attempts.size() != 1) return;
   result.options.method = result.method;
   if (!user_m_) result.options.precond = result.precond;
 }

@@ -14,11 +14,13 @@ struct WorkModel {
   double entries = 0;
   bool is_complex = false;
 
-  // With Jacobi or multigrid.
+  // With Jacobi, multigrid or ilu.
   double iteration(Method method, Precond precond) const;
   double multigrid_set_up() const;
 
-  double analysis() const;
+  double incomplete_set_up() const;
+
+  double analysis(const FactorSize& guess) const;
   double factorisation(const FactorSize& size) const;
   double substitution(const FactorSize& size) const;
 };

@@ -65,6 +65,32 @@ DEVICE_TEST(DistributedSolve, AFactorisationHasTheBitsOfOneProcess) {
   }
 }
 
+DEVICE_TEST(DistributedSolve, SeveralColumnsOfTheTransposedSystem) {
+  constexpr Index n = 90;
+  const Triplets<double> triplets = ring<double>(n, false);
+  fr::Context host("host", {.threads = 1});
+  const fr::Layout layout = splits(n).back();
+  const auto a = distribute(ctx, triplets, layout, layout);
+  for (const Precond precond : {Precond::jacobi, Precond::direct, Precond::ilu}) {
+    fr::MultiVector<double> b(layout, 3);
+    fr::MultiVector<double> x(layout, 3);
+    for (int k = 0; k < 3; ++k) b[k] = distribute(layout, support::random_values(n, k));
+    const auto results =
+        fr::Solver<double>(a, {.precond = precond}).solve(ctx, b, x, fr::Orientation::transposed);
+    fr::Solver<double> alone(triplets.matrix(host), {.precond = precond});
+    for (int k = 0; k < 3; ++k) {
+      Vector expected(n);
+      EXPECT_TRUE(alone
+                      .solve(host, Vector(support::random_values(n, k)), expected,
+                             fr::Orientation::transposed)
+                      .converged());
+      EXPECT_TRUE(results[k].converged());
+      EXPECT_TRUE(results[k].depends_on_split ? precond == Precond::ilu
+                                              : is_part_of(x[k], expected));
+    }
+  }
+}
+
 void check_every_method(fr::Context& ctx, Index n, std::initializer_list<Precond> preconds) {
   for (const Method method : {Method::cg, Method::minres, Method::bicgstab, Method::gmres}) {
     std::vector<fr::SolveOptions> options;

@@ -25,7 +25,7 @@ def test_a_neumann_problem_with_no_solution_gets_the_least_residual(device, prec
     assert result.reason == "inconsistent" and "does not sum to zero" in result.message
 
 
-@pytest.mark.parametrize("name", ferrule.scipy.__all__)
+@pytest.mark.parametrize("name", ["bicgstab", "cg", "gmres", "minres"])
 def test_scipys_functions_call_that_no_convergence_and_no_breakdown(name):
     for inverse in (None, ferrule.amg(NEUMANN)):
         x, info = getattr(ferrule.scipy, name)(NEUMANN, B, M=inverse)

@@ -148,7 +148,7 @@ def test_an_operators_exception_arrives_whole(device):
         (lambda: ferrule.solve(A, B[1:]), ValueError, "expected 125, got 124"),
         (lambda: ferrule.solve(A, B, B[1:]), ValueError, "x0 has 124"),
         (lambda: ferrule.solve(A[:, 1:], B), ValueError, "square"),
-        (lambda: ferrule.solve(A, np.ones((N, 2))), ValueError, r"shape \(125, 2\)"),
+        (lambda: ferrule.solve(A, np.ones((N, 2, 2))), ValueError, r"shape \(125, 2, 2\)"),
         (lambda: ferrule.solve(B, B), ValueError, "two dimensions"),
         (lambda: ferrule.solve(A, ["one"] * N), TypeError, "numbers"),
         (lambda: ferrule.solve(A, B, method="lu"), ferrule.UsageError, "auto, cg, minres"),

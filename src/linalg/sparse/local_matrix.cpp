@@ -150,8 +150,11 @@ void LocalMatrix<T>::apply_dot_to(Context& ctx, const Combination<T>& v, Vector<
 
 template <Number T>
 bool LocalMatrix<T>::is_hermitian(Context& ctx) {
-  return this->rows() == this->cols() &&
-         (is_known_hermitian() || mirrors_itself(ctx, *this->pattern(), this->values()));
+  if (this->rows() != this->cols()) return false;
+  if (is_known_hermitian() || hermitian_version_ == this->version() + 1) return true;
+  if (!mirrors_itself(ctx, *this->pattern(), this->values())) return false;
+  hermitian_version_ = this->version() + 1;
+  return true;
 }
 
 #define INSTANTIATE(T) template class LocalMatrix<T>;

@@ -88,6 +88,8 @@ class LocalMatrix final : public SparseMap<T>, public SmallMap<T> {
   void load_storage(Context& ctx) override;
 
   Index storage_bytes_ = 0;  // that a product must read, at the least
+  // One more than the version of the values that were last found Hermitian.
+  std::atomic<std::uint64_t> hermitian_version_{0};
   std::optional<BandedStorage<T>> banded_;
   std::optional<SlicedStorage<T>> sliced_;
 };

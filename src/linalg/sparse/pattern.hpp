@@ -12,15 +12,11 @@ inline constexpr Index max_dimension = INT32_MAX;
 // The first position in [first, last) whose element is not below `value`.
 template <class T>
 FERRULE_INLINE Index lower_bound(Span<const T> sorted, Index first, Index last, T value) {
-  while (first < last) {
-    const Index middle = first + (last - first) / 2;
-    if (sorted[middle] < value) {
-      first = middle + 1;
-    } else {
-      last = middle;
-    }
-  }
-  return first;
+  if (first >= last) return first;
+  // It selects, where a branch would be mispredicted half of the time.
+  for (Index count = last - first; count > 1; count -= count / 2)
+    first += sorted[first + count / 2 - 1] < value ? count / 2 : 0;
+  return first + (sorted[first] < value ? 1 : 0);
 }
 
 struct PatternView {

@@ -8,18 +8,30 @@
 namespace ferrule::detail {
 namespace {
 
+// An item takes this many entries, which share the search for their row.
+constexpr Index run_length = 8;
+
 template <class T>
 struct IsAsymmetric {
   using IsScalarCode = void;
+  Index spacing;
 
-  FERRULE_INLINE bool operator()(Index entry, const PatternView& pattern,
+  FERRULE_INLINE bool operator()(Index item, const PatternView& pattern,
                                  Span<const T> values) const {
-    const Index row = pattern.row_of(entry);
-    const Index column = pattern.columns[entry];
-    return differs_from_mirror(values[entry], pattern.value_at(values, column, row), [&] {
-      return smaller(modulus(pattern.value_at(values, row, row)),
-                     modulus(pattern.value_at(values, column, column)));
-    });
+    const Index first = item * spacing;
+    Index row = pattern.row_of(first);
+    for (Index entry = first; entry < smaller(first + run_length, values.size()); ++entry) {
+      if (entry == pattern.end(row))
+        row = entry < pattern.end(row + 1) ? row + 1 : pattern.row_of(entry);
+      const Index column = pattern.columns[entry];
+      if (differs_from_mirror(values[entry], pattern.value_at(values, column, row), [&] {
+            return smaller(modulus(pattern.value_at(values, row, row)),
+                           modulus(pattern.value_at(values, column, column)));
+          })) {
+        return true;
+      }
+    }
+    return false;
   }
 };
 
@@ -27,8 +39,12 @@ struct IsAsymmetric {
 
 template <class T>
 bool mirrors_itself(Context& ctx, const Pattern& pattern, const Array<T>& values) {
-  return sum(ctx, {pattern.nnz(), "symmetry"}, pattern.view(), read(values), IsAsymmetric<T>{}) ==
-         0;
+  const auto holds_at = [&](Index spacing) {
+    return sum(ctx, {divide_up(pattern.nnz(), spacing), "symmetry"}, pattern.view(), read(values),
+               IsAsymmetric<T>{spacing}) == 0;
+  };
+  // A sample shows most other matrices for what they are.
+  return holds_at(61 * run_length) && holds_at(run_length);
 }
 
 template <class T>

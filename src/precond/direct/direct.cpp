@@ -100,10 +100,9 @@ class DirectBuilder final : public FactorBuilder<T> {
     const auto columns = read(pattern.columns).on_host();
     const double separator =
         guess_separator({starts.data(), starts.data() + starts.size()}, columns.data());
-    // As nested dissection has them for a square or a cube.
     const double triangles = is_hermitian ? 1 : 2;
-    return {triangles * 7 * separator * separator,
-            triangles * 6 * separator * separator * separator};
+    return {triangles * entries_for_separator(separator),
+            triangles * flops_for_separator(separator)};
   }
 
   FactorSize analyse(Context& ctx, const Operator<T>& a) override {

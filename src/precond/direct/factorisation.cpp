@@ -13,7 +13,14 @@ namespace {
 
 // From here, a step or two of refinement reach the rounding error.
 template <class T>
-constexpr double acceptable_error = Limits<Real<T>>::single ? 1e-4 : 1e-11;
+constexpr double acceptable_error = Limits<Real<T>>::single ? 1e-4 : 1e-9;
+
+// A pivot that was replaced may have falsified the inertia, unless A is singular.
+template <class T>
+bool is_acceptable(double error, const Inertia& inertia) {
+  return error <=
+         acceptable_error<T> / (inertia.replaced > 0 && !Limits<Real<T>>::single ? 100 : 1);
+}
 
 void require_memory(const Context& ctx, const DirectOptions& options, double bytes) {
   const auto device = static_cast<double>(ctx.device().memory_bytes());
@@ -84,7 +91,7 @@ Factors<T> Factorisation<T>::run(Context& ctx, SparseMap<T>& a, FactorReport& re
 template <Number T>
 auto Factorisation<T>::factor_after_analysis(Context& ctx, SparseMap<T>& a) -> Outcome {
   Outcome outcome = factor_and_try(ctx, a);
-  if (!is_finite_ || outcome.error <= acceptable_error<T>) return outcome;
+  if (!is_finite_ || is_acceptable<T>(outcome.error, outcome.inertia)) return outcome;
   if (factoring_ == Factoring::definite) {
     const bool is_definite = outcome.inertia.positive == 0 || outcome.inertia.negative == 0;
     if (is_definite && outcome.inertia.replaced == 0) return outcome;
@@ -102,7 +109,7 @@ template <Number T>
 void Factorisation<T>::delay_unstable_pivots(Context& ctx, SparseMap<T>& a, Outcome& outcome) {
   const double most_flops = 1e9 + 20 * analysis_->tree.flops();
   for (const int fronts : {1, 2, 4, 16, INT32_MAX}) {
-    if (outcome.error <= acceptable_error<T>) return;
+    if (is_acceptable<T>(outcome.error, outcome.inertia)) return;
     const std::vector<Vertex> places = find_unstable_pivots(ctx, outcome.factors);
     if (places.empty()) return;
     Sequence sequence = analysis_->sequence;

@@ -35,9 +35,10 @@ class FrontSteps {
         all_(all),
         memory_(memory),
         front_(all.fronts[front]),
-        lower_{memory.factors, front_.lower, front_.size},
-        upper_{is_hermitian() ? memory.workspace : memory.factors, front_.upper, front_.size},
-        update_{memory.workspace, front_.update, front_.border()} {}
+        lower_{memory.factors.data(), front_.lower, front_.size},
+        upper_{(is_hermitian() ? memory.workspace : memory.factors).data(), front_.upper,
+               front_.size},
+        update_{memory.workspace.data(), front_.update, front_.border()} {}
 
   FERRULE_INLINE const Front& front() const { return front_; }
 
@@ -94,11 +95,12 @@ class FrontSteps {
 
   FERRULE_INLINE void add_child(const Front& child, Interval columns) const {
     const Index size = child.border();
-    const Span<const Vertex> to = all_.positions_in_parent.subspan(child.border_start, size);
-    const Block<T> from{memory_.workspace, child.update, size};
+    const Span<const Vertex> positions = all_.positions_in_parent.subspan(child.border_start, size);
+    const Vertex* to = positions.data();
+    const Block<T> from{memory_.workspace.data(), child.update, size};
     const auto find = [&](Index column) {
       if (column <= 0 || column >= front_.size) return column <= 0 ? 0 : size;
-      return lower_bound(to, 0, size, static_cast<Vertex>(column));
+      return lower_bound(positions, 0, size, static_cast<Vertex>(column));
     };
     const Index begin = find(columns.begin);
     const Index count = find(columns.end) - begin;
@@ -133,8 +135,8 @@ class FrontSteps {
 
   Team team_;
   Factoring factoring_;
-  FrontsView all_;
-  FactorMemory<T> memory_;
+  const FrontsView& all_;
+  const FactorMemory<T>& memory_;
   Front front_;
   Block<T> lower_;
   Block<T> upper_;

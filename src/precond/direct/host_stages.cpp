@@ -10,14 +10,15 @@ struct FactorFronts {
       std::max(DiagonalBlock<T>::scratch_entries, PanelRows<T>::scratch_entries);
   Factoring factoring;
 
-  void operator()(Team team, const FrontsView& all, const FactorMemory<T>& memory) const {
+  FERRULE_INLINE void operator()(Team team, const FrontsView& all,
+                                 const FactorMemory<T>& memory) const {
     const Span<T> scratch = team.scratch<T>(scratch_entries);
     const Task task = all.tasks[team.index()];
     for (Vertex f = task.row; f <= task.front; ++f)
       factor(team, FrontSteps<T>(team, factoring, all, f, memory), scratch);
   }
 
-  void factor(Team team, const FrontSteps<T>& steps, Span<T> scratch) const {
+  FERRULE_INLINE void factor(Team team, const FrontSteps<T>& steps, Span<T> scratch) const {
     const Front& front = steps.front();
     const auto update = [&](Vertex column, const Task& task) {
       if (task.row < front.size)
@@ -45,7 +46,8 @@ struct UpdateTile {
   Vertex column;
   Vertex tile;
 
-  void operator()(Team team, const FrontsView& all, const FactorMemory<T>& memory) const {
+  FERRULE_INLINE void operator()(Team team, const FrontsView& all,
+                                 const FactorMemory<T>& memory) const {
     const Task task = all.tasks[team.index()];
     const FrontSteps<T> steps(team, factoring, all, task.front, memory);
     team.once([&] { subtract_product_on_host(steps.product(column, task, tile)); });

@@ -11,7 +11,7 @@ namespace ferrule::detail {
 
 enum class FactoredSystem : std::uint8_t { hermitian, general, adjoint };
 
-// A V is a number or a quad. Each of a row's quads has its own teams, and its own work vector.
+// A V is a number or a quad. Each of a row's quads is a share, with its own work vector.
 template <class T, class V>
 struct SolveOperands {
   Span<const T> factors;
@@ -44,8 +44,8 @@ class FrontSolver {
         operands_(operands),
         share_(share),
         front_(all.fronts[front]),
-        w_(operands.work.subspan(share.work_start + front_.vector_start(), front_.size)),
-        scratch_(scratch) {}
+        w_(operands.work.subspan(share.work_start + front_.vector_start(), front_.size).data()),
+        scratch_(scratch.data()) {}
 
   FERRULE_INLINE const Front& front() const { return front_; }
 
@@ -68,6 +68,7 @@ class FrontSolver {
     if (system_ == FactoredSystem::hermitian) divide(front_.pivots);
     if (front_.parent == no_vertex) return;
     const Index start = share_.work_start + all_.fronts[front_.parent].vector_start();
+    fetch_small_front(system_ == FactoredSystem::general);
     team_.for_each(front_.border(), [&](Index k) {
       w_[front_.pivots + k] =
           operands_.work[start + all_.positions_in_parent[front_.border_start + k]];
@@ -102,7 +103,7 @@ class FrontSolver {
  private:
   FERRULE_INLINE bool is_adjoint() const { return system_ == FactoredSystem::adjoint; }
   FERRULE_INLINE Block<const T> part(bool is_upper) const {
-    return {operands_.factors, is_upper ? front_.upper : front_.lower, front_.size};
+    return {operands_.factors.data(), is_upper ? front_.upper : front_.lower, front_.size};
   }
   FERRULE_INLINE Block<const T> forward_part() const { return part(is_adjoint()); }
   FERRULE_INLINE V at_an_end(V value, Line line) const {
@@ -114,7 +115,13 @@ class FrontSolver {
     return operands_.pivots.subspan(front_.first_pivot + columns.begin, columns.size());
   }
 
+  FERRULE_INLINE void fetch_small_front(bool is_upper) const {
+    if (front_.size <= 2 * panel_width)
+      fetch_column(part(is_upper).data(), Index{front_.size} * front_.pivots);
+  }
+
   FERRULE_INLINE void gather() const {
+    fetch_small_front(is_adjoint());
     team_.for_each(front_.pivots, [&](Index k) {
       const Line line = operands_.lines_of_b[front_.first_pivot + k];
       w_[k] = at_an_end(operands_.b[line.number * share_.count + share_.number], line);
@@ -136,13 +143,17 @@ class FrontSolver {
   }
 
   FERRULE_INLINE void divide(Interval columns) const {
-    divide_by_pivots(team_, pivots_of(columns), w_.subspan(columns.begin, columns.size()));
+    divide_by_pivots(team_, pivots_of(columns), w_ + columns.begin);
   }
 
   FERRULE_INLINE void solve_panel(Interval panel, bool is_forward, bool permutes) const {
-    const PanelTriangle<T> triangle{part(false).from(panel.begin, panel.begin), pivots_of(panel),
-                                    is_forward, is_adjoint(), permutes};
-    solve_triangle(team_, triangle, w_.subspan(panel.begin, panel.size()), scratch_);
+    const PanelTriangle<T> triangle{part(false).from(panel.begin, panel.begin),
+                                    pivots_of(panel).data(),
+                                    panel.size(),
+                                    is_forward,
+                                    is_adjoint(),
+                                    permutes};
+    solve_triangle(team_, triangle, w_ + panel.begin, scratch_);
   }
 
   Team team_;
@@ -151,8 +162,8 @@ class FrontSolver {
   const SolveOperands<T, V>& operands_;
   Share share_;
   Front front_;
-  Span<V> w_;
-  Span<V> scratch_;
+  V* w_;
+  V* scratch_;
 };
 
 template <class T, class V, bool IsForward>
@@ -162,23 +173,32 @@ struct Substitute {
   FactoredSystem system;
   Work work;
   Vertex stage_column;
-  unsigned shares;
+  // A GPU gives each share its own teams. A CPU takes them in turn, while a band is in its cache.
+  unsigned teams_of_a_task;
+  unsigned shares_of_a_team;
   Index work_size;
 
   FERRULE_INLINE void operator()(Team team, const FrontsView& all,
                                  const SolveOperands<T, V>& operands) const {
-    const unsigned count = std::is_same_v<T, V> ? 1 : shares;
-    const Task task = all.tasks[static_cast<unsigned>(team.index()) / count];
-    const Index share = static_cast<unsigned>(team.index()) % count;
+    const unsigned teams = std::is_same_v<T, V> ? 1 : teams_of_a_task;
+    const Index shares = std::is_same_v<T, V> ? 1 : shares_of_a_team;
+    const Task task = all.tasks[static_cast<unsigned>(team.index()) / teams];
+    const Index first_share = static_cast<unsigned>(team.index()) % teams;
     const Span<V> scratch = team.scratch<V>(Solver::scratch_entries);
     const Vertex fronts = is_whole() ? task.front - task.row + 1 : 1;
     for (Vertex k = 0; k < fronts; ++k) {
-      const Solver solver(team, system, all, task.front - (IsForward ? fronts - 1 - k : k),
-                          operands, {share, count, share * work_size}, scratch);
-      if constexpr (IsForward) {
-        go_forward(solver, task);
-      } else {
-        go_backward(solver, task);
+      const Vertex front = task.front - (IsForward ? fronts - 1 - k : k);
+      const Vertex last = is_whole() ? all.fronts[front].last_band() : 0;
+      for (Vertex step = 0; step <= last; step += band_width) {
+        for (Index share = first_share; share < first_share + shares; ++share) {
+          const Solver solver(team, system, all, front, operands,
+                              {share, teams * shares, share * work_size}, scratch);
+          if constexpr (IsForward) {
+            go_forward(solver, task, stage_column + step);
+          } else {
+            go_backward(solver, task, stage_column + last - step);
+          }
+        }
       }
     }
   }
@@ -187,29 +207,23 @@ struct Substitute {
     return work == Work::forward_fronts || work == Work::backward_fronts;
   }
 
-  FERRULE_INLINE void go_forward(const Solver& solver, const Task& task) const {
+  FERRULE_INLINE void go_forward(const Solver& solver, const Task& task, Vertex column) const {
     const Front& front = solver.front();
-    const Vertex last = is_whole() ? front.last_band() : stage_column;
-    for (Vertex column = stage_column; column <= last; column += band_width) {
-      if (work != Work::forward_rows) solver.forward_band(column);
-      if (work == Work::forward_band) return;
-      solver.forward_rows(
-          column, is_whole() ? Interval(front.end_of_band(column), front.size)
-                             : Interval(task.row, smaller(task.row + band_width, front.size)));
-    }
+    if (work != Work::forward_rows) solver.forward_band(column);
+    if (work == Work::forward_band) return;
+    solver.forward_rows(
+        column, is_whole() ? Interval(front.end_of_band(column), front.size)
+                           : Interval(task.row, smaller(task.row + band_width, front.size)));
   }
 
-  FERRULE_INLINE void go_backward(const Solver& solver, const Task& task) const {
+  FERRULE_INLINE void go_backward(const Solver& solver, const Task& task, Vertex column) const {
     const Front& front = solver.front();
-    if (is_whole() || work == Work::fetch) solver.fetch();
+    if (is_whole() ? column == front.last_band() : work == Work::fetch) solver.fetch();
     if (work == Work::fetch) return;
-    for (Vertex column = is_whole() ? front.last_band() : stage_column; column >= stage_column;
-         column -= band_width) {
-      if (work != Work::backward_band)
-        solver.backward_dots(
-            column, is_whole() ? Interval(front.end_of_band(column)) : front.panel(task.column));
-      if (work != Work::backward_dots) solver.backward_band(column);
-    }
+    if (work != Work::backward_band)
+      solver.backward_dots(
+          column, is_whole() ? Interval(front.end_of_band(column)) : front.panel(task.column));
+    if (work != Work::backward_dots) solver.backward_band(column);
   }
 };
 
@@ -220,11 +234,13 @@ void run_solve_stages(Context& ctx, const Factors<T>& factors, bool is_adjoint, 
   const FactoredSystem system = s.is_hermitian ? FactoredSystem::hermitian
                                 : is_adjoint   ? FactoredSystem::adjoint
                                                : FactoredSystem::general;
+  const unsigned teams_of_a_task = computes_on_host(ctx) ? 1 : shares;
   for (const Stage& stage : s.solve_stages) {
     const Intent intent = &stage == s.solve_stages.data() ? Intent::write : Intent::update;
     const auto launch = [&]<bool IsForward>() {
-      const Teams teams = s.teams(stage, scratch<V>(FrontSolver<T, V>::scratch_entries),
-                                  IsForward ? "direct: forward" : "direct: backward", shares);
+      const Teams teams =
+          s.teams(stage, scratch<V>(FrontSolver<T, V>::scratch_entries),
+                  IsForward ? "direct: forward" : "direct: backward", teams_of_a_task);
       // Many teams fill a GPU by themselves, and small ones wait less at their barriers.
       const bool is_narrow = stage.largest_front <= 2 * panel_width ||
                              (stage.largest_front <= band_width && stage.tasks.size() > 1000);
@@ -234,8 +250,8 @@ void run_solve_stages(Context& ctx, const Factors<T>& factors, bool is_adjoint, 
                                                 read(is_adjoint ? s.rows : s.columns), b,
                                                 access_as<V>(x, intent), access_as<V>(work, intent),
                                                 by_value(first_of_x)),
-                    Substitute<T, V, IsForward>{system, stage.work, stage.column,
-                                                static_cast<unsigned>(shares), work_size(s)});
+                    Substitute<T, V, IsForward>{system, stage.work, stage.column, teams_of_a_task,
+                                                shares / teams_of_a_task, work_size(s)});
     };
     if (stage.work < Work::backward_fronts) {
       launch.template operator()<true>();

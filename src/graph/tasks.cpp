@@ -1,0 +1,55 @@
+#include "graph/tasks.hpp"
+
+#include <omp.h>
+
+#include <exception>
+
+namespace ferrule::detail {
+namespace {
+
+// A user's own parallel region is not to be given tasks.
+thread_local int team_size = 1;
+
+// No exception may leave an OpenMP region.
+template <class Work>
+void guarded(const Work& work, std::exception_ptr& failure) noexcept {
+  try {
+    work();
+  } catch (...) {
+#pragma omp critical(ferrule_tasks)
+    failure = std::current_exception();
+  }
+}
+
+}  // namespace
+
+void with_threads(int threads, const std::function<void()>& work) {
+  if (threads == 1 || team_size > 1) return work();
+  std::exception_ptr failure;
+#pragma omp parallel num_threads(threads)
+  {
+    team_size = omp_get_num_threads();
+#pragma omp single
+    guarded(work, failure);
+    team_size = 1;
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+int threads_for_tasks() { return team_size; }
+
+void in_tasks(Index count, bool is_worth_it, const std::function<void(Index)>& task) {
+  if (!is_worth_it || team_size == 1) {
+    for (Index k = 0; k < count; ++k) task(k);
+    return;
+  }
+  std::exception_ptr failure;
+#pragma omp taskgroup
+  for (Index k = 0; k < count; ++k) {
+#pragma omp task shared(task, failure)
+    guarded([&] { task(k); }, failure);
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace ferrule::detail

@@ -1,0 +1,86 @@
+// What a solve with no options chooses.
+
+#include <ferrule/ferrule.hpp>
+
+#include "problems.hpp"
+
+namespace {
+
+using support::contains;
+using support::random_numbers;
+using support::Triplets;
+using Vector = fr::Vector<double>;
+
+fr::SolveResult solve_from_zero(fr::Context& ctx, fr::Solver<double>& solver, const Vector& b) {
+  Vector x(b.size());
+  return solver.solve(ctx, b, x);
+}
+
+DEVICE_TEST(Policy, FactorsOnceTheRateIsTooSlow) {
+  const auto a = support::grid<double>(30, -3.1).matrix(ctx);
+  const Vector b(random_numbers<double>(a.rows(), 4));
+  fr::Solver<double> solver(a);
+  Vector x(b.size());
+  const fr::SolveResult first = solver.solve(ctx, b, x);
+  EXPECT_TRUE(first.converged());
+  EXPECT_EQ(first.precond, fr::Precond::direct);
+  EXPECT_LT(first.iterations, 60);
+  EXPECT_EQ(first.attempts.front().precond, fr::Precond::jacobi);
+  EXPECT_TRUE(contains(first.attempts.back().why, "with jacobi"));
+  EXPECT_TRUE(contains(first.message, "precond direct would save"));
+  EXPECT_EQ(solve_from_zero(ctx, solver, b).iterations, 1);
+
+  // It has the bits of `direct` alone, and another device makes the same choices.
+  Vector again(b.size());
+  EXPECT_EQ(solve(ctx, a, b, again, {.precond = fr::Precond::direct}).iterations, 1);
+  EXPECT_TRUE(support::same_bits(again.to_host(), x.to_host()));
+  fr::Context host("host", {.threads = 1});
+  fr::Solver<double> on_host(a);
+  EXPECT_EQ(solve_from_zero(host, on_host, b).iterations, first.iterations);
+
+  fr::Solver<double> poor(a, fr::parse_options("direct.memory_limit=1e-6 max_iterations=100"));
+  const fr::SolveResult refused = solve_from_zero(ctx, poor, b);
+  EXPECT_EQ(refused.iterations, 100);
+  EXPECT_TRUE(contains(refused.message, "not factored: out of memory"));
+}
+
+DEVICE_TEST(Policy, KeepsJacobiWhereThatIsQuickUntilManySolvesRepayMore) {
+  const auto a = support::grid<double>(20, 0.3).matrix(ctx);
+  const Vector b(random_numbers<double>(a.rows(), 5));
+  fr::Solver<double> solver(a);
+  const fr::SolveResult first = solve_from_zero(ctx, solver, b);
+  EXPECT_EQ(first.precond, fr::Precond::jacobi);
+  EXPECT_EQ(first.attempts.size(), 1);
+  fr::SolveResult later = first;
+  for (int k = 0; k < 10 && later.precond == fr::Precond::jacobi; ++k)
+    later = solve_from_zero(ctx, solver, b);
+  EXPECT_EQ(later.precond, fr::Precond::direct);
+  EXPECT_TRUE(contains(later.attempts.front().why, "solves so far"));
+}
+
+DEVICE_TEST(Policy, FactorsASmallMatrixWithZerosOnItsDiagonalAtOnce) {
+  Triplets<double> triplets = support::grid<double>(12, 0.1);
+  for (Index& row : triplets.row) row = (row + 30) % triplets.rows;
+  fr::Solver<double> solver(triplets.matrix(ctx));
+  const auto result =
+      solve_from_zero(ctx, solver, Vector(random_numbers<double>(triplets.rows, 6)));
+  EXPECT_TRUE(result.converged());
+  EXPECT_EQ(result.iterations, 1);
+  EXPECT_TRUE(contains(result.attempts.front().why, "zeros on its diagonal"));
+}
+
+DEVICE_TEST(Policy, StopsEarlyWhereTheToleranceIsBeyondThePrecision) {
+  const auto a = support::grid<double>(12, 0.05).matrix(ctx);
+  const Vector b(random_numbers<double>(a.rows(), 7));
+  for (const char* precond : {"auto", "jacobi", "direct"}) {
+    fr::Solver<double> solver(a, fr::parse_options(std::string("rtol=1e-25 precond=") + precond));
+    const fr::SolveResult result = solve_from_zero(ctx, solver, b);
+    EXPECT_EQ(result.reason, fr::Reason::stagnation) << precond;
+    EXPECT_LT(result.iterations, 200) << precond;
+    EXPECT_GT(result.backward_error, 1e-18) << precond;
+    EXPECT_LT(result.backward_error, 5e-16) << precond;
+    EXPECT_TRUE(contains(result.message, "as good as double precision allows")) << precond;
+  }
+}
+
+}  // namespace
