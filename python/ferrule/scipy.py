@@ -1,7 +1,8 @@
 """The solvers of scipy.sparse.linalg, with its signatures and return values.
 
-Each iterative one returns (x, info). info is 0 if the recomputed residual meets the tolerance, the number of
-iterations if it does not, as when the system has no solution, and negative after a breakdown.
+Each iterative one returns (x, info). info is 0 if the recomputed residual meets the tolerance, the
+number of iterations if it does not, as when the system has no solution, and negative after a
+breakdown.
 """
 
 import math

@@ -23,9 +23,9 @@ bool SharedProducts<T>::try_apply(Context& ctx, LinearMap<T>& map,
   }
   auto wide = std::ranges::find(wide_, &map, &Wide::of);
   if (wide == wide_.end()) wide = wide_.insert(wide, {&map});
-  if (wide->width != width) {
+  if (wide->width != width || wide->version != map.version()) {
     *wide = {&map};  // whose memory is then free for the next
-    *wide = {&map, width, map.widened(ctx, width)};
+    *wide = {&map, width, map.version(), map.widened(ctx, width)};
   }
   if (!wide->map) return false;
   if (x_.size() != wide->map->cols()) x_ = Vector<T>(wide->map->cols());

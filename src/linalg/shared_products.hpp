@@ -10,7 +10,7 @@ namespace ferrule::detail {
 inline constexpr Index most_shared_columns = 16;
 
 // Applies a map to several vectors in one pass over it. It keeps the maps' wide forms, so they must
-// outlive it unchanged.
+// outlive it.
 template <Number T>
 class SharedProducts {
  public:
@@ -22,6 +22,7 @@ class SharedProducts {
   struct Wide {
     const LinearMap<T>* of;
     int width = 0;
+    std::uint64_t version = 0;
     std::optional<Operator<T>> map{};
   };
 

@@ -14,6 +14,7 @@ struct AttemptRules {
   bool trusts_preconditioner;
   Index most_iterations;
   Supervisor* supervisor;  // or null
+  bool may_start_over;
 };
 
 // The solve for one right-hand side. It restarts a method from the true residual until that has
@@ -38,7 +39,7 @@ class CheckedSolve {
   bool is_at_precision();
 
   // Goes back to the first x, so that a new preconditioner gives the bits that it would alone. The
-  // attempts so far must have had a supervisor.
+  // attempts so far must have allowed for that.
   void start_over();
 
   SolveResult& result() { return result_; }
@@ -115,7 +116,7 @@ class CheckedSolve {
   double first_ordinary_ = 0;
   double lowest_solvable_ = 0;
   std::optional<Saved> best_;         // while x is worse, for a restart's sake
-  std::optional<Vector<T>> first_x_;  // once x has changed under a supervisor
+  std::optional<Vector<T>> first_x_;  // once x has changed, if it may start over
   Course course_;
   std::optional<Reason> ending_;
   int nudges_ = 0;

@@ -139,7 +139,7 @@ bool CheckedSolve<T>::keep_if_useful(const Residual& trial, Reason ending) {
              (!best_ || residual_.ordinary < best_->residual.ordinary)) {
     best_ = Saved{x_.clone(ctx_), residual_};
   }
-  if (!is_final && !first_x_ && course_.rules.supervisor != nullptr) first_x_ = x_.clone(ctx_);
+  if (!is_final && !first_x_ && course_.rules.may_start_over) first_x_ = x_.clone(ctx_);
   copy(ctx_, correction_.outcome(), x_);
   backward_error_.reset();
   residual_ = trial;

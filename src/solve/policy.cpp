@@ -84,10 +84,14 @@ Step Policy<T>::move_to(Context& ctx, Precond precond, std::string why) {
 
 template <Number T>
 Step Policy<T>::fall_back_on_jacobi(Context& ctx, std::size_t method, std::string why) {
+  // What multigrid has gained is sound, where failed factors leave an x that is far too large.
+  const bool starts_over = precond_ != Precond::amg;
   moved_to_ = Precond::automatic;
   use(ctx, Precond::jacobi);
   method_ = smaller(method, choice_.methods.size() - 1);
-  return step(std::move(why));
+  Step next = step(std::move(why));
+  next.starts_over = starts_over;
+  return next;
 }
 
 template <Number T>

@@ -74,7 +74,8 @@ void Stepping<T>::attempt(const Step& step, std::span<CheckedSolve<T>* const> co
   CheckedSolve<T>::attempt_together(
       ctx_, columns,
       {step.method, !user_m_ || map_of(*user_m_).declared_traits().hermitian, step.most_iterations,
-       policy.supervises() ? &policy : nullptr});
+       policy.supervises() ? &policy : nullptr,
+       policy.supervises() || policy.has_chosen(Precond::direct)});
   for (std::size_t k = 0; k < columns.size(); ++k) {
     SolveResult& result = columns[k]->result();
     const Index iterations = result.iterations - before[k];

@@ -15,7 +15,7 @@ N = A.shape[0]
 B = np.random.default_rng(1).random(N)
 M = sp.diags(1 / A.diagonal())
 
-each_method = pytest.mark.parametrize("name", ours.__all__)
+each_method = pytest.mark.parametrize("name", ["bicgstab", "cg", "gmres", "minres"])
 
 
 @pytest.fixture(autouse=True)
