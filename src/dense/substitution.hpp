@@ -77,16 +77,16 @@ FERRULE_INLINE void subtract_dots(Team team, const Block<const T>& a, Interval r
     constexpr int count = loads_in_flight<V> / 2;
     team.for_each(columns.size(), dot_sums, [&](Index k, Index lane) {
       V sum{};
-      for (Index i = rows.begin + lane; i < rows.end; i += count * dot_sums) {
+      for (Index i = rows.begin + lane; i < rows.end; i += Index{count} * dot_sums) {
         V terms[count];
         FERRULE_UNROLL
         for (int s = 0; s < count; ++s) {
-          const Index row = smaller(i + s * dot_sums, rows.end - 1);
+          const Index row = smaller(i + Index{s} * dot_sums, rows.end - 1);
           terms[s] = entry(row, k) * x[row];
         }
         FERRULE_UNROLL
         for (int s = 0; s < count; ++s) {
-          if (i + s * dot_sums < rows.end) sum += terms[s];
+          if (i + Index{s} * dot_sums < rows.end) sum += terms[s];
         }
       }
       sums[k * dot_sums + lane] = sum;

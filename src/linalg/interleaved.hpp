@@ -74,11 +74,11 @@ FERRULE_INLINE Quad<T> for_each_number(Quad<T> quad, const Function& function) {
 // The vector's elements as `Value`s, which are numbers or quads.
 template <class Value, class T>
 Access<const Value> read_as(const Array<T>& x) {
-  return {storage_of(x), x.size() / Index{sizeof(Value) / sizeof(T)}, Intent::read};
+  return {storage_of(x), x.size() / (std::is_same_v<Value, T> ? 1 : quad_size), Intent::read};
 }
 template <class Value, class T>
 Access<Value> access_as(Array<T>& x, Intent intent) {
-  return {storage_of(x), x.size() / Index{sizeof(Value) / sizeof(T)}, intent};
+  return {storage_of(x), x.size() / (std::is_same_v<Value, T> ? 1 : quad_size), intent};
 }
 
 // A column of `wide` that has no vector is zero, or is dropped.

@@ -117,17 +117,17 @@ class FrontSteps {
                                   ? lower_.from(0, across)
                                   : update_.from(-front_.pivots, across - front_.pivots);
       // The loads come before the stores, so that a GPU has several in flight.
-      constexpr int depth = 4;
+      constexpr Index depth = 4;
       for (; i + (depth - 1) * lane_count() < size; i += depth * lane_count()) {
         Index rows[depth];
         T sums[depth];
         FERRULE_UNROLL
-        for (int k = 0; k < depth; ++k) rows[k] = to[i + k * lane_count()];
+        for (Index k = 0; k < depth; ++k) rows[k] = to[i + k * lane_count()];
         FERRULE_UNROLL
-        for (int k = 0; k < depth; ++k)
+        for (Index k = 0; k < depth; ++k)
           sums[k] = target(rows[k], 0) + from(i + k * lane_count(), j);
         FERRULE_UNROLL
-        for (int k = 0; k < depth; ++k) target(rows[k], 0) = sums[k];
+        for (Index k = 0; k < depth; ++k) target(rows[k], 0) = sums[k];
       }
       for (; i < size; i += lane_count()) target(to[i], 0) += from(i, j);
     });
