@@ -18,8 +18,8 @@ constexpr double iterations_taken_for_failed = 60;
 constexpr double most_automatic_flops = 1e14;
 // Over several ranks, each would hold a copy.
 constexpr Index most_gathered_entries = 50'000'000;
-// Below this, no factorisation is dear enough.
-constexpr Index fewest_rows_for_ilu = 10'000;
+// Below this, no factorisation is very dear.
+constexpr Index most_small_rows = 10'000;
 // Before GMRES takes over.
 constexpr Index refinement_steps = 3;
 
@@ -38,7 +38,7 @@ Policy<T>::Policy(Context& ctx, Inputs inputs, Precond earlier) : inputs_(std::m
     const Index entries = pattern.distribution ? pattern.distribution->nnz : pattern.nnz();
     model_ = {static_cast<double>(problem.rows()), static_cast<double>(entries), is_complex<T>};
     is_free_ = options.method == Method::automatic;
-    may_use_ilu_ = is_free_ && !pattern.distribution && problem.rows() >= fewest_rows_for_ilu;
+    may_use_ilu_ = is_free_ && !pattern.distribution && problem.rows() >= most_small_rows;
     may_factor_ = is_free_ && !(pattern.distribution && entries > most_gathered_entries);
   }
   if (is_free_ &&
@@ -145,6 +145,10 @@ void Policy<T>::learn_about_factors(Context& ctx) {
   if (knowledge_ == Knowledge::none) {
     factor_size_ = builder.guess_size(ctx, a, inputs_.problem.is_hermitian(ctx));
     knowledge_ = Knowledge::guess;
+    // A guess may be ten times too high, and a small matrix is soon analysed.
+    const double excess = model_.factorisation(factor_size_) / (2 * model_.analysis({}));
+    if (a.rows() < most_small_rows && excess > 1)
+      factor_size_ = {factor_size_.entries / excess, factor_size_.flops / excess};
     return;
   }
   try {

@@ -18,10 +18,10 @@ class RateOfConvergence {
   RateOfConvergence() = default;
   explicit RateOfConvergence(Sample first) : first_(first), latest_(first) {}
 
-  // The iterations that are left. It takes the rate since the last call, but no less than half of
-  // the mean one, since a residual often falls in steps.
+  // The iterations that are left. It takes the rate since the last call, but no less than an eighth
+  // of the mean one, since a residual often falls in steps.
   double remaining(Sample now, double target) {
-    const double rate = larger(between(std::exchange(latest_, now), now), between(first_, now) / 2);
+    const double rate = larger(between(std::exchange(latest_, now), now), between(first_, now) / 8);
     return rate > 0 ? math::log(now.residual / target) / rate : Limits<double>::infinity;
   }
 
