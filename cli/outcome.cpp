@@ -47,17 +47,18 @@ Record fields_of(const fr::FactorReport& factors) {
 }
 
 void print_steps(const fr::SolveResult& result) {
-  for (const fr::Attempt& attempt : result.attempts) {
-    if (&attempt == &result.attempts.back()) break;
+  for (std::size_t k = 0; k + 1 < result.attempts.size(); ++k) {
+    const fr::Attempt& attempt = result.attempts[k];
+    const fr::AttemptChoice& choice = result.choices[k];
     print_line("tried", format_text("{}: {} after {} iterations, preconditioner {}",
                                     to_string(attempt.method), to_string(attempt.reason),
-                                    attempt.iterations, to_string(attempt.precond)));
-    if (!attempt.why.empty()) print_line("because", attempt.why);
+                                    attempt.iterations, to_string(choice.precond)));
+    if (!choice.why.empty()) print_line("because", choice.why);
   }
   print_line("method", format_text("{}, preconditioner {}", to_string(result.method),
                                    to_string(result.precond)));
-  if (!result.attempts.empty() && !result.attempts.back().why.empty())
-    print_line("because", result.attempts.back().why);
+  if (!result.choices.empty() && !result.choices.back().why.empty())
+    print_line("because", result.choices.back().why);
 }
 
 }  // namespace
@@ -72,12 +73,14 @@ void print_as_json(const Source& source, const fr::Device& device, const Outcome
   const fr::SolveResult& result = outcome.worst();
   std::vector<Record> attempts;
   attempts.reserve(result.attempts.size());
-  for (const fr::Attempt& attempt : result.attempts) {
+  for (std::size_t k = 0; k < result.attempts.size(); ++k) {
+    const fr::Attempt& attempt = result.attempts[k];
+    const fr::AttemptChoice& choice = result.choices[k];
     attempts.push_back({{"method", std::string(to_string(attempt.method))},
                         {"reason", std::string(to_string(attempt.reason))},
                         {"iterations", attempt.iterations},
-                        {"precond", std::string(to_string(attempt.precond))},
-                        {"why", attempt.why}});
+                        {"precond", std::string(to_string(choice.precond))},
+                        {"why", choice.why}});
   }
   std::vector<Record> columns;
   columns.reserve(outcome.columns.size());

@@ -25,8 +25,8 @@ DEVICE_TEST(Policy, FactorsOnceTheRateIsTooSlow) {
   EXPECT_TRUE(first.converged());
   EXPECT_EQ(first.precond, fr::Precond::direct);
   EXPECT_LT(first.iterations, 60);
-  EXPECT_EQ(first.attempts.front().precond, fr::Precond::jacobi);
-  EXPECT_TRUE(contains(first.attempts.back().why, "with jacobi"));
+  EXPECT_EQ(first.choices.front().precond, fr::Precond::jacobi);
+  EXPECT_TRUE(contains(first.choices.back().why, "with jacobi"));
   EXPECT_TRUE(contains(first.message, "precond direct would save"));
   EXPECT_EQ(solve_from_zero(ctx, solver, b).iterations, 1);
 
@@ -50,12 +50,16 @@ DEVICE_TEST(Policy, KeepsJacobiWhereThatIsQuickUntilManySolvesRepayMore) {
   fr::Solver<double> solver(a);
   const fr::SolveResult first = solve_from_zero(ctx, solver, b);
   EXPECT_EQ(first.precond, fr::Precond::jacobi);
-  EXPECT_EQ(first.attempts.size(), 1);
+  ASSERT_EQ(first.attempts.size(), 1);
+  // Programs take an attempt apart, so it can never get another field.
+  const auto& [method, reason, iterations] = first.attempts.front();
+  EXPECT_TRUE(method == fr::Method::cg && reason == fr::Reason::converged);
+  EXPECT_EQ(iterations, first.iterations);
   fr::SolveResult later = first;
   for (int k = 0; k < 10 && later.precond == fr::Precond::jacobi; ++k)
     later = solve_from_zero(ctx, solver, b);
   EXPECT_EQ(later.precond, fr::Precond::direct);
-  EXPECT_TRUE(contains(later.attempts.front().why, "solves so far"));
+  EXPECT_TRUE(contains(later.choices.front().why, "solves so far"));
 }
 
 DEVICE_TEST(Policy, FactorsASmallMatrixWithZerosOnItsDiagonalAtOnce) {
@@ -66,7 +70,7 @@ DEVICE_TEST(Policy, FactorsASmallMatrixWithZerosOnItsDiagonalAtOnce) {
       solve_from_zero(ctx, solver, Vector(random_numbers<double>(triplets.rows, 6)));
   EXPECT_TRUE(result.converged());
   EXPECT_EQ(result.iterations, 1);
-  EXPECT_TRUE(contains(result.attempts.front().why, "zeros on its diagonal"));
+  EXPECT_TRUE(contains(result.choices.front().why, "zeros on its diagonal"));
 }
 
 DEVICE_TEST(Policy, StopsEarlyWhereTheToleranceIsBeyondThePrecision) {

@@ -16,11 +16,13 @@ struct Solver {
 nb::dict as_fields(const fr::SolveResult& result) {
   nb::list attempts;
   nb::list steps;
-  for (const fr::Attempt& attempt : result.attempts) {
+  for (std::size_t k = 0; k < result.attempts.size(); ++k) {
+    const fr::Attempt& attempt = result.attempts[k];
+    const fr::AttemptChoice& choice = result.choices[k];
     attempts.append(
         nb::make_tuple(to_string(attempt.method), to_string(attempt.reason), attempt.iterations));
-    steps.append(std::string(to_string(attempt.method)) + " with " + to_string(attempt.precond) +
-                 (attempt.why.empty() ? "" : ": ") + attempt.why);
+    steps.append(std::string(to_string(attempt.method)) + " with " + to_string(choice.precond) +
+                 (choice.why.empty() ? "" : ": ") + choice.why);
   }
   nb::dict fields;
   fields["converged"] = result.converged();

@@ -79,8 +79,8 @@ void Stepping<T>::attempt(const Step& step, std::span<CheckedSolve<T>* const> co
   for (std::size_t k = 0; k < columns.size(); ++k) {
     SolveResult& result = columns[k]->result();
     const Index iterations = result.iterations - before[k];
-    result.attempts.push_back(
-        {step.method, columns[k]->ending(), iterations, step.precond, step.why});
+    result.attempts.push_back({step.method, columns[k]->ending(), iterations});
+    result.choices.push_back({step.precond, step.why});
     set_up_.describe(result);
     policy.count(iterations);
   }
@@ -99,8 +99,8 @@ void Stepping<T>::describe(SolveResult& result) const {
 template <Number T>
 void Stepping<T>::add_notes(SolveResult& result) const {
   Index wasted = 0;
-  for (const Attempt& attempt : result.attempts)
-    wasted += attempt.precond != Precond::direct ? attempt.iterations : 0;
+  for (std::size_t k = 0; k < result.attempts.size(); ++k)
+    wasted += result.choices[k].precond != Precond::direct ? result.attempts[k].iterations : 0;
   std::string note;
   if (result.precond == Precond::direct && wasted > 0) {
     note =

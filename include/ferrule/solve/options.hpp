@@ -98,10 +98,13 @@ struct Attempt {
   Method method;
   Reason reason;
   Index iterations;
-  /// Its preconditioner.
-  Precond precond = Precond::none;
-  /// Why the policy took this step, in words. Empty where the options left no choice.
-  std::string why{};
+};
+
+/// The choice behind an attempt. New fields are only ever appended.
+struct AttemptChoice {
+  Precond precond;
+  /// Why the policy made it, in words. Empty where the options left no choice.
+  std::string why;
 };
 
 /// How a solve went. It is the same on every rank, but for the times.
@@ -137,6 +140,8 @@ struct SolveResult {
   /// Where a solve with a sparse matrix has not converged, ‖b − Ax‖₂ / ‖|A|·|x| + |b|‖₂. Near the
   /// number type's epsilon, no solver could do much better. Otherwise zero.
   double backward_error = 0;
+  /// One for each of `attempts`.
+  std::vector<AttemptChoice> choices;
 
   /// Whether x meets the tolerance.
   bool converged() const { return reason == Reason::converged; }
