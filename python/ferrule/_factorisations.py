@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._errors import Error, UsageError
+from ._errors import Error
 from ._libraries import library_of
 from ._operators import UserOperator, user_operator
 from ._results import SolveResult
-from ._solver import Solver, Trans, solver_for
+from ._solver import SolveOptions, Solver, Trans, require_trans, solver_for
 from ._vectors import first_column, number_type
 
 if TYPE_CHECKING:
@@ -53,8 +53,7 @@ class Factors:
 
     def solve(self, rhs: Any, trans: Trans = "N") -> Any:
         """Return x with the shape of `rhs`, for A, its transpose ("T") or its adjoint ("H")."""
-        if trans not in ("N", "T", "H"):
-            raise UsageError(f"trans is {trans!r}, but must be 'N', 'T' or 'H'")
+        require_trans(trans)
         if self._solver is None or _has_no_columns(rhs):
             return self._apply(library_of(rhs).adopt(rhs), trans)
         x, result = self._solver.solve(rhs, trans=trans)
@@ -130,10 +129,10 @@ def spsolve(A: Any, b: Any, permc_spec: str | None = None, use_umfpack: bool = T
     """
     if _has_no_columns(b):
         return b.copy()
-    dtype = number_type(user_operator(A).dtype, first_column(b, "b").dtype)
-    x, result = solver_for(
-        A, b, None, None, {"precond": "direct", "rtol": _tolerance(dtype)}
-    ).solve(b)
+    operator, dense_b = user_operator(A), library_of(b).adopt(b)
+    dtype = number_type(operator.dtype, first_column(dense_b, "b").dtype)
+    options = SolveOptions(precond="direct", rtol=_tolerance(dtype))
+    x, result = solver_for(operator, dense_b, None, None, options).solve(dense_b)
     if _has_no_solution(result, dtype):
         from scipy.sparse.linalg import MatrixRankWarning
 

@@ -33,6 +33,11 @@ Trans = Literal["N", "T", "H"]
 _ORIENTATIONS = {"N": 0, "T": 1, "H": 2}
 
 
+def require_trans(trans: str) -> None:
+    if trans not in _ORIENTATIONS:
+        raise UsageError(f"trans is {trans!r}, but must be 'N', 'T' or 'H'")
+
+
 class SolveOptions(TypedDict, total=False):
     """The usual keywords of `solve` and `Solver`, as types. `option_table` has every option."""
 
@@ -170,8 +175,7 @@ class Solver:
             )
         rtol = self._rtol if rtol is None else tolerance("rtol", rtol)
         atol = self._atol if atol is None else tolerance("atol", atol)
-        if trans not in _ORIENTATIONS:
-            raise UsageError(f"trans is {trans!r}, but must be 'N', 'T' or 'H'")
+        require_trans(trans)
         return self._solve(b, x0, rtol, atol, trans)
 
     def _as_inverse(self) -> UserOperator:

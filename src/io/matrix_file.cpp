@@ -58,42 +58,46 @@ detail::SelectedRows<T> read_rows(Context& host, FormatReader& reader,
   return static_cast<MarketReader&>(reader).read<T>(host, selection);
 }
 
-template <class T>
-Vector<T> read_dense(FormatReader& reader, const Layout& layout) {
+// Calls visit(row, column, value) for each selected entry, counted from the selection's corner.
+template <class T, class Visit>
+void read_entries(FormatReader& reader, const detail::Selection& selection, const Visit& visit) {
   Context host = host_for(reader);
-  const bool is_column = reader.info.cols == 1;
-  const detail::Selection selection =
-      is_column ? detail::Selection{own_part(layout), 1} : detail::Selection{1, own_part(layout)};
   const detail::SelectedRows<T> entries = read_rows<T>(host, reader, selection);
   const auto offsets = read(entries.pattern->offsets).on_host();
   const auto columns = read(entries.pattern->columns).on_host();
   const auto values = read(entries.values).on_host();
-  std::vector<T> dense(layout.local_size());
   for (Index row = 0; row < entries.pattern->rows; ++row) {
     for (Index k = offsets[row]; k < offsets[row + 1]; ++k) {
-      if (!selection.holds(selection.rows.begin + row, columns[k])) continue;
-      dense[row + columns[k] - selection.cols.begin] = values[k];
+      if (selection.holds(selection.rows.begin + row, columns[k]))
+        visit(row, columns[k] - selection.cols.begin, values[k]);
     }
   }
+}
+
+// Memory is taken only once the file has proved to hold the entries.
+template <class T>
+Vector<T> read_dense(FormatReader& reader, const Layout& layout) {
+  const bool is_column = reader.info.cols == 1;
+  const detail::Selection selection =
+      is_column ? detail::Selection{own_part(layout), 1} : detail::Selection{1, own_part(layout)};
+  std::vector<T> dense;
+  read_entries<T>(reader, selection, [&](Index row, Index column, T value) {
+    dense.resize(layout.local_size());
+    dense[row + column] = value;
+  });
+  dense.resize(layout.local_size());
   return {layout, std::move(dense)};
 }
 
 template <class T>
 MultiVector<T> read_columns(FormatReader& reader, const Layout& layout) {
-  Context host = host_for(reader);
-  const detail::SelectedRows<T> entries =
-      read_rows<T>(host, reader, {own_part(layout), reader.info.cols});
-  const auto offsets = read(entries.pattern->offsets).on_host();
-  const auto columns = read(entries.pattern->columns).on_host();
-  const auto values = read(entries.values).on_host();
   // A column with no entries takes no memory.
   std::vector<std::vector<T>> dense(reader.info.cols);
-  for (Index row = 0; row < entries.pattern->rows; ++row) {
-    for (Index k = offsets[row]; k < offsets[row + 1]; ++k) {
-      dense[columns[k]].resize(layout.local_size());
-      dense[columns[k]][row] = values[k];
-    }
-  }
+  read_entries<T>(reader, {own_part(layout), reader.info.cols},
+                  [&](Index row, Index column, T value) {
+                    dense[column].resize(layout.local_size());
+                    dense[column][row] = value;
+                  });
   MultiVector<T> all(layout, reader.info.cols);
   for (Index k = 0; k < all.cols(); ++k) {
     if (!dense[k].empty()) all[k] = Vector<T>(layout, std::move(dense[k]));

@@ -135,16 +135,17 @@ class IluBuilder final : public Builder<T> {
   }
 
   // Sound pivots may still leave triangles whose solves grow without bound (Chow and Saad, 1997).
-  static bool is_stable(Context& ctx, const IncompleteFactors<T>& factors) {
+  static bool is_stable(Context& ctx, IncompleteFactors<T>& factors) {
     const Index n = factors.rows->size();
     const auto unscaled = lines_of(ascending(static_cast<Vertex>(n)), std::vector<int>(n));
-    const IncompleteFactors<T> of_b{factors.structure, factors.values.clone(ctx), unscaled,
-                                    unscaled};
+    // It borrows the values, to solve in the scaled system.
+    IncompleteFactors<T> of_b{factors.structure, std::move(factors.values), unscaled, unscaled};
     Vector<T> ones(n);
     Vector<T> x(n);
     Array<T> work(n);
     fill(ctx, ones, 1);
     solve_incompletely(ctx, of_b, 1, ones, x, work);
+    factors.values = std::move(of_b.values);
     return norm_max(ctx, x) <= (Limits<Real<T>>::single ? 1e5 : 1e10);
   }
 
