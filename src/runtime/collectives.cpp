@@ -69,23 +69,52 @@ bool is_true_anywhere(ProcessGroup* group, bool value) {
   return least_over(group, value ? 0 : 1) == 0;
 }
 
+// Each note goes round the ring of ranks in hops of 1, 2, 4 and so on, as its distance has those
+// bits (Bruck and others, 1997). So no rank handles a list of all the others.
 std::vector<Peer> find_senders(ProcessGroup& group, const std::vector<Peer>& receivers) {
-  std::vector<Index> counts(group.placement().ranks);
-  for (const Peer& receiver : receivers) counts[receiver.rank] = 1;
-  const Index senders = sum_over(&group, std::move(counts))[group.placement().rank];
+  struct Note {
+    int from;
+    int to;
+    Index count;
+  };
+  struct Hop {
+    std::vector<Note> leaving;
+    std::vector<Note> coming;
+    Index counts[2];
+  };
+  const auto [rank, ranks] = group.placement();
+  std::vector<Note> held;
+  held.reserve(receivers.size());
+  for (const Peer& receiver : receivers) held.push_back({rank, receiver.rank, receiver.count});
 
-  const auto notes = std::make_shared<std::vector<Peer>>(senders + receivers.size());
-  const Round round(group, notes);
-  for (Index k = 0; k < senders; ++k)
-    round.receive(ProcessGroup::any_rank, &(*notes)[k], sizeof(Peer));
-  for (std::size_t k = 0; k < receivers.size(); ++k) {
-    Peer& note = (*notes)[senders + k] = {group.placement().rank, receivers[k].count};
-    round.send(receivers[k].rank, &note, sizeof note);
+  const auto hop = std::make_shared<Hop>();
+  const Round round(group, hop, Signature().with("senders"));
+  for (int distance = 1; distance < ranks; distance *= 2) {
+    const auto leaving =
+        std::ranges::partition(held, [&, own = rank, all = ranks](const Note& note) {
+          return ((note.to - own + all) % all & distance) == 0;
+        });
+    hop->leaving.assign(leaving.begin(), leaving.end());
+    held.erase(leaving.begin(), leaving.end());
+    const int next = (rank + distance) % ranks;
+    const int previous = (rank - distance + ranks) % ranks;
+    hop->counts[0] = std::ssize(hop->leaving);
+    round.receive(previous, &hop->counts[1], sizeof(Index));
+    round.send(next, &hop->counts[0], sizeof(Index));
+    round.wait();
+    hop->coming.resize(hop->counts[1]);
+    round.receive(previous, hop->coming.data(), hop->coming.size() * sizeof(Note));
+    round.send(next, hop->leaving.data(), hop->leaving.size() * sizeof(Note));
+    round.wait();
+    held.insert(held.end(), hop->coming.begin(), hop->coming.end());
   }
   round.finish();
-  notes->resize(senders);
-  std::ranges::sort(*notes, {}, &Peer::rank);
-  return std::move(*notes);
+
+  std::vector<Peer> senders;
+  senders.reserve(held.size());
+  for (const Note& note : held) senders.push_back({note.from, note.count});
+  std::ranges::sort(senders, {}, &Peer::rank);
+  return senders;
 }
 
 }  // namespace ferrule::detail
