@@ -12,6 +12,8 @@ namespace ferrule::detail {
 struct Selection {
   Interval rows;
   Interval cols;
+  // Of the rows, if each rank wants all columns of its own.
+  const Layout* owners = nullptr;
 
   bool holds(Index row, Index column) const {
     return row >= rows.begin && row < rows.end && column >= cols.begin && column < cols.end;

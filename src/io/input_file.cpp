@@ -33,7 +33,8 @@ void InputFile::widen(std::size_t bytes) {
   start_ = 0;
   while (end_ < bytes && !reaches_end_) {
     if (buffer_.size() < end_ + read_size) buffer_.resize(end_ + read_size);
-    const int count = gzread(stream_.get(), buffer_.data() + end_, read_size);
+    const Index wanted = smaller<Index>(read_size, end_byte_ - gztell(stream_.get()));
+    const int count = gzread(stream_.get(), buffer_.data() + end_, static_cast<unsigned>(wanted));
     const int system_error = errno;
     int status = Z_OK;
     gzerror(stream_.get(), &status);
@@ -56,16 +57,24 @@ std::string_view InputFile::take(std::size_t bytes, std::vector<char>& holder) {
   return whole.substr(0, bytes);
 }
 
-void InputFile::seek(Index position) {
+void InputFile::seek(Index position, Index end) {
   if (gzseek(stream_.get(), position, SEEK_SET) < 0) fail(0, "cannot go back in a pipe");
   start_ = end_ = 0;
   reaches_end_ = false;
+  first_byte_ = position;
+  end_byte_ = end;
 }
+
+Index InputFile::position() const { return gztell(stream_.get()) - std::ssize(window()); }
 
 bool InputFile::is_compressed() const { return gzdirect(stream_.get()) == 0; }
 
 double InputFile::share_read() const {
   if (size_on_disk_ == 0) return 0;
+  if (end_byte_ != no_index && end_byte_ > first_byte_) {
+    return static_cast<double>(gztell(stream_.get()) - first_byte_) /
+           static_cast<double>(end_byte_ - first_byte_);
+  }
   return static_cast<double>(gzoffset(stream_.get())) / static_cast<double>(size_on_disk_);
 }
 

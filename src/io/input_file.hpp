@@ -21,8 +21,10 @@ class InputFile {
   void consume(std::size_t bytes) { start_ += bytes; }
   // Consumes bytes and returns them. They then live in `holder`, however the window moves.
   std::string_view take(std::size_t bytes, std::vector<char>& holder);
-  // Empties the window, and goes on from that unpacked byte.
-  void seek(Index position);
+  // Empties the window, and goes on from that unpacked byte. The file then seems to end at `end`.
+  void seek(Index position, Index end = no_index);
+  // That of the window's start.
+  Index position() const;
 
   bool is_compressed() const;
   bool window_reaches_end() const { return reaches_end_; }
@@ -42,6 +44,8 @@ class InputFile {
   std::string path_;
   std::unique_ptr<gzFile_s, Close> stream_;
   Index size_on_disk_ = 0;
+  Index first_byte_ = 0;
+  Index end_byte_ = no_index;
   std::vector<char> buffer_;
   std::size_t start_ = 0;
   std::size_t end_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "linalg/number_types.hpp"
+#include "runtime/collectives.hpp"
 #include "runtime/format_text.hpp"
 #include "runtime/huge_pages.hpp"
 
@@ -66,6 +67,50 @@ void MarketEntries<T>::append_array(const std::vector<T>& values) {
                     ? 0
                     : next_column_ + (header_->symmetry == Symmetry::skew ? 1 : 0);
   }
+}
+
+template <Number T>
+MarketEntries<T> MarketEntries<T>::send_to_owners(const Selection& selection,
+                                                  Index lines_before) && {
+  struct Entry {
+    SortKey key;
+    T value;
+  };
+  const Layout& rows = *selection.owners;
+  const bool has_pairs = header_->symmetry != Symmetry::general;
+  ListsByRank<Entry> outgoing;
+  Index last_row = -1;
+  std::vector<Entry>* last_list = nullptr;
+  const auto list_of = [&](Index row) {
+    if (std::exchange(last_row, row) != row) last_list = &outgoing[rows.owner(row)];
+    return last_list;
+  };
+  for (std::size_t k = 0; k < keys_.size(); ++k) {
+    if (header_->is_array) {
+      const Index place = lines_before + static_cast<Index>(k);
+      keys_[k] = code_.key(place % header_->rows, place / header_->rows);
+    }
+    const Entry entry{keys_[k], values_[k]};
+    std::vector<Entry>* own = list_of(code_.row(entry.key));
+    own->push_back(entry);
+    if (!has_pairs) continue;
+    if (std::vector<Entry>* other = list_of(code_.column(entry.key)); other != own)
+      other->push_back(entry);
+  }
+  keys_ = {};
+  values_ = {};
+
+  ProcessGroup& group = *group_of(rows);
+  MarketEntries own(*header_, selection);
+  own.has_lower_ = is_true_anywhere(&group, has_lower_);
+  own.has_upper_ = is_true_anywhere(&group, has_upper_);
+  for (auto& [sender, list] : all_to_all(group, std::move(outgoing))) {
+    for (const Entry& entry : std::exchange(list, {})) {
+      own.keys_.push_back(entry.key);
+      own.values_.push_back(entry.value);
+    }
+  }
+  return own;
 }
 
 template <Number T>

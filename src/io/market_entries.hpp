@@ -36,6 +36,10 @@ class MarketEntries {
   // Adds the next part of the file.
   void append(const MarketEntries& part);
 
+  // Each rank has one run of the file, in the order of the ranks, with `lines_before` entry lines
+  // ahead of it. It returns the entries of this rank's rows, in the file's order.
+  MarketEntries send_to_owners(const Selection& selection, Index lines_before) &&;
+
   SelectedRows<T> finish(Context& host, const InputFile& file);
 
  private:

@@ -5,6 +5,7 @@
 #include "io/market_entries.hpp"
 #include "io/text_fields.hpp"
 #include "linalg/number_types.hpp"
+#include "runtime/collectives.hpp"
 #include "runtime/format_text.hpp"
 #include "runtime/process_group.hpp"
 
@@ -114,6 +115,17 @@ std::exception_ptr share_out(int threads, Index jobs, const std::function<void(I
   return fault;
 }
 
+// The start of the first line that starts at or after that byte, which is not the file's first.
+Index line_start_from(InputFile& file, Index byte) {
+  file.seek(byte - 1);
+  for (;; file.consume(file.window().size())) {
+    file.widen(1);
+    const std::size_t end = file.window().find_first_of("\r\n");
+    if (end != std::string_view::npos) return file.position() + static_cast<Index>(end) + 1;
+    if (file.window_reaches_end()) return file.position() + std::ssize(file.window());
+  }
+}
+
 }  // namespace
 
 MarketReader::MarketReader(InputFile input, const ReadOptions& options)
@@ -127,15 +139,55 @@ MarketReader::MarketReader(InputFile input, const ReadOptions& options)
 
 template <class T>
 SelectedRows<T> MarketReader::read(Context& host, const Selection& selection) {
+  if (can_share_out(selection)) {
+    if (auto own = read_together<T>(selection)) return own->finish(host, file);
+  }
   MarketEntries<T> all(header_, selection);
   all.reserve_for(file.size_on_disk(), communicator.size());
-  read_entries(all);
+  read_entries(all, header_.entries);
   return all.finish(host, file);
+}
+
+// A gzipped file or a pipe cannot be entered in its middle.
+bool MarketReader::can_share_out(const Selection& selection) const {
+  if (communicator.size() == 1) return false;
+  ProcessGroup* group = group_of(communicator);
+  const bool is_unfit = least_over(group, file.size_on_disk()) != file.size_on_disk() ||
+                        file.size_on_disk() == 0 || file.is_compressed() ||
+                        selection.owners == nullptr ||
+                        (header_.is_array && header_.symmetry != Symmetry::general);
+  return !is_true_anywhere(group, is_unfit);
+}
+
+// Each rank parses its share of the bytes. A fault's line is known only by reading from the start,
+// so at a fault it goes back there and returns nothing.
+template <class T>
+std::optional<MarketEntries<T>> MarketReader::read_together(const Selection& selection) {
+  const Index start = file.position();
+  const Layout bytes = Layout::even(communicator, file.size_on_disk() - start);
+  MarketEntries<T> share(header_, {header_.rows, header_.cols});
+  Index count = 0;
+  bool has_fault = false;
+  try {
+    const Index end = line_start_from(file, start + bytes.first() + bytes.local_size());
+    file.seek(line_start_from(file, start + bytes.first()), end);
+    count = read_entries(share, -1);
+  } catch (const FileError&) {
+    has_fault = true;
+  }
+  const Layout lines = Layout::from_local_size(communicator, count);
+  if (is_true_anywhere(
+          group_of(communicator),
+          has_fault || (header_.entries >= 0 && lines.global_size() != header_.entries))) {
+    file.seek(start);
+    return std::nullopt;
+  }
+  return std::move(share).send_to_owners(selection, lines.first());
 }
 
 // While one block is parsed, the next is fetched and the one before is collected.
 template <class T>
-void MarketReader::read_entries(MarketEntries<T>& all) {
+Index MarketReader::read_entries(MarketEntries<T>& all, Index expected) {
   std::vector<char> text;
   Block<T> current;
   Block<T> previous;
@@ -152,8 +204,8 @@ void MarketReader::read_entries(MarketEntries<T>& all) {
         });
     for (Index k = 0; k < current.count; ++k) {
       Chunk<T>& chunk = current.chunks[k];
-      if (header_.entries >= 0 && entries + chunk.entry_lines > header_.entries) {
-        parse(chunk, header_, header_.entries - entries);  // to find the line
+      if (expected >= 0 && entries + chunk.entry_lines > expected) {
+        parse(chunk, header_, expected - entries);  // to find the line
       }
       lines += chunk.lines;
       if (!chunk.fault.empty()) file.fail(lines + 1, chunk.fault);
@@ -162,10 +214,11 @@ void MarketReader::read_entries(MarketEntries<T>& all) {
     if (fault) std::rethrow_exception(fault);
     if (progress_ && current.count > 0) progress_(file.share_read());
   } while (current.count > 0);
-  if (entries < header_.entries) {
+  if (entries < expected) {
     file.fail(lines, format_text("the file is cut short: it ends after {} of its {} entries",
-                                 entries, header_.entries));
+                                 entries, expected));
   }
+  return entries;
 }
 
 #define INSTANTIATE(T) template SelectedRows<T> MarketReader::read(Context&, const Selection&);

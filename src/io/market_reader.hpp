@@ -13,8 +13,12 @@ class MarketReader final : public FormatReader {
   SelectedRows<T> read(Context& host, const Selection& selection);
 
  private:
+  // Returns their number. With `expected` at -1, any will do.
   template <class T>
-  void read_entries(MarketEntries<T>& all);
+  Index read_entries(MarketEntries<T>& all, Index expected);
+  bool can_share_out(const Selection& selection) const;
+  template <class T>
+  std::optional<MarketEntries<T>> read_together(const Selection& selection);
 
   MarketHeader header_;
   std::function<void(double)> progress_;

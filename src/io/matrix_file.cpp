@@ -44,6 +44,10 @@ Interval own_part(const Layout& layout) {
   return {layout.first(), layout.first() + layout.local_size()};
 }
 
+detail::Selection own_rows(const FormatReader& reader, const Layout& layout) {
+  return {own_part(layout), reader.info.cols, &layout};
+}
+
 Context host_for(const FormatReader& reader) {
   return Context("host", {.threads = detail::threads_of(detail::group_of(reader.communicator))});
 }
@@ -79,7 +83,7 @@ template <class T>
 Vector<T> read_dense(FormatReader& reader, const Layout& layout) {
   const bool is_column = reader.info.cols == 1;
   const detail::Selection selection =
-      is_column ? detail::Selection{own_part(layout), 1} : detail::Selection{1, own_part(layout)};
+      is_column ? own_rows(reader, layout) : detail::Selection{1, own_part(layout)};
   std::vector<T> dense;
   read_entries<T>(reader, selection, [&](Index row, Index column, T value) {
     dense.resize(layout.local_size());
@@ -93,11 +97,10 @@ template <class T>
 MultiVector<T> read_columns(FormatReader& reader, const Layout& layout) {
   // A column with no entries takes no memory.
   std::vector<std::vector<T>> dense(reader.info.cols);
-  read_entries<T>(reader, {own_part(layout), reader.info.cols},
-                  [&](Index row, Index column, T value) {
-                    dense[column].resize(layout.local_size());
-                    dense[column][row] = value;
-                  });
+  read_entries<T>(reader, own_rows(reader, layout), [&](Index row, Index column, T value) {
+    dense[column].resize(layout.local_size());
+    dense[column][row] = value;
+  });
   MultiVector<T> all(layout, reader.info.cols);
   for (Index k = 0; k < all.cols(); ++k) {
     if (!dense[k].empty()) all[k] = Vector<T>(layout, std::move(dense[k]));
@@ -134,7 +137,7 @@ SparseMatrix<T> MatrixFile::matrix(const std::optional<Layout>& rows) {
     const Layout column_layout =
         info().cols == info().rows ? row_layout : layout_for(reader(), {}, info().cols);
     Context host = host_for(reader());
-    auto [pattern, values] = read_rows<T>(host, reader(), {own_part(row_layout), info().cols});
+    auto [pattern, values] = read_rows<T>(host, reader(), own_rows(reader(), row_layout));
     detail::distribute_in_place(host, row_layout, column_layout, *pattern, 0);
     return detail::make_matrix(pattern, std::move(values));
   });

@@ -203,6 +203,29 @@ TEST(DistributedFiles, PublicOnesGiveTheSameEntries) {
   }
 }
 
+TEST(DistributedFiles, RanksThatShareOutTheLinesSumAndCountThemAsOneProcess) {
+  const support::ScratchFolder folder;
+  fr::Context ctx("host");
+  const std::vector<double> values = support::random_values(300, 1);
+  for (const std::string line_end : {"\n", "\r\n", "\r"}) {
+    std::string text = "%%MatrixMarket matrix coordinate real symmetric" + line_end + "9 9 300";
+    for (int k = 0; k < 300; ++k) {
+      text += line_end + (k % 50 == 0 ? line_end : "") + std::to_string(5 + k % 5) + " " +
+              std::to_string(1 + k * k % 5) + " " + std::to_string(values[k]);
+    }
+    const std::string path = folder.write("a.mtx", text);
+    for (const fr::Layout& layout : splits(9)) {
+      EXPECT_TRUE(is_part_of(ctx,
+                             fr::MatrixFile(path, {.communicator = world()}).matrix<double>(layout),
+                             fr::read_matrix<double>(path)));
+    }
+    folder.write("a.mtx", text + "x");
+    EXPECT_TRUE(contains(support::message_of<fr::FileError>(
+                             [&] { fr::read_matrix<double>(path, {.communicator = world()}); }),
+                         "a.mtx:308: "));
+  }
+}
+
 TEST(DistributedFiles, AFaultThatOneRankSeesReachesAll) {
   const support::ScratchFolder folder;
   const auto fault_of = [&](const std::string& own, const std::string& others) {
