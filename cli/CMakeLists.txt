@@ -1,11 +1,11 @@
-add_library(ferrule_commands OBJECT convert.cpp devices.cpp inspect.cpp options.cpp outcome.cpp outputs.cpp
-                                    program.cpp report.cpp solve.cpp source.cpp)
+add_library(ferrule_commands OBJECT convert.cpp devices.cpp hint_files.cpp inspect.cpp options.cpp outcome.cpp
+                                    outputs.cpp program.cpp report.cpp solve.cpp source.cpp)
 target_compile_definitions(ferrule_commands PRIVATE FERRULE_VERSION="${PROJECT_VERSION}")
 target_include_directories(ferrule_commands PRIVATE ../src) # only for format_text
 target_link_libraries(ferrule_commands PUBLIC ferrule::ferrule ferrule_warnings
                       PRIVATE CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json)
 # Parsing arguments and printing need no speed, and optimising them takes long.
-set_source_files_properties(devices.cpp options.cpp outcome.cpp outputs.cpp program.cpp report.cpp
+set_source_files_properties(devices.cpp hint_files.cpp options.cpp outcome.cpp outputs.cpp program.cpp report.cpp
                             PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(ferrule_cli main.cpp)

@@ -22,6 +22,9 @@ struct Arguments {
   std::string matrix;
   std::string rhs;
   std::string near_null_space;
+  std::string coordinates;
+  std::string fields;
+  std::string gradient;
   std::string output;
   std::string device = "auto";
   int threads = 0;

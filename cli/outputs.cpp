@@ -29,6 +29,9 @@ void check_output(const std::string& output, const Arguments& arguments) {
   require_other_file(output, arguments.matrix, "the matrix");
   require_other_file(output, arguments.rhs, "--rhs");
   require_other_file(output, arguments.near_null_space, "--near-null-space");
+  require_other_file(output, arguments.coordinates, "--coordinates");
+  require_other_file(output, arguments.fields, "--fields");
+  require_other_file(output, arguments.gradient, "--gradient");
 }
 
 }  // namespace

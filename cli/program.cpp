@@ -97,6 +97,15 @@ void add_solve_options(CLI::App& command, Arguments& arguments) {
       ->allow_extra_args(false);
   command.add_option("--near-null-space", arguments.near_null_space,
                      "For amg: a file whose columns are rigid-body modes or the like");
+  CLI::Option* coordinates = command.add_option(
+      "--coordinates", arguments.coordinates,
+      "A file with a row for each node or each unknown, and a column for each axis");
+  command.add_option("--fields", arguments.fields,
+                     "A file with each unknown's field, from 0; a multiplier has the highest");
+  command
+      .add_option("--gradient", arguments.gradient,
+                  "For ams: the discrete gradient, with a column for each node")
+      ->needs(coordinates);
   CLI::Option* transpose =
       command.add_flag("--transpose", arguments.transpose, "Solve with the transpose of A");
   command.add_flag("--adjoint", arguments.adjoint, "Solve with the conjugate transpose of A")

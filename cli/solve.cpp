@@ -2,6 +2,7 @@
 #include <ferrule/runtime/profile.hpp>
 #include <ferrule/solve/solver.hpp>
 
+#include "hint_files.hpp"
 #include "outcome.hpp"
 #include "report.hpp"
 
@@ -14,20 +15,13 @@ using fr::Index;
 // The files that an option may name.
 struct Extras {
   std::optional<Source> rhs;
-  std::optional<Source> modes;
+  HintFiles hints;
 
-  explicit Extras(const Arguments& arguments) {
-    open(rhs, "--rhs", arguments.rhs, arguments);
-    open(modes, "--near-null-space", arguments.near_null_space, arguments);
+  explicit Extras(const Arguments& arguments) : hints(arguments) {
+    open_file(rhs, "--rhs", arguments.rhs, arguments);
   }
 
-  bool is_complex() const { return (rhs && rhs->is_complex()) || (modes && modes->is_complex()); }
-
-  static void open(std::optional<Source>& source, const char* option, const std::string& name,
-                   const Arguments& arguments) {
-    if (name.empty() || source.emplace(name, arguments).file() != nullptr) return;
-    throw fr::UsageError(name + ": " + option + " takes a file");
-  }
+  bool is_complex() const { return (rhs && rhs->is_complex()) || hints.is_complex(); }
 };
 
 // This shows before the entries are read.
@@ -59,22 +53,6 @@ fr::MultiVector<T> read_rhs(fr::Context& ctx, Source& rhs, const fr::Layout& lay
 }
 
 template <class T>
-std::vector<fr::Vector<T>> read_modes(fr::Context& ctx, Source& modes, const fr::Layout& layout) {
-  const Index rows = layout.global_size();
-  const fr::FileInfo& info = modes.file()->info();
-  if (info.rows != rows || info.cols < 1 || info.cols > fr::max_block_size) {
-    modes.refuse_size(
-        format_text("the near null space is {} by {}, but needs {} rows and 1 to {} columns",
-                    info.rows, info.cols, rows, fr::max_block_size));
-  }
-  fr::MultiVector<T> columns = modes.columns<T>(ctx, layout);
-  std::vector<fr::Vector<T>> vectors;
-  vectors.reserve(columns.cols());
-  for (Index k = 0; k < columns.cols(); ++k) vectors.push_back(std::move(columns[k]));
-  return vectors;
-}
-
-template <class T>
 fr::Vector<T> times_ones(fr::Context& ctx, const fr::SparseMatrix<T>& a,
                          const Arguments& arguments) {
   fr::Vector<T> ones(a.column_layout());
@@ -90,7 +68,7 @@ fr::Vector<T> times_ones(fr::Context& ctx, const fr::SparseMatrix<T>& a,
   return b;
 }
 
-// Multigrid needs each node's rows on one rank.
+// Blocks are best kept on one rank.
 Index rows_of_a_node(const fr::SolveOptions& options) {
   const auto own =
       options.precond_options.find(to_string(options.precond) + std::string(".block_size"));
@@ -127,7 +105,7 @@ Outcome solve(fr::Context& ctx, Source& source, Extras& extras, fr::SolveOptions
     };
   }
   fr::Solver<T> solver(a, options);
-  if (extras.modes) solver.set_near_null_space(read_modes<T>(ctx, *extras.modes, layout));
+  solver.set_hints(extras.hints.read<T>(ctx, layout));
   fr::MultiVector<T> x(layout, b.cols());
   const auto [orientation, system] =
       arguments.transpose ? std::pair(fr::Orientation::transposed, "A^T")

@@ -23,4 +23,10 @@ void Source::refuse_size(const std::string& cause) const {
   throw ferrule::FileError(name_ + (line > 0 ? ":" + std::to_string(line) : "") + ": " + cause);
 }
 
+void open_file(std::optional<Source>& source, const char* option, const std::string& name,
+               const Arguments& arguments) {
+  if (name.empty() || source.emplace(name, arguments).file() != nullptr) return;
+  throw ferrule::UsageError(name + ": " + option + " takes a file");
+}
+
 }  // namespace cli

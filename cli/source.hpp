@@ -73,6 +73,10 @@ class Source {
   std::optional<ferrule::MatrixFile> file_;
 };
 
+// Opens the file that an option names, if it was given.
+void open_file(std::optional<Source>& source, const char* option, const std::string& name,
+               const Arguments& arguments);
+
 // Returns run(T{}) for the number type.
 template <class Run>
 ExitStatus with_number_type(bool is_complex, bool in_floats, const Run& run) {

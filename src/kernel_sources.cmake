@@ -2,7 +2,9 @@
 
 # A new preconditioner needs no line here.
 file(GLOB_RECURSE precond_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} precond/*.cpp)
-list(FILTER precond_sources EXCLUDE REGEX "/(amg|cycle|hierarchy|ilu|kinds|level_pattern|option_list|preconditioner|sweep).cpp$")
+list(FILTER precond_sources EXCLUDE REGEX "^precond/(hints|kinds|option_list|part|preconditioner).cpp$")
+list(FILTER precond_sources EXCLUDE REGEX "/(amg|coarsening|cycle|hierarchy|ilu|level_pattern|sweep).cpp$")
+list(FILTER precond_sources EXCLUDE REGEX "/(block_triangle|complement|schur).cpp$")
 list(FILTER precond_sources EXCLUDE REGEX "^precond/direct/")
 
 set(kernel_sources
@@ -21,18 +23,22 @@ set(kernel_sources
     linalg/linear_map.cpp
     linalg/sparse/assembly_plan.cpp
     linalg/sparse/banded_layout.cpp
+    linalg/sparse/constructions.cpp
     linalg/sparse/distributed_matrix.cpp
     linalg/sparse/distribution.cpp
+    linalg/sparse/extended_rows.cpp
     linalg/sparse/local_matrix.cpp
     linalg/sparse/matrix_product.cpp
     linalg/sparse/pattern.cpp
     linalg/sparse/remote_entries.cpp
+    linalg/sparse/selection.cpp
     linalg/sparse/sliced_layout.cpp
     linalg/sparse/sparse_map.cpp
     linalg/sparse/sparse_matrix.cpp
     linalg/sparse/submatrix.cpp
     linalg/sparse/symmetry.cpp
     linalg/sparse/triplet_plan.cpp
+    linalg/sparse/uncoupled_rows.cpp
     linalg/sparse/wide_matrix.cpp
     linalg/vector_reductions.cpp
     linalg/vector_updates.cpp

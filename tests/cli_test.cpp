@@ -4,7 +4,7 @@
 #include <ferrule/solve/options.hpp>
 #include <nlohmann/json.hpp>
 
-#include "support.hpp"
+#include "field_problems.hpp"
 
 namespace {
 
@@ -85,6 +85,61 @@ TEST(Cli, ReportsMultigridsLevelsAndReadsANearNullSpace) {
   EXPECT_EQ(mismatched.status, 2);
   EXPECT_TRUE(contains(mismatched.errors, "modes.mtx:2: the near null space is 900 by 2"));
   EXPECT_EQ(cli({"solve", "poisson2d:30", "--precond", "amg", "--block-size", "7"}).status, 2);
+}
+
+TEST(Cli, ReadsCoordinatesFieldsAndAGradient) {
+  const ScratchFolder folder;
+  fr::Context ctx("host");
+  const auto matrix_file = [&](const std::string& name, const support::Triplets<double>& a) {
+    write_matrix(folder.path(name), a.matrix(ctx));
+    return folder.path(name);
+  };
+  const auto table_file = [&](const std::string& name,
+                              const std::vector<std::vector<double>>& columns) {
+    std::string text = "%%MatrixMarket matrix array real general\r\n" +
+                       std::to_string(columns[0].size()) + " " + std::to_string(columns.size());
+    for (const std::vector<double>& column : columns) {
+      for (const double value : column) text += "\r\n " + std::to_string(value);
+    }
+    return folder.write(name, text);
+  };
+  const auto iterations = [](Words words) {
+    words.insert(words.begin(), {"solve", "--json"});
+    const auto result = cli(words);
+    EXPECT_EQ(result.status, 0) << result.errors;
+    return json::parse(result.output).at("iterations").get<int>();
+  };
+
+  const auto maxwell = support::eddy_currents<double>(30, 1e-3);
+  const std::string edges = matrix_file("edges.mtx", maxwell.a);
+  const std::string nodes = table_file("nodes.mtx", maxwell.coordinates);
+  EXPECT_LE(iterations({edges, "--precond", "ams", "--coordinates", nodes, "--gradient",
+                        matrix_file("gradient.mtx", maxwell.gradient)}),
+            25);
+  const auto beam = support::truss<double>(100, 6);
+  const std::string solid = matrix_file("beam.mtx", beam.a);
+  EXPECT_LT(2 * iterations({solid, "--precond", "amg", "--coordinates",
+                            table_file("points.mtx", beam.coordinates)}),
+            iterations({solid, "--precond", "amg"}));
+  const auto stokes = support::flow<double>(20, {.compressibility = 0.1});
+  const std::string saddle = matrix_file("stokes.mtx", stokes.a);
+  std::vector<double> fields(stokes.fields.begin(), stokes.fields.end());
+  EXPECT_LE(
+      iterations({saddle, "--precond", "schur", "--fields", table_file("fields.mtx", {fields})}),
+      40);
+
+  fields[7] = 0.5;
+  for (const auto& [words, cause] : std::vector<std::pair<Words, std::string>>{
+           {{"solve", saddle, "--fields", table_file("halves.mtx", {fields})}, "halves.mtx"},
+           {{"solve", saddle, "--fields", nodes}, "nodes.mtx:2: "},
+           {{"solve", solid, "--coordinates", nodes}, "841"},
+           {{"solve", edges, "--coordinates", nodes, "--gradient", solid}, "beam.mtx:"},
+           {{"solve", edges, "--precond", "ams"}, "gradient"},
+           {{"solve", edges, "--coordinates", nodes, "--output", nodes}, "the same file"}}) {
+    const auto result = cli(words);
+    EXPECT_EQ(result.status, 2);
+    EXPECT_TRUE(contains(result.errors, cause));
+  }
 }
 
 TEST(Cli, ExitsWithTheStatusOfTheOutcome) {

@@ -29,7 +29,7 @@ from ._results import (
 from ._solver import SolveOptions, Solver, solve
 
 if TYPE_CHECKING:
-    from ._factories import amg, block_jacobi, chebyshev, direct, ilu, jacobi
+    from ._factories import amg, ams, block_jacobi, chebyshev, direct, ilu, jacobi, schur
     from ._preconditioner import Preconditioner
 else:
     # The preconditioners wait for their first use, since they import most of SciPy.
@@ -68,6 +68,7 @@ __all__ = [
     "UsageError",
     "adot",
     "amg",
+    "ams",
     "anorm",
     "block_jacobi",
     "chebyshev",
@@ -82,6 +83,7 @@ __all__ = [
     "read_matrix",
     "read_rhs",
     "read_vector",
+    "schur",
     "scipy",
     "solve",
 ]

@@ -24,11 +24,21 @@ def chebyshev(A: Any, **options: Any) -> Preconditioner:
 
 
 def amg(A: Any, *, near_null_space: Any = None, **options: Any) -> Preconditioner:
-    """Apply one V-cycle of smoothed-aggregation multigrid, for a definite matrix.
+    """Apply one V-cycle of algebraic multigrid. It also takes `coordinates` and `fields`.
 
     `near_null_space` is a sequence of vectors, or an array with one in each column.
     """
     return Preconditioner(A, "amg", near_null_space=near_null_space, **options)
+
+
+def schur(A: Any, **options: Any) -> Preconditioner:
+    """Invert a block triangle of a saddle point, by its `fields` or the zeros on its diagonal."""
+    return Preconditioner(A, "schur", **options)
+
+
+def ams(A: Any, *, gradient: Any, coordinates: Any, **options: Any) -> Preconditioner:
+    """Apply multigrid in the auxiliary spaces of a curl-curl matrix on edge elements."""
+    return Preconditioner(A, "ams", gradient=gradient, coordinates=coordinates, **options)
 
 
 def ilu(A: Any, **options: Any) -> Preconditioner:

@@ -11,13 +11,14 @@ from scipy.sparse.linalg import LinearOperator
 from . import _native
 from ._context import Context, Turns
 from ._errors import UsageError
+from ._hints import Hints
 from ._kept_matrix import KeptMatrix
 from ._libraries import NUMPY, library_of
 from ._operators import FunctionOperator, UserOperator, user_operator
 from ._options import preconditioner_options
-from ._precision import apply_in, snapshots
+from ._precision import apply_in
 from ._results import MultigridLevel, OperatorTraits, PreconditionerReport, factor_report
-from ._vectors import Output, UserVector, choose_context, null_vectors, number_type
+from ._vectors import Output, UserVector, choose_context, number_type
 
 
 class _Inverse(FunctionOperator):
@@ -40,8 +41,9 @@ class Preconditioner(LinearOperator):  # type: ignore[misc]
     """An approximation of A's inverse, with its set-up. It is a SciPy LinearOperator.
 
     `name` is any that `precond` takes. Its options are those under that name in `option_table`,
-    as keywords or in `options`, where the name may be left out of a key. It copies the matrix, and
-    stays as it is until it is refreshed. It works in `dtype`, which is the matrix's unless given.
+    as keywords or in `options`, where the name may be left out of a key. Hints are keywords, as in
+    `solve`. It copies the matrix, and stays as it is until it is refreshed. It works in `dtype`,
+    which is the matrix's unless given.
     """
 
     def __init__(
@@ -49,7 +51,6 @@ class Preconditioner(LinearOperator):  # type: ignore[misc]
         A: Any,
         name: str,
         *,
-        near_null_space: Any = None,
         context: Context | str | None = None,
         dtype: DTypeLike | None = None,
         options: Mapping[str, Any] | None = None,
@@ -60,12 +61,12 @@ class Preconditioner(LinearOperator):  # type: ignore[misc]
         super().__init__(self._dtype, operator.shape)
         self._ctx = ctx = choose_context(context, operator.gpu, usual=operator.usual_device)
         self._turns = Turns()
+        hints = Hints(keywords, operator.shape[0])
         settings = preconditioner_options(self._dtype, name, operator.block_size, options, keywords)
-        modes = null_vectors(near_null_space, operator.shape[0])
         with ctx._lock:
             self._matrix = KeptMatrix(A, operator, ctx, self._dtype)
             self._native = _native.Preconditioner.make(
-                ctx._native, self._matrix.native, settings, snapshots(modes, ctx, self._dtype)
+                ctx._native, self._matrix.native, settings, hints.to_native(ctx, self._dtype)
             )
 
     @property

@@ -12,11 +12,12 @@ from numpy.typing import DTypeLike
 from . import _native
 from ._context import Context
 from ._errors import UsageError
+from ._hints import Hints
 from ._inverses import user_inverse
 from ._kept_matrix import KeptMatrix
 from ._operators import FunctionOperator, UserOperator, user_operator
 from ._options import solver_options, tolerance
-from ._precision import apply_in, require_fit, snapshots
+from ._precision import apply_in, require_fit
 from ._results import SolveResult, joint_result, solve_result
 from ._vectors import (
     Output,
@@ -25,7 +26,6 @@ from ._vectors import (
     columns_of,
     copy_out,
     first_column,
-    null_vectors,
     number_type,
 )
 
@@ -60,6 +60,14 @@ class SolveOptions(TypedDict, total=False):
     monitor_interval: int
     near_null_space: Any
     """For multigrid: a sequence of vectors, or an array with one in each column."""
+    coordinates: Any
+    """An array with a row for each node or each unknown, and a column for each axis."""
+    fields: Any
+    """Each unknown's field, from 0. A multiplier, such as a pressure, has the highest."""
+    gradient: Any
+    """For edge elements, the sparse matrix that takes values at nodes to edges."""
+    schur_complement: Any
+    """For a saddle point, a sparse matrix near the Schur complement or its negative."""
 
 
 def _operators_of(A: Any, options: SolveOptions) -> list[UserOperator]:
@@ -107,7 +115,7 @@ class Solver:
         self._precond_turns = operators[-1].turns
         self._solving: UserVector | None = None
         plain: dict[str, Any] = dict(options)
-        modes = null_vectors(plain.pop("near_null_space", None), operators[0].shape[0])
+        hints = Hints(plain, operators[0].shape[0])
         self._monitor = plain.pop("monitor", None)
         if len(operators) > 1:
             plain["precond"] = "auto"
@@ -129,7 +137,7 @@ class Solver:
                 is_a = operators[1] is operators[0]
                 precond = self._matrix.native if is_a else operators[1].to_native(ctx, self._dtype)
             self._native = _native.Solver.make(
-                self._matrix.native, precond, native_options, snapshots(modes, ctx, self._dtype)
+                self._matrix.native, precond, native_options, hints.to_native(ctx, self._dtype)
             )
 
     def _goes_on(self, iteration: int, residual: float) -> bool:

@@ -9,6 +9,7 @@
 
 #include <ferrule/ferrule.hpp>
 #include <memory>
+#include <optional>
 #include <variant>
 #include <vector>
 
@@ -81,6 +82,24 @@ std::vector<fr::Vector<T>> take(const std::vector<Vector>& vectors) {
   std::vector<fr::Vector<T>> taken;
   taken.reserve(vectors.size());
   for (const Vector& vector : vectors) taken.push_back(std::move(vector.as<T>()));
+  return taken;
+}
+
+struct Hints {
+  std::vector<Vector> near_null_space;
+  std::vector<Vector> coordinates;
+  std::optional<std::vector<int>> fields;
+  std::optional<Operator> gradient;
+  std::optional<Operator> schur_complement;
+};
+
+// It empties the hints' vectors.
+template <class T>
+fr::SystemHints<T> take(const Hints& hints) {
+  fr::SystemHints<T> taken{take<T>(hints.near_null_space), take<double>(hints.coordinates),
+                           hints.fields};
+  if (hints.gradient) taken.gradient = hints.gradient->as<T>();
+  if (hints.schur_complement) taken.schur_complement = hints.schur_complement->as<T>();
   return taken;
 }
 

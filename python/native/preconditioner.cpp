@@ -1,3 +1,4 @@
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
 
 #include "native.hpp"
@@ -12,13 +13,12 @@ struct Preconditioner {
   ForAnyNumber<PreconditionerOf> any;
 };
 
-// It empties the vectors of the near null space.
 Preconditioner make(const Context& ctx, const Operator& a, const fr::SolveOptions& options,
-                    const std::vector<Vector>& near_null_space) {
+                    const Hints& hints) {
   return run([&] {
     return with_held(a.any, [&]<class T>(const fr::Operator<T>& typed) {
       return Preconditioner{
-          share(fr::make_preconditioner(*ctx.shared, typed, options, take<T>(near_null_space)))};
+          share(fr::make_preconditioner(*ctx.shared, typed, options, take<T>(hints)))};
     });
   });
 }
@@ -101,6 +101,10 @@ nb::list as_list(const std::vector<fr::MultigridLevel>& levels) {
 }
 
 void bind_preconditioner(nb::module_& module) {
+  nb::class_<Hints>(module, "Hints")
+      .def(nb::init<std::vector<Vector>, std::vector<Vector>, std::optional<std::vector<int>>,
+                    std::optional<Operator>, std::optional<Operator>>(),
+           nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none());
   nb::class_<Preconditioner>(module, "Preconditioner")
       .def_static("make", make)
       .def("as_operator", as_operator)

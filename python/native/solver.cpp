@@ -45,13 +45,12 @@ nb::dict as_fields(const fr::SolveResult& result) {
   return fields;
 }
 
-// It empties the vectors of the near null space.
 Solver make_solver(const Operator& a, const Operator* preconditioner,
-                   const fr::SolveOptions& options, const std::vector<Vector>& near_null_space) {
+                   const fr::SolveOptions& options, const Hints& hints) {
   return with_held(a.any, [&]<class T>(const fr::Operator<T>& typed) {
     auto solver = preconditioner != nullptr ? fr::Solver<T>(typed, preconditioner->as<T>(), options)
                                             : fr::Solver<T>(typed, options);
-    solver.set_near_null_space(take<T>(near_null_space));
+    solver.set_hints(take<T>(hints));
     return Solver{share(std::move(solver))};
   });
 }

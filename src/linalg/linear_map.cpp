@@ -45,8 +45,14 @@ template <Number T>
 void LinearMap<T>::apply_update(Context& ctx, const Vector<T>& x, Vector<T>& y,
                                 const ProductUpdate<T>& update, Vector<T>& scratch) {
   apply(ctx, x, scratch);
-  for_each(ctx, Range(y.size(), "update").flops(7 * y.size()), read(scratch), update.inputs(x),
-           update.output(y), UpdateFromProduct<T>{update.kernel()});
+  update_from_product(ctx, y.size(), scratch, x, update, update.output(y));
+}
+
+template <class T>
+void update_from_product(Context& ctx, Interval rows, const Vector<T>& product, const Vector<T>& x,
+                         const ProductUpdate<T>& update, const Access<T>& y) {
+  for_each(ctx, Range(rows, "update").flops(7 * rows.size()), read(product), update.inputs(x), y,
+           UpdateFromProduct<T>{update.kernel()});
 }
 
 template <class T>
@@ -58,8 +64,10 @@ void conjugate(Context& ctx, const Vector<T>& x, Vector<T>& y) {
   }
 }
 
-#define INSTANTIATE(T)         \
-  template class LinearMap<T>; \
+#define INSTANTIATE(T)                                                                      \
+  template class LinearMap<T>;                                                              \
+  template void update_from_product(Context&, Interval, const Vector<T>&, const Vector<T>&, \
+                                    const ProductUpdate<T>&, const Access<T>&);             \
   template void conjugate(Context&, const Vector<T>&, Vector<T>&);
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 

@@ -131,6 +131,21 @@ auto on_ranks_of(const Operator<T>& a, const Body& body) {
   return collectively(group_of(a.row_layout()), body);
 }
 
+// A·x, as a new vector.
+template <class T>
+Vector<T> times(Context& ctx, const Given<Operator<T>>& a, const Vector<T>& x) {
+  Vector<T> y(a.row_layout());
+  a.apply(ctx, x, y);
+  return y;
+}
+
+template <class T>
+Vector<T> ones(Context& ctx, const Layout& layout) {
+  Vector<T> x(layout);
+  fill(ctx, x, 1);
+  return x;
+}
+
 template <class T>
 Range dot_range(const Vector<T>& x) {
   return Range(x.layout(), "dot").flops(2 * x.size());

@@ -60,4 +60,9 @@ struct ProductUpdate {
   Kernel kernel() const { return {kind, gain, own}; }
 };
 
+// The unfused form, for some rows of a product that is stored.
+template <class T>
+void update_from_product(Context& ctx, Interval rows, const Vector<T>& product, const Vector<T>& x,
+                         const ProductUpdate<T>& update, const Access<T>& y);
+
 }  // namespace ferrule::detail

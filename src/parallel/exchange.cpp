@@ -76,7 +76,7 @@ void Exchange::post_messages(Context& ctx, std::uint64_t format) {
   const Pin outgoing(outbox_.storage.get(), Intent::read, side);
   const Pin incoming(inbox_.storage.get(), Intent::write, side);
   ProcessGroup& group = *group_of(route_->communicator);
-  if (is_on_device_) {
+  if (is_on_device_ && !(route_->senders.empty() && route_->receivers.empty())) {
     ctx.synchronize();
     group.use_memory_of(queue_->backend());
   }

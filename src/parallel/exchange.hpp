@@ -54,14 +54,15 @@ class Exchange {
 template <class T>
 class TypedExchange {
  public:
-  explicit TypedExchange(std::shared_ptr<const Route> route)
-      : exchange_(std::move(route), sizeof(T), alignof(T)) {}
+  // Each of the route's elements is `width` values side by side.
+  explicit TypedExchange(std::shared_ptr<const Route> route, Index width = 1)
+      : exchange_(std::move(route), width * sizeof(T), alignof(T)), width_(width) {}
 
   void start(Context& ctx, const Array<T>& from) { exchange_.start(ctx, storage_of(from)); }
 
   Access<const T> finish(Context& ctx) {
     exchange_.finish(ctx);
-    return {exchange_.result(), exchange_.size(), Intent::read};
+    return {exchange_.result(), exchange_.size() * width_, Intent::read};
   }
 
   Access<const T> run(Context& ctx, const Array<T>& from) {
@@ -69,8 +70,37 @@ class TypedExchange {
     return finish(ctx);
   }
 
+  // The same, into an array of the result's size.
+  void run(Context& ctx, const Array<T>& from, Array<T>& to) {
+    start(ctx, from);
+    exchange_.finish(ctx);
+    copy_prefix(ctx, exchange_.result(), storage_of(to), to.size() * sizeof(T));
+  }
+
  private:
   Exchange exchange_;
+  Index width_;
 };
+
+template <class T>
+Array<T> send_along(Context& ctx, const std::shared_ptr<const Route>& route, const Array<T>& from) {
+  Array<T> to(route->size());
+  TypedExchange<T>(route).run(ctx, from, to);
+  return to;
+}
+
+// The elements of a run of global indices, which in one process must be all. Collective.
+template <class T>
+Array<T> fetch_run(Context& ctx, const Array<T>& own, const Layout& layout, Interval run) {
+  return is_distributed(layout) ? send_along(ctx, route_to_fetch(layout, run), own)
+                                : own.clone(ctx);
+}
+
+// The same elements, split in another way. Collective.
+template <class T>
+Array<T> redistribute(Context& ctx, const Array<T>& own, const Layout& from, const Layout& to) {
+  if (from == to) return own.clone(ctx);
+  return fetch_run(ctx, own, from, {to.first(), to.first() + to.local_size()});
+}
 
 }  // namespace ferrule::detail

@@ -72,6 +72,36 @@ std::shared_ptr<const Route> route_to_fetch(const Layout& layout,
   return route;
 }
 
+std::shared_ptr<const Route> route_to_fetch(const Layout& layout, Interval indices) {
+  require_routable(indices.size());
+  std::vector<Index> listed(indices.size());
+  std::iota(listed.begin(), listed.end(), indices.begin);
+  return route_to_fetch(layout, listed);
+}
+
+std::shared_ptr<const Route> route_for_runs(const Route& route, std::span<const Interval> sent,
+                                            std::span<const Index> received_lengths) {
+  auto runs = std::make_shared<Route>(Route{route.communicator, route.signature.with("runs")});
+  ListsByRank<Position> leaving;
+  for (const Peer& receiver : route.receivers) {
+    for (const Interval& run : sent.first(receiver.count)) {
+      require_routable(run.end);
+      for (Index k = run.begin; k < run.end; ++k)
+        leaving[receiver.rank].push_back(static_cast<Position>(k));
+    }
+    sent = sent.subspan(receiver.count);
+  }
+  set_sent(*runs, leaving);
+  for (const Peer& sender : route.senders) {
+    const auto lengths = received_lengths.first(sender.count);
+    const Index count = std::reduce(lengths.begin(), lengths.end());
+    if (count > 0) runs->senders.push_back({sender.rank, count});
+    runs->received += count;
+    received_lengths = received_lengths.subspan(sender.count);
+  }
+  return runs;
+}
+
 std::shared_ptr<const Route> route_to_send(const Communicator& communicator, Index size,
                                            const ListsByRank<Position>& leaving) {
   auto route = std::make_shared<Route>(Route{communicator});

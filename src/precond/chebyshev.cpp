@@ -6,6 +6,7 @@
 #include "linalg/interleaved.hpp"
 #include "linalg/number_types.hpp"
 #include "linalg/product_update.hpp"
+#include "linalg/sparse/sparse_map.hpp"
 #include "precond/jacobi.hpp"
 #include "precond/kind.hpp"
 #include "precond/spectral_radius.hpp"
@@ -25,11 +26,22 @@ struct FirstStep {
   }
 };
 
-// Unlike `copy`, it takes a rank's part of a vector for a whole one, as multigrid does.
+// One over the diagonal entry, but no more than two over the sum of the row's moduli.
 template <class T>
-struct Copy {
+struct BoundedWeight {
   using IsScalarCode = void;
-  FERRULE_INLINE void operator()(Index i, Span<const T> from, Span<T> to) const { to[i] = from[i]; }
+
+  FERRULE_INLINE void operator()(Index row, const PatternView& pattern, Span<const T> values,
+                                 Span<T> weights) const {
+    Real<T> half_sum = 0;
+    for (Index entry = pattern.begin(row), end = pattern.end(row); entry < end; ++entry)
+      half_sum += modulus(values[entry]) / 2;
+    const T diagonal = pattern.value_at(values, row, row);
+    const Real<T> size = modulus(diagonal);
+    weights[row] = inverse_or_one(size >= half_sum ? diagonal
+                                  : size > 0       ? diagonal / size * half_sum
+                                                   : T{half_sum});
+  }
 };
 
 template <class T>
@@ -64,6 +76,20 @@ template <Number T>
 Chebyshev<T>::Chebyshev(Context& ctx, const Operator<T>& a, const ChebyshevOptions& options)
     : Chebyshev(a, jacobi_weights(ctx, "chebyshev", a), options, 0) {
   radius_ = spectral_radius(ctx, map_of(a), weights_, options.lanczos_steps);
+}
+
+// The weights put every eigenvalue within a modulus of two. A polynomial for the upper half of that
+// interval stays small on the disc that convection fills.
+template <Number T>
+std::shared_ptr<Chebyshev<T>> Chebyshev<T>::for_complex_spectrum(Context& ctx,
+                                                                 const SparseMatrix<T>& a,
+                                                                 ChebyshevOptions options) {
+  const SparseMap<T>& matrix = sparse_of(a);
+  Vector<T> weights(a.row_layout());
+  for_each(ctx, {weights.size(), "Chebyshev: weights"}, matrix.pattern()->view(),
+           read(matrix.values()), write(weights), BoundedWeight<T>{});
+  options.lowest_share = larger(options.lowest_share, 0.5);
+  return std::make_shared<Chebyshev>(a, std::move(weights), options, 2 / safety);
 }
 
 template <Number T>
@@ -108,8 +134,7 @@ void Chebyshev<T>::iterate(Context& ctx, const Vector<T>& r, Vector<T>& z, bool 
     for_each(ctx, Range(r.size(), "Chebyshev: first step").flops(2 * r.size()), read(weights_),
              read(r), write(iterate_number(1)), FirstStep<T>{first_gain});
   } else {
-    if (&iterate_number(0) != &z)
-      for_each(ctx, {z.size(), "Chebyshev: copy"}, read(z), write(spare_), Copy<T>{});
+    if (&iterate_number(0) != &z) copy(ctx, z, spare_);
     step(0, {UpdateKind::relax, &r, &weights_, first_gain});
   }
   double rho = half_width / centre;

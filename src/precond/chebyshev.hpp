@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ferrule/linalg/sparse_matrix.hpp>
 #include <ferrule/precond/factories.hpp>
 
 #include "linalg/linear_map.hpp"
@@ -24,6 +25,9 @@ class Chebyshev final : public LinearMap<T> {
   Chebyshev(Context& ctx, const Operator<T>& a, const ChebyshevOptions& options);
   Chebyshev(const Operator<T>& a, Vector<T> weights, const ChebyshevOptions& options,
             double radius);
+  // For a matrix that is far from Hermitian.
+  static std::shared_ptr<Chebyshev> for_complex_spectrum(Context& ctx, const SparseMatrix<T>& a,
+                                                         ChebyshevOptions options);
 
   // From z = 0.
   void apply(Context& ctx, const Vector<T>& r, Vector<T>& z) override { iterate(ctx, r, z, true); }
@@ -61,5 +65,14 @@ class Chebyshev final : public LinearMap<T> {
   Vector<T> product_;  // takes no memory if the operator fuses each step with its product
   std::unique_ptr<Chebyshev> adjoint_;
 };
+
+// Collective.
+template <class T>
+std::shared_ptr<Chebyshev<T>> make_smoother(Context& ctx, const SparseMatrix<T>& a,
+                                            const SmootherOptions& given, bool is_self_adjoint) {
+  const ChebyshevOptions options{given.degree, given.lowest_share, given.lanczos_steps};
+  return is_self_adjoint ? std::make_shared<Chebyshev<T>>(ctx, a, options)
+                         : Chebyshev<T>::for_complex_spectrum(ctx, a, options);
+}
 
 }  // namespace ferrule::detail

@@ -8,19 +8,10 @@
 #include <tuple>
 
 #include "linalg/linear_map.hpp"
+#include "precond/hints.hpp"
 #include "precond/option_list.hpp"
 
 namespace ferrule::detail {
-
-// What the user has said about the problem, for whichever preconditioner can use it.
-template <Number T>
-struct Hints {
-  int block_size = 0;
-  std::shared_ptr<const std::vector<Vector<T>>> near_null_space{};  // or null
-
-  // Throws unless the vectors suit the layout.
-  void set_near_null_space(const Layout& layout, std::vector<Vector<T>> vectors);
-};
 
 // It is made from its options and the hints, and dropped if it throws.
 template <Number T>
@@ -85,8 +76,15 @@ const std::vector<PreconditionerKind>& preconditioner_kinds();
 template <class T>
 Preconditioner<T> set_up_preconditioner(Context& ctx, const Operator<T>& a,
                                         const PreconditionerKind& kind, const OptionList& options,
-                                        int block_size = 0,
-                                        Given<std::vector<Vector<T>>> near_null_space = {});
+                                        Given<Hints<T>> hints = {});
+template <class T>
+Preconditioner<T> set_up_with_hints(Context& ctx, const Operator<T>& a,
+                                    const PreconditionerKind& kind, const void* options,
+                                    Given<SystemHints<T>> given) {
+  Hints<T> hints;
+  hints.set(a.row_layout(), std::move(given));
+  return set_up_preconditioner(ctx, a, kind, kind.list_options(options), std::move(hints));
+}
 
 // Null unless the operator is a `Preconditioner`.
 template <class T>

@@ -13,6 +13,8 @@ namespace ferrule::detail {
   KIND(user)                          \
   KIND(direct)                        \
   KIND(ilu)                           \
+  KIND(schur)                         \
+  KIND(ams)                           \
   /* end of the list */
 
 #define DECLARE(name) PreconditionerKind name##_kind();

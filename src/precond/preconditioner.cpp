@@ -154,35 +154,19 @@ PreconditionerMap<T>& preconditioner_of(const Preconditioner<T>& m) {
 
 }  // namespace
 
-template <Number T>
-void Hints<T>::set_near_null_space(const Layout& layout, std::vector<Vector<T>> vectors) {
-  if (std::ssize(vectors) > max_block_size) {
-    throw UsageError("a near null space has at most " + std::to_string(max_block_size) +
-                     " vectors");
-  }
-  for (const Vector<T>& vector : vectors)
-    require_layout("a near null space's vector", layout, vector.layout());
-  near_null_space =
-      vectors.empty() ? nullptr : std::make_shared<std::vector<Vector<T>>>(std::move(vectors));
-}
-
 template <class T>
 Preconditioner<T> set_up_preconditioner(Context& ctx, const Operator<T>& a,
                                         const PreconditionerKind& kind, const OptionList& options,
-                                        int block_size,
-                                        Given<std::vector<Vector<T>>> near_null_space) {
+                                        Given<Hints<T>> hints) {
   return on_ranks_of(a, [&] {
     options.check();
     require_square(kind.name, a);
     PreconditionerReport report;
     report.name = kind.name;
     report.options = options.values();
-    std::string settings =
-        std::to_string(block_size) + " " + std::to_string(near_null_space.size());
+    std::string settings = hints.shape();
     for (const auto& [key, value] : report.options) settings.append(key).append(value);
     require_same_options(group_of(a.row_layout()), kind.name, settings);
-    Hints<T> hints{block_size};
-    hints.set_near_null_space(a.row_layout(), std::move(near_null_space));
     return Preconditioner<T>(PreconditionerMap<T>::make(
         ctx, std::move(report), BuilderSetUp<T>(a, kind, options, std::move(hints))));
   });
@@ -223,12 +207,11 @@ const PreconditionerReport& Preconditioner<T>::report() const {
   return detail::preconditioner_of(*this).report();
 }
 
-#define INSTANTIATE(T)                                                                 \
-  template class Preconditioner<T>;                                                    \
-  template struct detail::Hints<T>;                                                    \
-  template Preconditioner<T> detail::set_up_preconditioner(                            \
-      Context&, const Operator<T>&, const PreconditionerKind&, const OptionList&, int, \
-      std::vector<Vector<T>>);                                                         \
+#define INSTANTIATE(T)                                                                           \
+  template class Preconditioner<T>;                                                              \
+  template Preconditioner<T> detail::set_up_preconditioner(Context&, const Operator<T>&,         \
+                                                           const PreconditionerKind&,            \
+                                                           const OptionList&, detail::Hints<T>); \
   template const PreconditionerReport* detail::report_of(const Operator<T>&);
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 

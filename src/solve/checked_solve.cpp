@@ -137,7 +137,7 @@ void CheckedSolve<T>::begin_attempt(const AttemptRules& rules) {
   course_.checkpoint = first_look == no_index ? no_index : done + first_look;
   ending_.reset();
   result_.method = rules.method;
-  correction_.set_method(rules.method);
+  correction_.set_method(rules.method, rules.restart);
 }
 
 template <Number T>

@@ -10,6 +10,7 @@ namespace ferrule::detail {
 
 struct AttemptRules {
   Method method;
+  int restart;
   // Whether the preconditioner is known to be Hermitian, if A is.
   bool trusts_preconditioner;
   Index most_iterations;

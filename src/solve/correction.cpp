@@ -52,7 +52,7 @@ Operator<T> unweighted(Context& ctx, const Operator<T>& w, const std::optional<O
 
 template <Number T>
 Correction<T>::Correction(const Layout& layout, const SolveOptions& options)
-    : restart_(options.restart), can_be_interrupted_(options.interrupt != nullptr), work_(layout) {}
+    : can_be_interrupted_(options.interrupt != nullptr), work_(layout) {}
 
 template <Number T>
 void Correction<T>::outdate_run() {
@@ -77,11 +77,12 @@ void Correction<T>::set_row_weights(const std::optional<Operator<T>>& weights) {
 }
 
 template <Number T>
-void Correction<T>::set_method(Method method) {
-  if (method_ && method == method_kind_) return;
+void Correction<T>::set_method(Method method, int restart) {
+  if (method_ && method == method_kind_ && restart == restart_) return;
   runner_.reset();
   method_.reset();
-  method_ = make_method(method, work_, restart_);
+  method_ = make_method(method, work_, restart);
+  restart_ = restart;
   method_kind_ = method;
 }
 

@@ -55,7 +55,7 @@ class Correction {
   // With weights W, r is taken to be W times the residual, and the methods work on W·A·W. For CG
   // that changes only the norm that it stops on.
   void set_row_weights(const std::optional<Operator<T>>& weights);
-  void set_method(Method method);
+  void set_method(Method method, int restart);
 
   // Leaves x + e in `outcome`. It may stop before the last iteration to restart.
   Progress run(Context& ctx, const Vector<T>& x, const Request& request,
@@ -86,7 +86,7 @@ class Correction {
   void precondition(Context& ctx, const Vector<T>& r, Vector<T>& z) const;
   void add_to(Context& ctx, const Vector<T>& x, Vector<T>& e) const;
 
-  int restart_;
+  int restart_ = 0;
   bool can_be_interrupted_;
   std::shared_ptr<PreconditionedSystem<T>> system_;
   std::optional<Operator<T>> weights_;

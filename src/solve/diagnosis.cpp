@@ -118,7 +118,7 @@ std::string diagnose(Context& ctx, Problem<T>& problem, const std::optional<Oper
     message += message.empty() ? "" : "; ";
     message +=
         "the matrix given as the preconditioner is applied as an approximate inverse: to build one "
-        "from it, pass it to a factory (jacobi, block_jacobi, chebyshev, amg, ilu or direct)";
+        "from it, pass it to a factory (such as jacobi, amg, ilu or direct)";
   }
   return message;
 }

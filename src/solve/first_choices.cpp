@@ -1,12 +1,11 @@
 #include "solve/first_choices.hpp"
 
 #include "linalg/number_types.hpp"
+#include "precond/multigrid/nodes.hpp"
+#include "precond/schur/second_block.hpp"
 
 namespace ferrule::detail {
 namespace {
-
-// From here, a few iterations with Jacobi would show nothing that the entries do not.
-constexpr Index fewest_rows_for_multigrid_first = 200'000;
 
 // Many users do not declare that a function is Hermitian, or that it is not linear. So where that
 // decides whether CG runs, it is tried out.
@@ -19,39 +18,70 @@ OperatorTraits traits_of_preconditioner(Context& ctx, LinearMap<T>& m, bool deci
   return traits;
 }
 
-}  // namespace
-
 template <class T>
-MultigridOutlook outlook_for_multigrid(Context& ctx, Problem<T>& problem, int block_size,
-                                       bool has_near_null_space) {
-  const SparseMap<T>* matrix = map_of(problem.reduced()).as_sparse();
-  if (matrix == nullptr || is_distributed(problem.layout()) ||
-      problem.rows() % larger(block_size, 1) != 0 || !problem.may_be_definite(ctx) ||
-      !problem.is_hermitian(ctx)) {
-    return MultigridOutlook::none;
-  }
-  const auto [opposed, others] = weigh_couplings(ctx, *matrix);
+Outlook outlook_for_multigrid(Context& ctx, Problem<T>& problem, const Hints<T>& hints) {
+  if (problem.rows() % larger(hints.block_size, 1) != 0) return {};
+  const auto [opposed, others] = weigh_couplings(ctx, *map_of(problem.reduced()).as_sparse());
   // Jacobi takes about 4 / row_sum iterations, and multigrid the time of about 400. Where rows sum
   // to well below zero, the matrix is indefinite.
   const double row_sum = 1 - (opposed - others);
-  const bool is_like_diffusion = others <= 0.1 * opposed && row_sum < 0.01 && row_sum > -1e-4;
-  const bool is_stiff = opposed + others > 0.98;
-  const bool is_informed = block_size > 1 || has_near_null_space;
-  if (is_informed ? is_stiff : is_like_diffusion) return MultigridOutlook::good;
-  // Elements of a higher order have more couplings of the other sign. Systems of equations have
-  // still more, and need a hint.
-  const bool is_like_higher_order = others <= 0.3 * opposed && row_sum < 0.15 && row_sum > -1e-4;
-  return is_like_higher_order ? MultigridOutlook::doubtful : MultigridOutlook::none;
+  const bool is_balanced = row_sum < 0.01 && row_sum > -1e-4;
+  const bool is_like_diffusion = is_balanced && others <= 0.1 * opposed;
+  const bool is_stiff = opposed + others > 0.98 && problem.is_hermitian(ctx);
+  const bool has_nodes =
+      hints.coordinates && rows_at_each_point(ctx, problem.layout(), *hints.coordinates) > 1;
+  const bool is_informed =
+      hints.block_size > 1 || hints.near_null_space || hints.fields || has_nodes;
+  if (is_informed ? is_stiff : is_like_diffusion) return {Precond::amg, true};
+  // Elements of a higher order, anisotropy and convection have more couplings of the other sign.
+  // Systems of equations have still more, and need a hint.
+  const bool may_be_scalar = others <= 0.4 * opposed && row_sum < 0.15 && row_sum > -1e-4;
+  return {may_be_scalar || (is_informed && is_balanced) ? Precond::amg : Precond::none, false};
 }
 
 template <class T>
-Precond choose_preconditioner(Context& ctx, Problem<T>& problem, int block_size,
-                              bool has_near_null_space) {
+Outlook outlook_for_blocks(Problem<T>& problem, const RowSummary& summary, const Hints<T>& hints) {
+  const auto [positive, negative] = summary.signs;
+  const bool is_saddle_point =
+      smaller(positive, negative) == 0 && 2 * summary.zero_diagonals <= problem.rows();
+  if (summary.zero_diagonals > 0)
+    return is_saddle_point ? Outlook{Precond::schur, true} : Outlook{};
+  // A stabilised one has a second block of the other sign.
+  return smaller(positive, negative) > 0 && hints.fields ? Outlook{Precond::schur, true}
+                                                         : Outlook{};
+}
+
+// GMRES would lose the few small eigenvalues of a saddle point at each restart. Its vectors are
+// held to about 10 GB.
+int restart_for_blocks(Index rows) {
+  return static_cast<int>(smaller<Index>(150, 600'000'000 / larger<Index>(rows, 1)));
+}
+
+}  // namespace
+
+template <class T>
+Outlook outlook_for(Context& ctx, Problem<T>& problem, const Hints<T>& hints) {
+  const std::optional<RowSummary>& summary = problem.summary();
+  if (!summary) return {};
+  if (!problem.may_be_definite(ctx)) {
+    const Outlook blocks = outlook_for_blocks(problem, *summary, hints);
+    const Index second =
+        blocks.is_good ? find_second_block(ctx, share_matrix(problem.reduced()), hints).count : 0;
+    return second > 0 && second < problem.rows() ? blocks : Outlook{};
+  }
+  if (hints.gradient) return {Precond::ams, true};
+  return outlook_for_multigrid(ctx, problem, hints);
+}
+
+template <class T>
+Precond choose_preconditioner(Context& ctx, Problem<T>& problem, const Hints<T>& hints,
+                              bool is_method_free) {
   if (!problem.has_diagonal(ctx)) return Precond::none;
-  const bool takes_multigrid = problem.rows() >= fewest_rows_for_multigrid_first &&
-                               outlook_for_multigrid(ctx, problem, block_size,
-                                                     has_near_null_space) == MultigridOutlook::good;
-  return takes_multigrid ? Precond::amg : Precond::jacobi;
+  if (problem.rows() < fewest_large_rows) return Precond::jacobi;
+  if (!is_method_free && !(problem.may_be_definite(ctx) && problem.is_hermitian(ctx)))
+    return Precond::jacobi;
+  const Outlook outlook = outlook_for(ctx, problem, hints);
+  return outlook.is_good ? outlook.precond : Precond::jacobi;
 }
 
 template <class T>
@@ -60,6 +90,10 @@ MethodChoice choose_methods(Context& ctx, Problem<T>& problem, Precond precond,
   using enum Method;
   // GMRES makes up for pivots that were replaced, and for factors of other values.
   if (is_factorisation(precond, m)) return {{refinement, gmres}, "A is factored"};
+  const PreconditionerReport* report = m ? report_of(*m) : nullptr;
+  if (precond == Precond::schur ||
+      (report != nullptr && report->options.contains("schur.approximation")))
+    return {{gmres, bicgstab}, "A has two blocks", restart_for_blocks(problem.rows())};
   const OperatorTraits traits =
       m ? traits_of_preconditioner(ctx, map_of(*m), problem.is_hermitian(ctx))
         : OperatorTraits{.hermitian = precond != Precond::ilu || problem.may_be_definite(ctx)};
@@ -71,10 +105,10 @@ MethodChoice choose_methods(Context& ctx, Problem<T>& problem, Precond precond,
   return {{cg, minres, bicgstab, gmres}, "A is Hermitian, and may be definite"};
 }
 
-#define INSTANTIATE(T)                                                               \
-  template MultigridOutlook outlook_for_multigrid(Context&, Problem<T>&, int, bool); \
-  template Precond choose_preconditioner(Context&, Problem<T>&, int, bool);          \
-  template MethodChoice choose_methods(Context&, Problem<T>&, Precond,               \
+#define INSTANTIATE(T)                                                                  \
+  template Outlook outlook_for(Context&, Problem<T>&, const Hints<T>&);                 \
+  template Precond choose_preconditioner(Context&, Problem<T>&, const Hints<T>&, bool); \
+  template MethodChoice choose_methods(Context&, Problem<T>&, Precond,                  \
                                        const std::optional<Operator<T>>&);
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 

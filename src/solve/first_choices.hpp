@@ -7,21 +7,33 @@
 
 namespace ferrule::detail {
 
-enum class MultigridOutlook : std::uint8_t { none, doubtful, good };
+// From here, a few iterations with Jacobi would show nothing that the entries do not, and a method
+// whose work is in proportion to the size comes before a factorisation.
+inline constexpr Index fewest_large_rows = 200'000;
 
-// Over several ranks multigrid depends on the split, and so runs only when it is asked for.
-template <class T>
-MultigridOutlook outlook_for_multigrid(Context& ctx, Problem<T>& problem, int block_size,
-                                       bool has_near_null_space);
+inline bool is_scalable(Precond precond) {
+  return precond == Precond::amg || precond == Precond::schur || precond == Precond::ams;
+}
 
-// None, Jacobi, or for a large matrix that suits it, multigrid.
+// The scalable preconditioner that may suit a matrix, or none.
+struct Outlook {
+  Precond precond = Precond::none;
+  bool is_good = false;
+};
+
 template <class T>
-Precond choose_preconditioner(Context& ctx, Problem<T>& problem, int block_size,
-                              bool has_near_null_space);
+Outlook outlook_for(Context& ctx, Problem<T>& problem, const Hints<T>& hints);
+
+// None, Jacobi, or for a large matrix, one whose outlook is good. Unless the method is free, that
+// must be one that every method takes.
+template <class T>
+Precond choose_preconditioner(Context& ctx, Problem<T>& problem, const Hints<T>& hints,
+                              bool is_method_free);
 
 struct MethodChoice {
   std::vector<Method> methods;  // best first
   const char* why;
+  int restart = 0;  // the least for GMRES
 };
 
 // `m` is the user's preconditioner, if any.

@@ -10,14 +10,16 @@ namespace ferrule {
 template <class T>
 Preconditioner<T> make_preconditioner(Context& ctx, const Operator<T>& a,
                                       const SolveOptions& options,
-                                      detail::Given<std::vector<Vector<T>>> near_null_space) {
+                                      detail::Given<SystemHints<T>> given) {
   return detail::on_ranks_of(a, [&] {
     detail::validate(options, false);
     detail::require_square("make_preconditioner", a);
+    detail::Hints<T> hints{options.block_size};
+    hints.set(a.row_layout(), std::move(given));
     Precond precond = options.precond;
     if (precond == Precond::automatic) {
-      detail::Problem<T> problem(ctx, a, options);
-      precond = choose_preconditioner(ctx, problem, options.block_size, !near_null_space.empty());
+      detail::Problem<T> problem(ctx, a, options, false);
+      precond = choose_preconditioner(ctx, problem, hints, true);
     }
     if (precond == Precond::none) {
       return Preconditioner<T>(ctx, "none",
@@ -25,13 +27,13 @@ Preconditioner<T> make_preconditioner(Context& ctx, const Operator<T>& a,
     }
     const detail::PreconditionerKind& kind = detail::kind_of(precond);
     return detail::set_up_preconditioner(ctx, a, kind, kind.options_from(options.precond_options),
-                                         options.block_size, std::move(near_null_space));
+                                         std::move(hints));
   });
 }
 
 #define INSTANTIATE(T)                                                         \
   template Preconditioner<T> make_preconditioner(Context&, const Operator<T>&, \
-                                                 const SolveOptions&, std::vector<Vector<T>>);
+                                                 const SolveOptions&, SystemHints<T>);
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 
 }  // namespace ferrule

@@ -30,7 +30,8 @@ struct JoinSummaries {
             most(a.largest_imbalance, b.largest_imbalance),
             a.total_imbalance + b.total_imbalance,
             a.signs + b.signs,
-            a.zero_diagonals + b.zero_diagonals};
+            a.zero_diagonals + b.zero_diagonals,
+            a.lone_diagonals + b.lone_diagonals};
   }
 };
 
@@ -62,7 +63,8 @@ struct SummarizeRow {
             modulus(imbalance),
             real(imbalance),
             sign_of(diagonal),
-            diagonal == T{0} && coupling > 0 ? 1 : 0};
+            diagonal == T{0} && coupling > 0 ? 1 : 0,
+            diagonal != T{0} && coupling == 0 ? 1 : 0};
   }
 };
 
@@ -88,8 +90,9 @@ struct WeighCouplings {
           larger(own > 0 ? -real(values[entry]) : real(values[entry]), Real<T>{0});
       sums = sums + Both<double>{smaller(size, opposed), size - smaller(size, opposed)};
     }
-    // A row with no couplings counts as a balanced one.
-    if (sums.first + sums.second == 0) return {1, 0};
+    // A row with no couplings counts as a balanced one. So does one that might outweigh all others.
+    const double total = sums.first + sums.second;
+    if (total == 0 || total > 100 * magnitude(own)) return {1, 0};
     return {sums.first / magnitude(own), sums.second / magnitude(own)};
   }
 };
@@ -124,7 +127,7 @@ Vector<T> product(Context& ctx, LinearMap<T>& a, const Vector<T>& x) {
 
 template <class T>
 RowSummary summarize_rows(Context& ctx, const SparseMap<T>& a, Array<Real<T>>& scales) {
-  const RowSummary none{0, 0, Limits<double>::infinity, 0, 0, 0, {}, 0};
+  const RowSummary none{0, 0, Limits<double>::infinity, 0, 0, 0, {}, 0, 0};
   return reduce(ctx, {a.row_layout(), "solve: measure rows"}, Reduction{none, JoinSummaries{}},
                 a.pattern()->view(), read(a.values()), write(scales), SummarizeRow<T>{});
 }

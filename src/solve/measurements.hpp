@@ -22,6 +22,7 @@ struct RowSummary {
   // Of the diagonal.
   Both<Index> signs;
   Index zero_diagonals;  // in rows that have other entries
+  Index lone_diagonals;  // that are their rows' only entries
 };
 
 // It also writes each row's largest modulus.

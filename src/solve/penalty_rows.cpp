@@ -4,7 +4,7 @@
 #include <ferrule/parallel/reduce.hpp>
 
 #include "linalg/number_types.hpp"
-#include "linalg/sparse/sparse_map.hpp"
+#include "linalg/sparse/uncoupled_rows.hpp"
 #include "precond/jacobi.hpp"
 
 namespace ferrule::detail {
@@ -20,7 +20,7 @@ struct MarkRow {
 
   FERRULE_INLINE bool operator()(Index row, Span<const T> diagonal,
                                  Span<std::uint8_t> marks) const {
-    marks[row] = modulus(diagonal[row]) >= threshold ? 1 : 0;
+    if (modulus(diagonal[row]) >= threshold) marks[row] = 1;
     return marks[row] != 0;
   }
 };
@@ -38,24 +38,33 @@ struct Relax {
 }  // namespace
 
 template <Number T>
-std::unique_ptr<PenaltyRows<T>> PenaltyRows<T>::find(Context& ctx, SparseMap<T>& matrix,
-                                                     const RowSummary& summary) {
-  const Layout& rows = matrix.row_layout();
+std::unique_ptr<PenaltyRows<T>> PenaltyRows<T>::find(Context& ctx, const Operator<T>& a,
+                                                     const RowSummary& summary,
+                                                     bool takes_identity_rows) {
+  SparseMap<T>& matrix = *map_of(a).as_sparse();
+  const Layout& rows = a.row_layout();
   const double threshold = penalty_ratio * summary.largest_coupling;
-  if (!(threshold > 0 && summary.largest_diagonal >= threshold) ||
-      !is_finite(summary.largest_diagonal))
-    return nullptr;
-  SparseMatrix<T> reduced = make_matrix(matrix.pattern(), matrix.values().clone(ctx));
-  const Vector<T> diagonal = reduced.diagonal(ctx);
-  Array<std::uint8_t> marks(rows.local_size());
-  if (sum(ctx, {rows, "penalty: mark"}, read(diagonal), write(marks), MarkRow<T>{threshold}) ==
-      rows.global_size()) {
-    return nullptr;
+  const bool has_penalties =
+      threshold > 0 && summary.largest_diagonal >= threshold && is_finite(summary.largest_diagonal);
+  const auto without = [&](MarkedRows marked, bool are_identity_rows) {
+    if (has_penalties) {
+      const Vector<T> diagonal = share_matrix(a).diagonal(ctx);
+      marked.count = sum(ctx, {rows, "penalty: mark"}, read(diagonal), update(marked.marks),
+                         MarkRow<T>{threshold});
+    }
+    if (marked.count == rows.global_size()) return std::unique_ptr<PenaltyRows>();
+    const Real<T> sign = summary.signs.second > summary.signs.first ? -1 : 1;
+    SparseMatrix<T> reduced = decouple(ctx, matrix, marked.marks, T{sign});
+    if (are_identity_rows && !reduced.is_hermitian(ctx)) return std::unique_ptr<PenaltyRows>();
+    return std::make_unique<PenaltyRows>(std::move(marked.marks), jacobi_weights(ctx, "solve", a),
+                                         std::move(reduced), are_identity_rows);
+  };
+  // Without its couplings to them, a row with no diagonal might be empty.
+  if (takes_identity_rows && summary.lone_diagonals > 0 && summary.zero_diagonals == 0 &&
+      !matrix.is_hermitian(ctx)) {
+    if (auto found = without(find_uncoupled_rows(ctx, matrix, false), true)) return found;
   }
-  Vector<T> inverses = jacobi_weights(ctx, "solve", reduced);
-  Vector<T> unused(rows);
-  reduced.impose_dirichlet(ctx, marks, Vector<T>(rows), unused);
-  return std::make_unique<PenaltyRows>(std::move(marks), std::move(inverses), std::move(reduced));
+  return has_penalties ? without({Marks(rows.local_size())}, false) : nullptr;
 }
 
 template <Number T>

@@ -8,23 +8,29 @@
 
 namespace ferrule::detail {
 
-// Rows whose diagonal dwarfs every coupling in the matrix, as when a boundary value is imposed with
-// a diagonal of 1e30. They swamp ‖b‖. So they are solved directly, the Krylov method sees a matrix
-// without them, and the other rows must meet the tolerance by themselves.
+// Rows that impose a value. They are solved directly, the Krylov method sees a matrix without them,
+// and the other rows must meet the tolerance by themselves. There are two kinds:
+// - The diagonal dwarfs every coupling in the matrix, as one of 1e30 does, and swamps ‖b‖.
+// - The row has been replaced by the identity's, and only its column keeps A from being Hermitian.
 template <Number T>
 class PenaltyRows {
  public:
   // Null if there are none, or no others.
-  static std::unique_ptr<PenaltyRows> find(Context& ctx, SparseMap<T>& matrix,
-                                           const RowSummary& summary);
+  static std::unique_ptr<PenaltyRows> find(Context& ctx, const Operator<T>& a,
+                                           const RowSummary& summary, bool takes_identity_rows);
 
-  PenaltyRows(Array<std::uint8_t> is_penalty, Vector<T> inverses, SparseMatrix<T> reduced)
+  PenaltyRows(Array<std::uint8_t> is_penalty, Vector<T> inverses, SparseMatrix<T> reduced,
+              bool has_identity_rows)
       : is_penalty_(std::move(is_penalty)),
         inverses_(std::move(inverses)),
-        reduced_(std::move(reduced)) {}
+        reduced_(std::move(reduced)),
+        has_identity_rows_(has_identity_rows) {}
 
-  // The matrix with the identity in their place.
+  // The matrix with the identity in their place, or its negative where most of the diagonal is.
   const SparseMatrix<T>& reduced() const { return reduced_; }
+
+  // Whether some are of the second kind. Aᴴ has no such rows.
+  bool has_identity_rows() const { return has_identity_rows_; }
 
   // Sets these rows of v to zero.
   void clear(Context& ctx, Vector<T>& v) const;
@@ -35,6 +41,7 @@ class PenaltyRows {
   Array<std::uint8_t> is_penalty_;
   Vector<T> inverses_;  // of the diagonal
   SparseMatrix<T> reduced_;
+  bool has_identity_rows_;
 };
 
 }  // namespace ferrule::detail

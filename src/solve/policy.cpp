@@ -34,34 +34,48 @@ Policy<T>::Policy(Context& ctx, Inputs inputs, Precond earlier) : inputs_(std::m
     return;
   }
   if (const SparseMap<T>* matrix = map_of(problem.reduced()).as_sparse()) {
-    const Pattern& pattern = *matrix->pattern();
-    const Index entries = pattern.distribution ? pattern.distribution->nnz : pattern.nnz();
+    const Index entries = global_nnz(*matrix->pattern());
     model_ = {static_cast<double>(problem.rows()), static_cast<double>(entries), is_complex<T>};
     is_free_ = options.method == Method::automatic;
-    may_use_ilu_ = is_free_ && !pattern.distribution && problem.rows() >= most_small_rows;
-    may_factor_ = is_free_ && !(pattern.distribution && entries > most_gathered_entries);
+    may_factor_ =
+        is_free_ && !(is_distributed(problem.layout()) && entries > most_gathered_entries);
+    may_use_ilu_ = may_factor_ && problem.rows() >= most_small_rows;
+    if (is_large()) factor_size_ = model_.factors_of_plane_mesh();
   }
   if (is_free_ &&
       (earlier == Precond::direct ||
-       (earlier == Precond::amg && problem.may_be_definite(ctx) && problem.is_hermitian(ctx)))) {
+       (is_scalable(earlier) && outlook_for(ctx, problem, inputs_.hints).precond == earlier))) {
     use(ctx, moved_to_ = earlier);
   } else {
-    use(ctx, choose_preconditioner(ctx, problem, options.block_size, inputs_.has_near_null_space));
+    use(ctx, choose_preconditioner(ctx, problem, inputs_.hints, is_free_));
   }
+}
+
+// Only A is Hermitian without its identity rows.
+template <Number T>
+std::size_t Policy<T>::first_method() const {
+  const PenaltyRows<T>* penalty = inputs_.problem.penalty();
+  const bool is_general = is_adjoint_ && penalty != nullptr && penalty->has_identity_rows();
+  std::size_t first = 0;
+  while (is_general && first + 1 < choice_.methods.size() &&
+         (choice_.methods[first] == Method::cg || choice_.methods[first] == Method::minres)) {
+    ++first;
+  }
+  return first;
 }
 
 template <Number T>
 void Policy<T>::use(Context& ctx, Precond precond) {
   precond_ = precond;
-  method_ = 0;
   const Method given = inputs_.options.method;
   choice_ = given != Method::automatic
                 ? MethodChoice{{given}, ""}
                 : choose_methods(ctx, inputs_.problem, precond, inputs_.user_m);
+  method_ = first_method();
   // Each has one chance.
   if (precond == Precond::direct) may_factor_ = false;
   if (precond == Precond::direct || precond == Precond::ilu) may_use_ilu_ = false;
-  if (precond != Precond::jacobi) multigrid_ = MultigridOutlook::none;
+  if (precond != Precond::jacobi) outlook_ = Outlook{};
   total_spent_ = 0;
   solved_columns_ = 0;
 }
@@ -70,7 +84,8 @@ template <Number T>
 Step Policy<T>::step(std::string why) const {
   const Method method = choice_.methods[method_];
   const bool is_brief = method == Method::refinement && method_ + 1 < choice_.methods.size();
-  return {method, precond_, std::move(why), is_brief ? refinement_steps : no_index};
+  return {method, precond_,       std::move(why), is_brief ? refinement_steps : no_index,
+          false,  choice_.restart};
 }
 
 template <Number T>
@@ -88,7 +103,7 @@ Step Policy<T>::fall_back_on_jacobi(Context& ctx, std::size_t method, std::strin
   const bool starts_over = precond_ != Precond::amg;
   moved_to_ = Precond::automatic;
   use(ctx, Precond::jacobi);
-  method_ = smaller(method, choice_.methods.size() - 1);
+  method_ = smaller(larger(method, method_), choice_.methods.size() - 1);
   Step next = step(std::move(why));
   next.starts_over = starts_over;
   return next;
@@ -99,16 +114,21 @@ double Policy<T>::iteration_work() const {
   return model_.iteration(choice_.methods[method_], precond_);
 }
 
+// Until the outlook has been measured, it is taken for the best.
 template <Number T>
-bool Policy<T>::may_use_multigrid() const {
-  return multigrid_ != MultigridOutlook::none && choice_.methods[method_] == Method::cg;
+auto Policy<T>::scalable_candidate() const -> Candidate {
+  const auto [precond, is_good] = outlook_.value_or(Outlook{Precond::amg, true});
+  const Method method = precond == Precond::schur ? Method::gmres : choice_.methods[method_];
+  const double iterations = precond == Precond::schur ? 60 : is_good ? 20 : 40;
+  return {precond, model_.set_up(precond), iterations * model_.iteration(method, precond),
+          usual_trial_share};
 }
 
 // With no tolerance, the user has asked for iterations.
 template <Number T>
 bool Policy<T>::supervises() const {
   return is_free_ && inputs_.options.rtol + inputs_.options.atol > 0 &&
-         (may_factor_ || may_use_ilu_ || may_use_multigrid());
+         (may_factor_ || may_use_ilu_ || may_use_scalable());
 }
 
 template <Number T>
@@ -121,18 +141,13 @@ auto Policy<T>::cheapest_candidate() const -> std::optional<Candidate> {
   const auto unless_direct_is_within = [&](double factor, const Candidate& other) {
     return direct && direct->work(columns_) < factor * other.work(columns_) ? direct : other;
   };
-  if (may_use_multigrid()) {
-    const double iterations = multigrid_ == MultigridOutlook::doubtful ? 40 : 20;
-    return unless_direct_is_within(
-        1, {Precond::amg, model_.multigrid_set_up(),
-            iterations * model_.iteration(Method::cg, Precond::amg), usual_trial_share});
-  }
+  if (may_use_scalable()) return unless_direct_is_within(is_large() ? 0 : 1, scalable_candidate());
   if (!may_use_ilu_ || precond_ != Precond::jacobi || choice_.methods[method_] == Method::cg)
     return direct;
   // It often fails, gains little where Jacobi works, and is slow on a GPU. So it is for where a
   // factorisation is far dearer, and the larger that is, the longer Jacobi has to show that it
   // fails.
-  Candidate ilu{Precond::ilu, model_.incomplete_set_up(),
+  Candidate ilu{Precond::ilu, model_.set_up(Precond::ilu),
                 30 * model_.iteration(Method::bicgstab, Precond::ilu), 0.4, 6};
   ilu.trial_share = larger(ilu.trial_share, 0.04 * factors.work(columns_) / ilu.work(columns_));
   return unless_direct_is_within(3, ilu);
@@ -173,9 +188,8 @@ std::optional<Precond> Policy<T>::find_candidate(
     if (!candidate || !test(*candidate)) return std::nullopt;
     if (candidate->precond == Precond::direct && knowledge_ != Knowledge::analysis) {
       learn_about_factors(ctx);
-    } else if (candidate->precond == Precond::amg && !multigrid_) {
-      multigrid_ = outlook_for_multigrid(ctx, inputs_.problem, inputs_.options.block_size,
-                                         inputs_.has_near_null_space);
+    } else if (is_scalable(candidate->precond) && !outlook_) {
+      outlook_ = outlook_for(ctx, inputs_.problem, inputs_.hints);
     } else {
       return candidate->precond;
     }
@@ -193,14 +207,16 @@ std::optional<Precond> Policy<T>::find_better(Context& ctx, double spent, double
 }
 
 template <Number T>
-Step Policy<T>::first_step(Context& ctx, Index columns) {
+Step Policy<T>::first_step(Context& ctx, Index columns, bool is_adjoint) {
   columns_ = columns;
-  method_ = 0;
+  is_adjoint_ = is_adjoint;
+  method_ = first_method();
   spent_ = 0;
   pending_.reset();
   if (std::exchange(has_left_factors_, false)) use(ctx, moved_to_ = Precond::direct);
   if (!supervises()) return step(choice_.why);
-  if (const Index solved = std::exchange(solved_columns_, solved_columns_ + columns); solved > 0) {
+  const Index solved = std::exchange(solved_columns_, solved_columns_ + columns);
+  if (solved > 0 && !(is_large() && is_scalable(precond_))) {
     const double mean = total_spent_ / static_cast<double>(solved);
     if (const auto better = find_candidate(ctx, [&](const Candidate& candidate) {
           return candidate.precond != Precond::ilu && total_spent_ >= candidate.set_up &&
@@ -210,7 +226,7 @@ Step Policy<T>::first_step(Context& ctx, Index columns) {
                      format_text("the {} solves so far have cost as much as its set-up", solved));
     }
   }
-  if (inputs_.problem.has_zero_on_diagonal()) {
+  if (precond_ != Precond::schur && inputs_.problem.has_zero_on_diagonal()) {
     spent_ = iterations_taken_for_failed * iteration_work() * static_cast<double>(columns);
     if (const auto better = find_better(ctx, spent_, infinite))
       return move_to(ctx, *better, "A has zeros on its diagonal");
@@ -262,9 +278,10 @@ std::optional<Step> Policy<T>::next_step(Context& ctx, const Failure& failure) {
   const std::string why = format_text("{} with {} ended in {}", to_string(choice_.methods[method_]),
                                       to_string(precond_), to_string(reason));
   const bool has_more = method_ + 1 < choice_.methods.size();
-  const bool is_last = !has_more && !has_chosen(Precond::ilu);
-  if (reason == Reason::indefinite || is_at_precision || is_last)
-    multigrid_ = MultigridOutlook::none;
+  const bool is_on_scalable = is_scalable(precond_) && has_chosen(precond_);
+  const bool is_last = !has_more && !has_chosen(Precond::ilu) && !is_on_scalable;
+  if (is_at_precision || (reason == Reason::indefinite && !inputs_.hints.gradient))
+    outlook_ = Outlook{};
   if (is_at_precision) may_use_ilu_ = false;
   // Rounding may be so large only because x has strayed into a null space.
   const double remaining = is_at_precision ? spent_ : infinite;
@@ -276,7 +293,8 @@ std::optional<Step> Policy<T>::next_step(Context& ctx, const Failure& failure) {
     return fall_back_on_jacobi(ctx, jacobi_method_, "A is singular, and its factors have failed");
   }
   if (is_last || is_at_precision) return std::nullopt;
-  if (has_chosen(Precond::amg)) return fall_back_on_jacobi(ctx, method_ + 1, why);
+  if (has_chosen(Precond::amg) && choice_.methods[method_] == Method::cg)
+    return fall_back_on_jacobi(ctx, method_ + 1, why);
   if (!has_more) return fall_back_on_jacobi(ctx, jacobi_method_, why);
   ++method_;
   return step(why);

@@ -13,10 +13,14 @@ struct Step {
   Index most_iterations = no_index;
   // Whether the solve goes back to its first x.
   bool starts_over = false;
+  int restart = 0;  // the least for GMRES
 
-  // Jacobi must then take the diagonal's moduli.
-  bool needs_positive_weights() const {
-    return method == Method::minres && precond == Precond::jacobi;
+  // The option that MINRES needs set, or null.
+  const char* option_for_definiteness() const {
+    if (method != Method::minres) return nullptr;
+    return precond == Precond::jacobi  ? "jacobi.absolute"
+           : precond == Precond::schur ? "schur.block_diagonal"
+                                       : nullptr;
   }
 };
 
@@ -31,7 +35,7 @@ class Policy final : public Supervisor {
     Problem<T>& problem;
     const std::optional<Operator<T>>& user_m;
     const SolveOptions& options;
-    bool has_near_null_space;
+    const Hints<T>& hints;
     std::function<FactorBuilder<T>&()> factor_builder;
   };
 
@@ -39,7 +43,7 @@ class Policy final : public Supervisor {
   Policy(Context& ctx, Inputs inputs, Precond earlier);
 
   // For that many right-hand sides.
-  Step first_step(Context& ctx, Index columns);
+  Step first_step(Context& ctx, Index columns, bool is_adjoint);
   // Counts an attempt's iterations, summed over its columns.
   void count(Index iterations);
   struct Failure {
@@ -85,7 +89,10 @@ class Policy final : public Supervisor {
 
   Step fall_back_on_jacobi(Context& ctx, std::size_t method, std::string why);
 
-  bool may_use_multigrid() const;
+  std::size_t first_method() const;
+  bool is_large() const { return inputs_.problem.rows() >= fewest_large_rows; }
+  bool may_use_scalable() const { return !outlook_ || outlook_->precond != Precond::none; }
+  Candidate scalable_candidate() const;
   std::optional<Candidate> cheapest_candidate() const;
   // Finds out more about the cheapest while it passes the test, and returns it if it still does.
   std::optional<Precond> find_candidate(Context& ctx,
@@ -102,7 +109,7 @@ class Policy final : public Supervisor {
   MethodChoice choice_{};
   std::size_t method_ = 0;
 
-  std::optional<MultigridOutlook> multigrid_;  // measured when it matters
+  std::optional<Outlook> outlook_;  // measured when it matters
   bool may_use_ilu_ = false;
   std::size_t jacobi_method_ = 0;  // that Jacobi had come to
   bool may_factor_ = false;
@@ -112,6 +119,7 @@ class Policy final : public Supervisor {
 
   // Of the present solve:
   Index columns_ = 1;
+  bool is_adjoint_ = false;
   double spent_ = 0;
   std::optional<Step> pending_;
   bool has_left_factors_ = false;  // for this b alone

@@ -5,14 +5,16 @@
 namespace ferrule::detail {
 
 template <Number T>
-Problem<T>::Problem(Context& ctx, const Operator<T>& a, const SolveOptions& options) : given_(a) {
+Problem<T>::Problem(Context& ctx, const Operator<T>& a, const SolveOptions& options,
+                    bool takes_identity_rows)
+    : given_(a) {
   if (given().declared_traits().hermitian) is_hermitian_ = true;
   SparseMap<T>* matrix = given().as_sparse();
   if (matrix == nullptr) return;
   matrix->prepare(ctx);
   Array<Real<T>> scales(layout().local_size());
   const RowSummary whole = summary_.emplace(summarize_rows(ctx, *matrix, scales));
-  penalty_ = PenaltyRows<T>::find(ctx, *matrix, whole);
+  penalty_ = PenaltyRows<T>::find(ctx, a, whole, takes_identity_rows);
   if (penalty_) {
     Array<Real<T>> unused(scales.size());
     summary_ = summarize_rows(ctx, sparse_of(penalty_->reduced()), unused);

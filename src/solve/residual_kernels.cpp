@@ -139,18 +139,18 @@ ResidualSize subtract_from(Context& ctx, const Vector<T>& b, const Vector<T>& x,
 template <class T>
 void accurate_residual(Context& ctx, const SparseMap<T>& a, const Vector<T>& b, const Vector<T>& x,
                        Vector<T>& r) {
-  const FetchedGhosts<T> all_x(ctx, *a.pattern(), x);
+  GhostFetcher<T> fetch(*a.pattern());
   for_each(ctx, {r.layout(), "solve: accurate residual"}, a.pattern()->view(), read(a.values()),
-           read(b), all_x.argument(), write(r), AccurateRow<T>{});
+           read(b), fetch(ctx, x), write(r), AccurateRow<T>{});
 }
 
 template <class T>
 Vector<T> sums_of_moduli(Context& ctx, const SparseMap<T>& a, const Vector<T>& b,
                          const Vector<T>& x) {
-  const FetchedGhosts<T> all_x(ctx, *a.pattern(), x);
+  GhostFetcher<T> fetch(*a.pattern());
   Vector<T> sums(b.layout());
   for_each(ctx, {b.layout(), "solve: size of terms"}, a.pattern()->view(), read(a.values()),
-           read(b), all_x.argument(), write(sums), SumModuli<T>{});
+           read(b), fetch(ctx, x), write(sums), SumModuli<T>{});
   return sums;
 }
 

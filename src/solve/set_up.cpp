@@ -53,8 +53,7 @@ void SetUp<T>::follow_changes(Context& ctx) {
     adjoint_.problem.reset();
   }
   policy_.emplace(ctx,
-                  typename Policy<T>::Inputs{problem(ctx, false), user_m_, options_,
-                                             hints_.near_null_space != nullptr,
+                  typename Policy<T>::Inputs{problem(ctx, false), user_m_, options_, hints_,
                                              [this]() -> auto& { return factor_builder(); }},
                   earlier);
 }
@@ -62,7 +61,13 @@ void SetUp<T>::follow_changes(Context& ctx) {
 template <Number T>
 Problem<T>& SetUp<T>::problem(Context& ctx, bool is_adjoint) {
   std::optional<Problem<T>>& kept = (is_adjoint ? adjoint_ : plain_).problem;
-  return kept ? *kept : kept.emplace(ctx, is_adjoint ? explicit_adjoint(ctx, a_) : a_, options_);
+  if (kept) return *kept;
+  // The simple preconditioners gain too little to repay a copy of the matrix.
+  const bool takes_identity_rows =
+      !user_m_ && !is_adjoint &&
+      (options_.precond == Precond::automatic || is_scalable(options_.precond));
+  return kept.emplace(ctx, is_adjoint ? explicit_adjoint(ctx, a_) : a_, options_,
+                      takes_identity_rows);
 }
 
 template <Number T>
@@ -87,7 +92,10 @@ std::unique_ptr<Builder<T>> SetUp<T>::make_builder(const Step& step) const {
   const PreconditionerKind& kind = kind_of(step.precond);
   if (!kind.list_options) return nullptr;
   const OptionList options = kind.options_from(options_.precond_options);
-  if (step.needs_positive_weights()) options.find("jacobi.absolute")->set("true");
+  if (const char* key = step.option_for_definiteness()) options.find(key)->set("true");
+  // The policy's choice must not depend on the split.
+  if (step.precond == Precond::ilu && options_.precond == Precond::automatic)
+    options.find("ilu.gather")->set("true");
   return kind.make_builder(options, hints_);
 }
 
@@ -99,8 +107,9 @@ FactorBuilder<T>& SetUp<T>::factor_builder() {
 
 template <Number T>
 void SetUp<T>::build(Context& ctx, const Step& step) {
-  const bool is_same_kind = built_for_ && built_for_->precond == step.precond &&
-                            built_for_->needs_positive_weights() == step.needs_positive_weights();
+  const bool is_same_kind =
+      built_for_ && built_for_->precond == step.precond &&
+      !built_for_->option_for_definiteness() == !step.option_for_definiteness();
   if (is_same_kind && m_is_current_) return;
   const ProfileScope scope(ctx, "set-up");
   forget_preconditioner();

@@ -52,6 +52,12 @@ class SolverState {
     }
   }
 
+  void set_hints(SystemHints<T> hints) {
+    require_idle();
+    hints_.set(a_.row_layout(), std::move(hints));
+    set_up_.reset();
+  }
+
   void set_near_null_space(std::vector<Vector<T>> vectors) {
     require_idle();
     hints_.set_near_null_space(a_.row_layout(), std::move(vectors));
@@ -130,10 +136,9 @@ class SolverState {
 
   void require_same_on_all_ranks(Index columns, Orientation orientation) const {
     if (group() == nullptr) return;
-    const std::size_t vectors = hints_.near_null_space ? hints_.near_null_space->size() : 0;
     require_same_options(group(), "solve",
                          collective_options(options_) + (user_m_ ? " user " : " ") +
-                             std::to_string(vectors) + " " + std::to_string(columns) + " " +
+                             hints_.shape() + " " + std::to_string(columns) + " " +
                              std::to_string(static_cast<int>(orientation)));
   }
 
@@ -176,6 +181,11 @@ template <Number T>
 detail::SolverState<T>& Solver<T>::state() const {
   if (!state_) throw UsageError("a solver was used after it had been moved from");
   return *state_;
+}
+
+template <Number T>
+void Solver<T>::set_hints(SystemHints<T> hints) {
+  state().set_hints(std::move(hints));
 }
 
 template <Number T>

@@ -13,7 +13,7 @@ template <Number T>
 void Stepping<T>::solve(std::span<const Vector<T>* const> b, std::span<Vector<T>* const> x,
                         std::span<SolveResult> results) {
   const Clock::time_point start = Clock::now();
-  const Step chosen = set_up_.policy().first_step(ctx_, std::ssize(b));
+  const Step chosen = set_up_.policy().first_step(ctx_, std::ssize(b), is_adjoint_);
   Problem<T>& problem = set_up_.problem(ctx_, is_adjoint_);
   set_up_seconds_ += seconds_since(start);
   const Step first = prepare(chosen);
@@ -71,10 +71,11 @@ void Stepping<T>::attempt(const Step& step, std::span<CheckedSolve<T>* const> co
   std::vector<Index> before;
   for (CheckedSolve<T>* column : columns) before.push_back(column->result().iterations);
   Policy<T>& policy = set_up_.policy();
+  restart_ = larger(options_.restart, step.restart);
   CheckedSolve<T>::attempt_together(
       ctx_, columns,
-      {step.method, !user_m_ || map_of(*user_m_).declared_traits().hermitian, step.most_iterations,
-       policy.supervises() ? &policy : nullptr,
+      {step.method, restart_, !user_m_ || map_of(*user_m_).declared_traits().hermitian,
+       step.most_iterations, policy.supervises() ? &policy : nullptr,
        policy.supervises() || policy.has_chosen(Precond::direct)});
   for (std::size_t k = 0; k < columns.size(); ++k) {
     SolveResult& result = columns[k]->result();
@@ -93,7 +94,10 @@ void Stepping<T>::describe(SolveResult& result) const {
   result.options.interrupt = nullptr;
   if (result.attempts.size() != 1) return;
   result.options.method = result.method;
+  result.options.restart = restart_;
   if (!user_m_) result.options.precond = result.precond;
+  if (result.precond == Precond::ilu && options_.precond == Precond::automatic)
+    result.options.precond_options["ilu.gather"] = "true";
 }
 
 template <Number T>

@@ -36,6 +36,7 @@ class Stepping {
   bool is_adjoint_;
   std::deque<CheckedSolve<T>> columns_;
   double set_up_seconds_ = 0;
+  int restart_ = 0;  // of the latest attempt
 };
 
 }  // namespace ferrule::detail

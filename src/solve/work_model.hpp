@@ -14,12 +14,12 @@ struct WorkModel {
   double entries = 0;
   bool is_complex = false;
 
-  // With Jacobi, multigrid or ilu.
+  // With any preconditioner but `direct`.
   double iteration(Method method, Precond precond) const;
-  double multigrid_set_up() const;
+  double set_up(Precond precond) const;
 
-  double incomplete_set_up() const;
-
+  // What is expected of a large matrix before a look at its graph. A solid mesh takes more.
+  FactorSize factors_of_plane_mesh() const;
   double analysis(const FactorSize& guess) const;
   double factorisation(const FactorSize& size) const;
   double substitution(const FactorSize& size) const;

@@ -1,4 +1,4 @@
-set(plain_tests main.cpp current_device_test.cpp matrix_test.cpp solve_test.cpp)
+set(plain_tests main.cpp current_device_test.cpp matrix_test.cpp multigrid_test.cpp solve_test.cpp)
 set_source_files_properties(${plain_tests} PROPERTIES COMPILE_OPTIONS -O0)
 add_executable(mpi_tests ${plain_tests})
 ferrule_add_kernels(mpi_tests failure_test.cpp grid_test.cpp parallel_test.cpp)
@@ -10,6 +10,11 @@ endforeach()
 # MPI can read the memory of `sim`, which so stands in for a GPU that it takes buffers from.
 ferrule_add_mpi_test(ranks_direct 3 mpi_tests --gtest_brief=1 --gtest_filter=*/sim:DirectBuffers.*)
 set_property(TEST ranks_direct APPEND PROPERTY ENVIRONMENT FERRULE_MPI_DIRECT=1)
+
+add_test(NAME two_networks COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/two_networks.sh ${MPIEXEC_EXECUTABLE}
+                                   $<TARGET_FILE:ferrule_cli>)
+set_tests_properties(two_networks PROPERTIES ENVIRONMENT "${ferrule_mpi_test_settings}" SKIP_RETURN_CODE 77
+                                             TIMEOUT 900 PROCESSORS 16)
 
 add_executable(whole_job whole_job.cpp)
 target_include_directories(whole_job PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -56,7 +56,7 @@ DEVICE_TEST(CliOnRanks, WritesTheSolutionFileOfOneProcess) {
 
 TEST(CliOnRanks, ReportsOnceAndExitsWithTheStatusOfTheOutcome) {
   const auto solve = [](const std::string& matrix, const std::string& device = "host") {
-    return Words{"solve", matrix, "--device", device, "--precond", "amg"};
+    return Words{"solve", matrix, "--device", device, "--precond", "ilu"};
   };
   EXPECT_TRUE(contains(launch({{2, solve("poisson2d:30")}}).output, "depends on the split"));
   const auto missing = launch({{2, solve("poisson2d:4")}, {1, solve("poisson2d:4", "cuda:99")}});

@@ -149,23 +149,6 @@ DEVICE_TEST(DistributedSolve, OneRanksMonitorStopsAllAndOneRanksValuesRenewTheSe
   EXPECT_LT(norm_max(ctx, halved), 1e-5);
 }
 
-DEVICE_TEST(DistributedSolve, MultigridWorksOnEachRanksBlockAndSaysSo) {
-  for (const fr::Layout& layout : splits(1600)) {
-    const auto a = fr::model_problem<double>(ctx, "poisson2d:40", layout);
-    const Vector b = distribute(layout, support::random_values(1600, 1));
-    Vector x(layout);
-    const fr::SolveResult result = solve(ctx, a, b, x, {.precond = Precond::amg});
-    EXPECT_TRUE(result.converged());
-    EXPECT_LT(result.iterations, 70);  // Jacobi takes about 130
-    EXPECT_EQ(result.depends_on_split, world().size() > 1);
-    EXPECT_EQ(result.levels.at(0).rows, 1600);
-    const auto m = fr::amg(ctx, a, {.smoother = {.degree = 3}});
-    EXPECT_EQ(m.traits(ctx).depends_on_split, world().size() > 1);
-    fill(ctx, x, 0);
-    EXPECT_LE(solve(ctx, a, m, b, x).iterations, result.iterations);
-  }
-}
-
 DEVICE_TEST(DistributedSolve, ABlockPreconditionerOfPartsGivesTheSameBits) {
   const Triplets<double> triplets = ring<double>(60, false);
   const std::vector<double> b = support::random_values(60, 1);

@@ -104,8 +104,8 @@ class SparseMatrix : public Operator<T> {
   explicit SparseMatrix(std::shared_ptr<detail::SparseMap<T>> map);
 };
 
-/// A·B, in one process. Each entry is summed in order of the inner index, and is stored even where
-/// it cancels.
+/// A·B. Each entry is summed in order of the inner index, and is stored even where it cancels. On
+/// layouts it is collective, and has the bits of one process.
 template <class T>
 SparseMatrix<T> multiply(Context& ctx, const SparseMatrix<T>& a, const SparseMatrix<T>& b);
 

@@ -3,6 +3,7 @@
 // Each factory sets up a preconditioner for a square operator, and waits for that. The option
 // structs only ever get fields appended, and the option table has their ranges.
 
+#include <ferrule/precond/hints.hpp>
 #include <ferrule/precond/preconditioner.hpp>
 
 namespace ferrule {
@@ -49,8 +50,14 @@ struct SmootherOptions {
   int lanczos_steps = 8;
 };
 
+enum class CoarseningKind : std::uint8_t {
+  automatic,    ///< By the matrix and the hints.
+  aggregation,  ///< Smoothed aggregation, which can use a near null space.
+  classical,    ///< Coarse points, for anisotropy and convection.
+};
+
 struct AmgOptions {
-  /// The unknowns at a node, which are consecutive rows; up to 32. Zero takes 1.
+  /// The unknowns at a node, which are consecutive rows; up to 32. Zero follows the hints.
   int block_size = 0;
   /// A coupling is strong if it is at least this share of the strongest at one of its two nodes.
   double strength_threshold = 0.25;
@@ -62,14 +69,16 @@ struct AmgOptions {
   int max_levels = 100;
   /// Chebyshev's iteration, before and after the coarser level.
   SmootherOptions smoother{};
+  CoarseningKind coarsening = CoarseningKind::automatic;
+  /// With classical coarsening, the most coarse points that a fine one is interpolated from.
+  int interpolation_entries = 4;
 };
 
-/// One V-cycle of smoothed aggregation, for a definite sparse matrix, of which it keeps a copy. The
-/// near null space is up to 32 vectors that A nearly annihilates, such as rigid-body modes; without
-/// it, a constant for each unknown of a node.
+/// One V-cycle of algebraic multigrid, for a sparse matrix of diffusion, convection or elasticity,
+/// of which it keeps a copy.
 template <class T>
 Preconditioner<T> amg(Context& ctx, const Operator<T>& a, const AmgOptions& options = {},
-                      detail::Given<std::vector<Vector<T>>> near_null_space = {});
+                      detail::Given<SystemHints<T>> hints = {});
 
 struct IluOptions {
   /// The k of ILU(k). With zero, the factors have the pattern of the matrix.
@@ -79,11 +88,13 @@ struct IluOptions {
   /// Unless it is zero, `levels` is only the most: it takes a k whose factors have at most this
   /// many times A's entries, or else zero.
   double fill_limit = 0;
+  /// Over several ranks, whether each factors the whole matrix, with the bits of one process.
+  bool gather = false;
 };
 
 /// An incomplete factorisation of a sparse matrix. It is Cholesky's if the matrix is Hermitian and
 /// its diagonal has one sign, and otherwise LU, after `direct`'s matching and scaling. Over several
-/// ranks, each factors its own block.
+/// ranks, each factors its own block, unless `gather` is set.
 template <class T>
 Preconditioner<T> ilu(Context& ctx, const Operator<T>& a, const IluOptions& options = {});
 
@@ -116,5 +127,54 @@ struct DirectOptions {
 /// takes their memory. Over several ranks, each gathers and factors the whole matrix.
 template <class T>
 Preconditioner<T> direct(Context& ctx, const Operator<T>& a, const DirectOptions& options = {});
+
+enum class PartKind : std::uint8_t { automatic, jacobi, amg, ilu, direct };
+
+/// How a block preconditioner inverts one of its blocks.
+struct PartOptions {
+  PartKind precond = PartKind::automatic;
+  /// Unless it is zero, that many steps of GMRES run around the preconditioner.
+  int iterations = 0;
+  AmgOptions amg{};
+  IluOptions ilu{};
+};
+
+/// For the Schur complement of [F E; B C], where D is F's diagonal and L = B·D⁻¹·E − C.
+enum class SchurApproximation : std::uint8_t {
+  automatic,   ///< That of the hints, or else a sum that suits viscous, porous and convective flow.
+  diagonal,    ///< L's diagonal.
+  product,     ///< L.
+  commutator,  ///< The least-squares commutator.
+};
+
+struct SchurOptions {
+  SchurApproximation approximation = SchurApproximation::automatic;
+  /// Whether to leave out E and change the complement's sign, which MINRES needs.
+  bool block_diagonal = false;
+  /// For F.
+  PartOptions primary{};
+  /// For L, or for the matrix of the hints.
+  PartOptions complement{};
+};
+
+/// The inverse of a block triangle, for a saddle point or another sparse matrix of two blocks. The
+/// second block is the rows with a zero on the diagonal, and the highest field of the hints. With
+/// neither, it is the rows whose diagonal has the rarer sign.
+template <class T>
+Preconditioner<T> schur(Context& ctx, const Operator<T>& a, const SchurOptions& options = {},
+                        detail::Given<SystemHints<T>> hints = {});
+
+struct AmsOptions {
+  /// On the edges, before and after the corrections.
+  SmootherOptions smoother{.degree = 3, .lowest_share = 1.0 / 12};
+  /// For the problems on the nodes.
+  AmgOptions amg{};
+};
+
+/// The auxiliary-space preconditioner for curl curl on edge elements of the lowest order. The hints
+/// must have `gradient` and `coordinates`.
+template <class T>
+Preconditioner<T> ams(Context& ctx, const Operator<T>& a, const AmsOptions& options,
+                      detail::Given<SystemHints<T>> hints);
 
 }  // namespace ferrule

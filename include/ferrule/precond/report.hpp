@@ -54,7 +54,7 @@ struct PreconditionerReport {
   OptionMap options;
   /// Wall-clock time.
   double setup_seconds = 0;
-  /// Multigrid's, finest first, summed over the ranks.
+  /// Multigrid's, finest first. With `schur` they are the first block's.
   std::vector<MultigridLevel> levels;
   /// Whether multigrid's coarsening stopped at a level that its smoother cannot solve alone.
   bool has_stalled = false;

@@ -12,15 +12,17 @@ namespace ferrule {
 
 /// A preconditioner that the solver makes from A, and renews whenever A changes.
 enum class Precond : std::uint8_t {
-  automatic,     ///< Jacobi or multigrid, and with the automatic method, `direct` too.
+  automatic,     ///< Jacobi or multigrid, and with the automatic method, any that suits.
   none,          ///< The identity.
   jacobi,        ///< A zero on the diagonal counts as one.
   block_jacobi,  ///< Needs a sparse matrix. A singular block falls back to Jacobi.
   chebyshev,     ///< A polynomial in the Jacobi-scaled operator, for definite systems.
-  amg,           ///< Smoothed-aggregation multigrid, for definite sparse matrices.
+  amg,           ///< Algebraic multigrid, for diffusion, convection and elasticity.
   user,          ///< Reported when the caller gave an operator.
   direct,        ///< A factorisation of a sparse matrix, which the method then refines.
   ilu,           ///< An incomplete factorisation of a sparse matrix.
+  schur,         ///< A block triangle, for saddle points.
+  ams,           ///< For edge elements. It needs the hints `gradient` and `coordinates`.
 };
 
 /// The name that the command line uses.
@@ -38,8 +40,8 @@ struct SolveOptions {
   Index max_iterations = 100'000;
   /// GMRES's iterations between restarts, from 1 to 1000.
   int restart = 30;
-  /// The unknowns at a node, which are consecutive rows; from 1 to 32. Zero takes 1 for multigrid,
-  /// and for block Jacobi 6, which suits one, two, three or six.
+  /// The unknowns at a node, which are consecutive rows; from 1 to 32. With zero, multigrid follows
+  /// the hints, and block Jacobi takes 6, which suits one, two, three or six.
   int block_size = 0;
   /// Whether A·1 = 0, as in a pure Neumann problem. The solution then has mean zero.
   bool constant_null_space = false;
@@ -129,7 +131,7 @@ struct SolveResult {
 
   /// Multigrid's, finest first. Empty with another preconditioner.
   std::vector<MultigridLevel> levels;
-  /// Whether another number of ranks or another split could give other bits, as with multigrid.
+  /// Whether another number of ranks or another split could give other bits, as with `ilu`.
   bool depends_on_split = false;
   /// Why it failed, or why it was slow, in words that a user can act on. Often empty otherwise.
   std::string message;

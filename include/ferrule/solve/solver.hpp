@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ferrule/linalg/operator.hpp>
+#include <ferrule/precond/hints.hpp>
 #include <ferrule/precond/preconditioner.hpp>
 #include <ferrule/solve/options.hpp>
 
@@ -30,8 +31,9 @@ class Solver {
   Solver& operator=(Solver&&) noexcept;
   ~Solver();
 
-  /// For multigrid: up to 32 vectors that A nearly annihilates away from the boundary, such as
-  /// rigid-body modes. Without them it takes a constant for each unknown of a node.
+  /// Replaces all hints. The automatic policy and the preconditioners read them.
+  void set_hints(SystemHints<T> hints);
+  /// Replaces that one hint.
   void set_near_null_space(std::vector<Vector<T>> vectors);
 
   /// Replaces the options of these names for later solves, and keeps the set-up.
@@ -65,7 +67,7 @@ class Solver {
 template <class T>
 Preconditioner<T> make_preconditioner(Context& ctx, const Operator<T>& a,
                                       const SolveOptions& options,
-                                      detail::Given<std::vector<Vector<T>>> near_null_space = {});
+                                      detail::Given<SystemHints<T>> hints = {});
 
 /// One solve with a `Solver` of its own.
 template <class T>

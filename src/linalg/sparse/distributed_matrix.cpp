@@ -87,6 +87,29 @@ void load_excerpt(Context& ctx, const Argument& excerpt, const Vector<T>& all,
   });
 }
 
+struct HasGhosts {
+  using IsScalarCode = void;
+  Index own;
+
+  FERRULE_INLINE void operator()(Index row, const PatternView& pattern,
+                                 Span<std::uint8_t> marks) const {
+    marks[row] = pattern.length(row) > 0 && (pattern.columns[pattern.begin(row)] < 0 ||
+                                             pattern.columns[pattern.end(row) - 1] >= own);
+  }
+};
+
+std::vector<Column> rows_with_ghosts(Context& ctx, const Pattern& pattern) {
+  Array<std::uint8_t> marks(pattern.rows);
+  for_each(ctx, {pattern.rows, "distribute: ghost rows"}, pattern.view(), write(marks),
+           HasGhosts{pattern.cols});
+  const auto has_ghosts = read(marks).on_host();
+  std::vector<Column> rows;
+  for (Column row = 0; row < pattern.rows; ++row) {
+    if (has_ghosts[row] != 0) rows.push_back(row);
+  }
+  return rows;
+}
+
 // The longest run of rows that are not in the ascending list.
 Interval longest_gap(const std::vector<Column>& listed, Index rows) {
   Interval longest{0};
@@ -111,11 +134,7 @@ void DistributedMatrix<T>::make_storage(Context& ctx) {
   const Pattern& pattern = *this->pattern();
   own_ = make_excerpt<T>(ctx, own_columns(pattern), pattern.rows, pattern.cols);
   unwanted_product_ = Vector<T>(this->row_layout());
-  std::vector<Column> ghost_rows;
-  for (const RowAndColumn& place : places_of_ghost_entries(ctx, pattern)) {
-    if (ghost_rows.empty() || ghost_rows.back() != place.row)
-      ghost_rows.push_back(static_cast<Column>(place.row));
-  }
+  const std::vector<Column> ghost_rows = rows_with_ghosts(ctx, pattern);
   const Interval interior = longest_gap(ghost_rows, pattern.rows);
   sides_[0].span = interior.begin;
   sides_[1].span = {interior.end, pattern.rows};
@@ -149,9 +168,18 @@ bool DistributedMatrix<T>::is_hermitian(Context& ctx) {
   if (this->row_layout().global_size() != this->column_layout().global_size()) return false;
   this->prepare(ctx);
   require_layout("is_hermitian", this->row_layout(), this->column_layout());
+  ProcessGroup* group = group_of(this->row_layout());
+  if (!is_true_anywhere(group, hermitian_version_ != this->version() + 1)) return true;
+  const auto own_block_holds = [&] {
+    const auto excerpt = make_sparse_map(own_->pattern(), Vector<T>());
+    load_excerpt(ctx, own_columns(*this->pattern()), this->values(), *excerpt);
+    return excerpt->is_hermitian(ctx);
+  };
   const bool holds_here = ghost_entries_are_mirrored(ctx, *this->pattern(), this->values()) &&
-                          (own_->is_known_hermitian() || own_block(ctx).is_hermitian(ctx));
-  return !is_true_anywhere(group_of(this->row_layout()), !holds_here);
+                          (own_->is_known_hermitian() || own_block_holds());
+  if (is_true_anywhere(group, !holds_here)) return false;
+  hermitian_version_ = this->version() + 1;
+  return true;
 }
 
 template <Number T>
@@ -186,6 +214,30 @@ void DistributedMatrix<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y)
   redo_ghost_rows(ctx, x, y);
 }
 
+template <Number T>
+void DistributedMatrix<T>::multiply_sides(Context& ctx, const Vector<T>& x, Vector<T>& y) {
+  for (const Side& side : sides_) {
+    if (side.ghost_rows.size() == side.span.size()) continue;
+    own_->multiply(ctx, part_of(own_->product_range("product", 0), side.span), x, update(y));
+  }
+  redo_ghost_rows(ctx, x, y);
+}
+
+// The interior's update is fused with its product. That of the sides waits for the ghosts.
+template <Number T>
+void DistributedMatrix<T>::apply_update(Context& ctx, const Vector<T>& x, Vector<T>& y,
+                                        const ProductUpdate<T>& update, Vector<T>& /*scratch*/) {
+  this->prepare(ctx);
+  exchange_.start(ctx, x);
+  own_->multiply_and_update(ctx, part_of(own_->product_range("product and update", 3), interior()),
+                            x, update, update.output(y));
+  multiply_sides(ctx, x, unwanted_product_);
+  for (const Side& side : sides_) {
+    if (side.span.size() > 0)
+      update_from_product(ctx, side.span, unwanted_product_, x, update, ferrule::update(y));
+  }
+}
+
 // The interior's terms are fused with its product. Those of the sides wait for the ghosts.
 template <Number T>
 T DistributedMatrix<T>::apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y,
@@ -194,14 +246,8 @@ T DistributedMatrix<T>::apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y
   Vector<T>& product = y != nullptr ? *y : unwanted_product_;
   exchange_.start(ctx, x);
   const Range fused = own_->product_range("product and dot", 2, &this->row_layout());
-  own_->multiply_and_weigh(ctx,
-                           part_of(fused, {sides_[0].span.end, sides_[1].span.begin}, 0, false), x,
-                           write(product), w, target);
-  for (const Side& side : sides_) {
-    if (side.ghost_rows.size() == side.span.end - side.span.begin) continue;
-    own_->multiply(ctx, part_of(own_->product_range("product", 0), side.span), x, update(product));
-  }
-  redo_ghost_rows(ctx, x, product);
+  own_->multiply_and_weigh(ctx, part_of(fused, interior(), 0, false), x, write(product), w, target);
+  multiply_sides(ctx, x, product);
   const Range terms = dot_range(product);
   dot_to_target(ctx, part_of(terms, sides_[0].span, 1, false), product, w, target);
   return dot_to_target(ctx, part_of(terms, sides_[1].span, 2), product, w, target);

@@ -18,6 +18,8 @@ class DistributedMatrix final : public SparseMap<T> {
   void apply(Context& ctx, const Vector<T>& x, Vector<T>& y) override;
   T apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, const Vector<T>& w,
               const DotTarget<T>& target) override;
+  void apply_update(Context& ctx, const Vector<T>& x, Vector<T>& y, const ProductUpdate<T>& update,
+                    Vector<T>& scratch) override;
 
   OperatorTraits declared_traits() const override { return {}; }
   bool is_hermitian(Context& ctx) override;
@@ -37,10 +39,15 @@ class DistributedMatrix final : public SparseMap<T> {
   void make_storage(Context& ctx) override;
   void load_storage(Context& ctx) override;
 
+  Interval interior() const { return {sides_[0].span.end, sides_[1].span.begin}; }
+  // Both finish the exchange.
   void redo_ghost_rows(Context& ctx, const Vector<T>& x, Vector<T>& y);
+  void multiply_sides(Context& ctx, const Vector<T>& x, Vector<T>& y);
 
   std::unique_ptr<LocalMatrix<T>> own_;
   bool keeps_own_values_ = false;
+  // One more than the version of the values that were last found Hermitian.
+  std::uint64_t hermitian_version_ = 0;
   std::array<Side, 2> sides_;
   TypedExchange<T> exchange_{this->pattern()->distribution->route};
   Vector<T> unwanted_product_;

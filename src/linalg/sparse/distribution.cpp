@@ -75,13 +75,6 @@ Array<Index> widen(Context& ctx, IndexArray indices, Index shift = 0) {
   return wide;
 }
 
-// For a kernel, with the ghosts copied to an array.
-auto numbering_argument(const Distribution& distribution, const Array<Index>& ghosts) {
-  return bundle<ColumnNumbering>(read(ghosts), by_value(distribution.cols.first()),
-                                 by_value(distribution.cols.local_size()),
-                                 by_value(distribution.below));
-}
-
 // Counts from the first ghost, so that no column is negative while entries are sorted.
 struct NumberColumn {
   using IsScalarCode = void;
@@ -121,30 +114,30 @@ void require_same_ranks(const Layout& rows, const Layout& cols) {
 Distribution number_columns(Context& ctx, const Layout& rows, const Layout& cols,
                             IndexArray columns, Index base, Array<Column>& numbered) {
   Distribution distribution{rows, cols};
-  std::vector<Index>& ghosts = distribution.ghosts;
+  std::vector<Index> ghosts;
   for (const OffProcessIndex& entry :
        find_off_process(ctx, columns, cols, base, "the column of entry")) {
     ghosts.push_back(entry.index);
   }
-  std::ranges::sort(ghosts);
-  ghosts.erase(std::unique(ghosts.begin(), ghosts.end()), ghosts.end());
-  ghosts.shrink_to_fit();
-  distribution.below = std::ranges::lower_bound(ghosts, cols.first()) - ghosts.begin();
-  require_routable(distribution.width());
-  distribution.route = route_to_fetch(cols, ghosts);
-  const Array<Index> sorted(ghosts);
+  distribution.set_ghosts(std::move(ghosts));
+  distribution.route = route_to_fetch(cols, distribution.ghosts);
+  const Array<Index> sorted(distribution.ghosts);
   for_each(ctx, {columns.size(), "distribute: columns"}, Indices::argument(columns),
-           numbering_argument(distribution, sorted), write(numbered), NumberColumn{base});
+           distribution.numbering(sorted), write(numbered), NumberColumn{base});
   return distribution;
+}
+
+void take_over(Distribution distribution, Pattern& pattern) {
+  pattern.cols = distribution.cols.local_size();
+  distribution.nnz = sum_over(group_of(distribution.rows), {pattern.nnz()})[0];
+  pattern.distribution = std::make_shared<const Distribution>(std::move(distribution));
 }
 
 // The pattern is new, and its columns are as `number_columns` left them.
 void attach(Context& ctx, Distribution distribution, Pattern& pattern) {
   for_each(ctx, {pattern.nnz(), "distribute: shift"}, Indices::argument(pattern.columns),
            no_output<Index>(), write(pattern.columns), ShiftIndex{-distribution.below});
-  pattern.cols = distribution.cols.local_size();
-  distribution.nnz = sum_over(group_of(distribution.rows), {pattern.nnz()})[0];
-  pattern.distribution = std::make_shared<const Distribution>(std::move(distribution));
+  take_over(std::move(distribution), pattern);
 }
 
 // The rows are global, and this rank's own.
@@ -158,18 +151,66 @@ std::shared_ptr<TripletPlan> plan_own_triplets(Context& ctx, const Layout& rows,
   return plan;
 }
 
-Array<Index> send_along(Context& ctx, const std::shared_ptr<const Route>& route,
-                        IndexArray indices) {
-  TypedExchange<Index> exchange(route);
-  const Access<const Index> routed = exchange.run(ctx, widen(ctx, indices));
-  Array<Index> copy(routed.size());
-  for_each(ctx, {copy.size(), "distribute: shift"},
-           bundle<Indices>(no_input<std::int32_t>(), routed), write(copy), no_output<Column>(),
-           ShiftIndex{0});
-  return copy;
+struct MarkGhost {
+  using IsScalarCode = void;
+  Index below;
+  Index own;
+
+  FERRULE_INLINE void operator()(Index k, Span<const Column> columns, Span<int> is_used) const {
+    const Index column = columns[k];
+    if (column < 0 || column >= own)
+      atomic_max(is_used[below + column - (column < 0 ? 0 : own)], 1);
+  }
+};
+
+struct RenumberGhost {
+  using IsScalarCode = void;
+  Index below;
+  Index own;
+
+  FERRULE_INLINE void operator()(Index k, Span<const Column> numbers, Span<Column> columns) const {
+    const Index column = columns[k];
+    if (column < 0 || column >= own) columns[k] = numbers[below + column - (column < 0 ? 0 : own)];
+  }
+};
+
+void drop_unused_ghosts(Context& ctx, Distribution& distribution, Pattern& pattern) {
+  const Distribution before = distribution;
+  const Index own = before.cols.local_size();
+  Array<int> marks(std::ssize(before.ghosts));
+  for_each(ctx, {pattern.nnz(), "distribute: used ghosts"}, read(pattern.columns), update(marks),
+           MarkGhost{before.below, own});
+  std::vector<Index> used;
+  const std::vector<int> is_used = marks.to_host();
+  for (std::size_t k = 0; k < is_used.size(); ++k) {
+    if (is_used[k] != 0) used.push_back(before.ghosts[k]);
+  }
+  if (used.size() == before.ghosts.size()) return;
+  distribution.set_ghosts(std::move(used));
+  std::vector<Column> numbers;
+  numbers.reserve(before.ghosts.size());
+  for (const Index ghost : before.ghosts) numbers.push_back(distribution.numbering().local(ghost));
+  for_each(ctx, {pattern.nnz(), "distribute: renumber"}, read(Array<Column>(std::move(numbers))),
+           update(pattern.columns), RenumberGhost{before.below, own});
 }
 
 }  // namespace
+
+void Distribution::set_ghosts(std::vector<Index> columns) {
+  std::ranges::sort(columns);
+  columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
+  columns.shrink_to_fit();
+  ghosts = std::move(columns);
+  below = std::ranges::lower_bound(ghosts, cols.first()) - ghosts.begin();
+  require_routable(width());
+}
+
+void distribute_numbered(Context& ctx, Distribution distribution, Pattern& pattern) {
+  if (!is_distributed(distribution.rows)) return;
+  drop_unused_ghosts(ctx, distribution, pattern);
+  distribution.route = route_to_fetch(distribution.cols, distribution.ghosts);
+  take_over(std::move(distribution), pattern);
+}
 
 std::shared_ptr<const Pattern> distribute_csr(Context& ctx, const Layout& rows, const Layout& cols,
                                               IndexArray row_offsets, IndexArray columns,
@@ -204,8 +245,9 @@ std::shared_ptr<TripletPlan> distribute_triplets(Context& ctx, const Layout& row
     return plan_own_triplets(ctx, rows, cols, row_indices, column_indices);
   }
   const auto route = route_to_send(rows.communicator(), row_indices.size(), leaving);
-  const Array<Index> own_rows = send_along(ctx, route, row_indices);
-  auto plan = plan_own_triplets(ctx, rows, cols, own_rows, send_along(ctx, route, column_indices));
+  const Array<Index> own_rows = send_along(ctx, route, widen(ctx, row_indices));
+  auto plan = plan_own_triplets(ctx, rows, cols, own_rows,
+                                send_along(ctx, route, widen(ctx, column_indices)));
   plan->contributions = row_indices.size();
   plan->route = route;
   return plan;
@@ -220,12 +262,15 @@ void distribute_in_place(Context& ctx, const Layout& rows, const Layout& cols, P
 std::shared_ptr<const TripletPlan> plan_distributed_transpose(Context& ctx,
                                                               const Pattern& pattern) {
   if (!pattern.distribution) return plan_transpose(ctx, pattern);
-  const Distribution& distribution = *pattern.distribution;
+  return distribute_triplets(ctx, column_layout(pattern), row_layout(pattern),
+                             global_columns(ctx, pattern), global_rows(ctx, pattern));
+}
+
+Array<Index> global_rows(Context& ctx, const Pattern& pattern) {
   Array<Index> rows(pattern.nnz());
   for_each(ctx, {pattern.rows, "distribute: rows"}, pattern.view(), write(rows),
-           GlobalRow{distribution.rows.first()});
-  return distribute_triplets(ctx, distribution.cols, distribution.rows,
-                             global_columns(ctx, pattern), rows);
+           GlobalRow{row_layout(pattern).first()});
+  return rows;
 }
 
 Array<Index> global_columns(Context& ctx, const Pattern& pattern) {
@@ -234,7 +279,7 @@ Array<Index> global_columns(Context& ctx, const Pattern& pattern) {
   const Array<Index> ghosts(distribution.ghosts);
   Array<Index> global(pattern.nnz());
   for_each(ctx, {global.size(), "distribute: global columns"}, read(pattern.columns),
-           numbering_argument(distribution, ghosts), write(global), GlobalColumn{});
+           distribution.numbering(ghosts), write(global), GlobalColumn{});
   return global;
 }
 

@@ -48,6 +48,14 @@ struct Distribution {
   // The own columns and the ghosts.
   Index width() const { return cols.local_size() + std::ssize(ghosts); }
 
+  // Takes them in any order, and with repeats.
+  void set_ghosts(std::vector<Index> columns);
+
+  // For a kernel, with the ghosts copied to an array.
+  auto numbering(const Array<Index>& copied) const {
+    return bundle<ColumnNumbering>(read(copied), by_value(cols.first()),
+                                   by_value(cols.local_size()), by_value(below));
+  }
   // For the host.
   ColumnNumbering numbering() const {
     return {{ghosts.data(), std::ssize(ghosts)}, cols.first(), cols.local_size(), below};
@@ -60,6 +68,11 @@ inline Layout row_layout(const Pattern& pattern) {
 
 inline Layout column_layout(const Pattern& pattern) {
   return pattern.distribution ? pattern.distribution->cols : Layout(pattern.cols);
+}
+
+// On all ranks.
+inline Index global_nnz(const Pattern& pattern) {
+  return pattern.distribution ? pattern.distribution->nnz : pattern.nnz();
 }
 
 // Like `pattern_from_csr`, for this rank's rows with global columns.
@@ -76,11 +89,16 @@ std::shared_ptr<TripletPlan> distribute_triplets(Context& ctx, const Layout& row
 void distribute_in_place(Context& ctx, const Layout& rows, const Layout& cols, Pattern& pattern,
                          Index base);
 
+// The same for columns that are numbered for these ghosts, of which it keeps those in use.
+void distribute_numbered(Context& ctx, Distribution distribution, Pattern& pattern);
+
 // Like `plan_transpose`.
 std::shared_ptr<const TripletPlan> plan_distributed_transpose(Context& ctx, const Pattern& pattern);
 
-// The next two are not collective.
+// The next three are not collective.
 
+// Of each entry.
+Array<Index> global_rows(Context& ctx, const Pattern& pattern);
 Array<Index> global_columns(Context& ctx, const Pattern& pattern);
 
 struct RowAndColumn {
@@ -91,21 +109,24 @@ struct RowAndColumn {
 // Of the entries in ghost columns, in order, with local numbers.
 std::vector<RowAndColumn> places_of_ghost_entries(Context& ctx, const Pattern& pattern);
 
-// Fetches the ghosts of a vector with an element for each column, for one use.
+// Fetches the ghosts of arrays that have `width` elements for each of a pattern's columns.
 template <class T>
-class FetchedGhosts {
+class GhostFetcher {
  public:
-  FetchedGhosts(Context& ctx, const Pattern& pattern, const Array<T>& own)
-      : exchange_(pattern.distribution ? pattern.distribution->route : nullptr),
-        argument_(pattern.distribution
-                      ? with_ghosts(own, exchange_.run(ctx, own), pattern.distribution->below)
-                      : with_ghosts(own, no_input<T>(), 0)) {}
+  explicit GhostFetcher(const Pattern& pattern, Index width = 1) {
+    if (!pattern.distribution) return;
+    exchange_.emplace(pattern.distribution->route, width);
+    below_ = pattern.distribution->below * width;
+  }
 
-  const GhostedVector<T>& argument() const { return argument_; }
+  // A kernel's argument, which is good until the next call.
+  GhostedVector<T> operator()(Context& ctx, const Array<T>& own) {
+    return with_ghosts(own, exchange_ ? exchange_->run(ctx, own) : no_input<T>(), below_);
+  }
 
  private:
-  TypedExchange<T> exchange_;
-  GhostedVector<T> argument_;
+  std::optional<TypedExchange<T>> exchange_;
+  Index below_ = 0;
 };
 
 }  // namespace ferrule::detail

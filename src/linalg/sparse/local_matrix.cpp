@@ -115,6 +115,14 @@ T LocalMatrix<T>::multiply_and_weigh(Context& ctx, const Range& range, const Vec
 }
 
 template <Number T>
+void LocalMatrix<T>::multiply_and_update(Context& ctx, const Range& range, const Vector<T>& x,
+                                         const ProductUpdate<T>& update, const Access<T>& y) {
+  with_rows(ctx, read(x), [&](const auto& rows) {
+    for_each(ctx, range, rows, read(x), update.inputs(x), y, after_product(rows, update.kernel()));
+  });
+}
+
+template <Number T>
 void LocalMatrix<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y) {
   this->prepare(ctx);
   multiply(ctx, product_range("product", 0), x, write(y));
@@ -131,10 +139,8 @@ T LocalMatrix<T>::apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, cons
 template <Number T>
 void LocalMatrix<T>::apply_update(Context& ctx, const Vector<T>& x, Vector<T>& y,
                                   const ProductUpdate<T>& update, Vector<T>& /*scratch*/) {
-  with_rows(ctx, read(x), [&](const auto& rows) {
-    for_each(ctx, product_range("product and update", 3), rows, read(x), update.inputs(x),
-             update.output(y), after_product(rows, update.kernel()));
-  });
+  this->prepare(ctx);
+  multiply_and_update(ctx, product_range("product and update", 3), x, update, update.output(y));
 }
 
 template <Number T>

@@ -74,10 +74,12 @@ class LocalMatrix final : public SparseMap<T>, public SmallMap<T> {
     return banded_ ? use(banded_->rows()) : use(sliced_->rows(ctx, x));
   }
 
-  // `apply` and `apply_dot` for the rows of a range.
+  // `apply`, `apply_dot` and `apply_update` for the rows of a range.
   void multiply(Context& ctx, const Range& range, const Vector<T>& x, const Access<T>& y);
   T multiply_and_weigh(Context& ctx, const Range& range, const Vector<T>& x, const Access<T>& y,
                        const Vector<T>& w, const DotTarget<T>& target);
+  void multiply_and_update(Context& ctx, const Range& range, const Vector<T>& x,
+                           const ProductUpdate<T>& update, const Access<T>& y);
 
   // One item for each row, with the work of a product. The rows may be a rank's part of a layout.
   Range product_range(const char* label, Index more_flops_per_row, const Layout* layout = nullptr,

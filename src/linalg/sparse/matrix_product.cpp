@@ -8,6 +8,7 @@
 
 #include "linalg/destination.hpp"
 #include "linalg/number_types.hpp"
+#include "linalg/sparse/extended_rows.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -74,13 +75,15 @@ struct Patterns {
   PatternView left;
   Span<const std::uint8_t> kept;
   PatternView right;
+  Index below;  // the right factor's rows before this rank's own
 
   FERRULE_INLINE bool keeps(Index entry) const { return kept.empty() || kept[entry] != 0; }
+  FERRULE_INLINE Index inner(Index entry) const { return below + left.columns[entry]; }
 
   FERRULE_INLINE Index terms(Index row) const {
     Index count = 0;
     for (Index entry = left.begin(row); entry < left.end(row); ++entry) {
-      count += keeps(entry) ? right.length(left.columns[entry]) : 0;
+      count += keeps(entry) ? right.length(inner(entry)) : 0;
     }
     return count;
   }
@@ -88,20 +91,21 @@ struct Patterns {
   // Where the right factor's row begins that a later entry will need.
   FERRULE_INLINE Index ahead_of(Index entry) const {
     constexpr Index distance = 8;
-    return right.begin(left.columns[smaller(entry + distance, left.columns.size() - 1)]);
+    return right.begin(inner(smaller(entry + distance, left.columns.size() - 1)));
   }
 };
 
 auto patterns_of(const Pattern& left, const Array<std::uint8_t>* kept, const Pattern& right) {
   return bundle<Patterns>(left.view(), kept != nullptr ? read(*kept) : no_input<std::uint8_t>(),
-                          right.view());
+                          right.view(), by_value(left.distribution ? left.distribution->below : 0));
 }
 
 struct CountTerms {
   using IsScalarCode = void;
 
-  FERRULE_INLINE Index operator()(Index row, const Patterns& factors) const {
-    return factors.terms(row);
+  FERRULE_INLINE Index operator()(Index entry, Span<const Column> columns,
+                                  const WithGhosts<Index>& lengths) const {
+    return lengths[columns[entry]];
   }
 };
 
@@ -138,7 +142,7 @@ struct CountColumns {
     for (Index entry = factors.left.begin(row); entry < last; ++entry) {
       if (!factors.keeps(entry)) continue;
       fetch_ahead(factors.right.columns.data() + factors.ahead_of(entry));
-      const Index inner = factors.left.columns[entry];
+      const Index inner = factors.inner(entry);
       for (Index k = factors.right.begin(inner), end = factors.right.end(inner); k < end; ++k) {
         if (table.number_of(factors.right.columns[k]) > table.capacity()) return too_long;
       }
@@ -210,7 +214,7 @@ struct SumRow {
     const Index last = factors.left.end(row);
     for (Index entry = factors.left.begin(row); entry < last; ++entry) {
       if (!factors.keeps(entry)) continue;
-      const Index inner = factors.left.columns[entry];
+      const Index inner = factors.inner(entry);
       const T factor = values.left[entry];
       fetch_ahead(factors.right.columns.data() + factors.ahead_of(entry));
       fetch_ahead(values.right.data() + factors.ahead_of(entry));
@@ -255,27 +259,41 @@ std::shared_ptr<Pattern> count_rows(Context& ctx, const Pattern& left,
 }  // namespace
 
 Index count_terms(Context& ctx, const Pattern& left, const Pattern& right) {
-  return sum(ctx, {left.rows, "matrix product: terms"}, patterns_of(left, nullptr, right),
-             CountTerms{});
+  GhostFetcher<Index> fetch(left);
+  const Array<Index> lengths = row_lengths(ctx, right);
+  const Index own = sum(ctx, {left.nnz(), "matrix product: terms"}, read(left.columns),
+                        fetch(ctx, lengths), CountTerms{});
+  return sum_over(group_of(row_layout(left)), {own})[0];
 }
 
 template <class T>
 Vector<T> MatrixProduct::multiply(Context& ctx, const Factor<T>& left, const Factor<T>& right) {
+  if (!pattern_ && left.pattern.distribution)
+    extended_ = std::make_shared<ExtendedRows>(ctx, left.pattern, right.pattern);
+  const Array<T> extended_values = extended_ ? extended_->values(ctx, right.values) : Array<T>();
+  const Factor<T> rows = extended_ ? Factor<T>{extended_->pattern(), extended_values} : right;
+
   const std::shared_ptr<Pattern> fresh =
-      pattern_ ? nullptr : count_rows(ctx, left.pattern, left.kept, right.pattern, shared_words_);
+      pattern_ ? nullptr : count_rows(ctx, left.pattern, left.kept, rows.pattern, shared_words_);
   const Pattern& pattern = fresh ? *fresh : *pattern_;
   Vector<T> values(pattern.nnz());
   Array<Column> words(shared_words_);
   Scalar<Index> words_taken;
   for_each(ctx, {pattern.rows, "matrix product: sum"},
-           patterns_of(left.pattern, left.kept, right.pattern),
-           bundle<typename SumRow<T>::Values>(read(left.values), read(right.values)),
+           patterns_of(left.pattern, left.kept, rows.pattern),
+           bundle<typename SumRow<T>::Values>(read(left.values), read(rows.values)),
            bundle<SharedTables>(update(words), update(words_taken)),
            bundle<typename SumRow<T>::Result>(read(pattern.offsets),
                                               fresh ? write(fresh->columns) : no_output<Column>(),
                                               write(values)),
            SumRow<T>{order_ == Columns::ascending});
-  if (fresh) pattern_ = fresh;
+  if (!fresh) return values;
+  if (extended_ && order_ == Columns::ascending) {
+    distribute_numbered(ctx, extended_->distribution(), *fresh);
+  } else if (extended_) {
+    fresh->distribution = std::make_shared<Distribution>(extended_->distribution());
+  }
+  pattern_ = fresh;
   return values;
 }
 

@@ -42,8 +42,9 @@ struct WithGhosts {
 
   // Counted from the first own element, as a pattern's columns are.
   FERRULE_INLINE T operator[](Index column) const {
-    if (column < 0) return ghosts[below + column];
-    return column < own.size() ? own[column] : ghosts[below + column - own.size()];
+    if (static_cast<std::uint64_t>(column) < static_cast<std::uint64_t>(own.size()))
+      return own[column];
+    return ghosts[below + column - (column < 0 ? 0 : own.size())];
   }
 
   // Counted from the first ghost, as the storage for products does.

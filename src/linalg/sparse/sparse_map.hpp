@@ -79,6 +79,13 @@ SparseMatrix<T> make_matrix(std::shared_ptr<const Pattern> pattern, Vector<T> va
   return SparseMatrix<T>(make_sparse_map(std::move(pattern), std::move(values)));
 }
 
+// Another handle on a sparse operator's matrix.
+template <class T>
+SparseMatrix<T> share_matrix(const Operator<T>& a) {
+  return SparseMatrix<T>(
+      std::shared_ptr<SparseMap<T>>(std::make_shared<Operator<T>>(a), map_of(a).as_sparse()));
+}
+
 template <class T>
 SparseMap<T>& sparse_of(const SparseMatrix<T>& a) {
   SparseMap<T>* matrix = map_of(a).as_sparse();

@@ -57,12 +57,11 @@ void scale_entries(Context& ctx, SparseMatrix<T>& a, const Diagonal<T>& d, bool 
                          d.row_layout());
   detail::SparseMap<T>& matrix = detail::sparse_of(a);
   on_ranks_of(a, [&] {
-    std::optional<detail::FetchedGhosts<T>> by_column;
-    if (!by_row) by_column.emplace(ctx, *matrix.pattern(), d.entries());
+    detail::GhostFetcher<T> fetch(*matrix.pattern());
+    const auto factors = by_row ? detail::with_ghosts(d.entries(), detail::no_input<T>(), 0)
+                                : fetch(ctx, d.entries());
     matrix.change_values(ctx, [&](Vector<T>& values) {
-      for_each(ctx, {values.size(), "scale matrix"}, matrix.pattern()->view(),
-               by_row ? detail::with_ghosts(d.entries(), detail::no_input<T>(), 0)
-                      : by_column->argument(),
+      for_each(ctx, {values.size(), "scale matrix"}, matrix.pattern()->view(), factors,
                update(values), ScaleEntry<T>{by_row});
     });
   });
@@ -137,8 +136,7 @@ void SparseMatrix<T>::prepare(Context& ctx) const {
 
 template <Number T>
 Index SparseMatrix<T>::nnz() const {
-  const detail::Pattern& pattern = *detail::sparse_of(*this).pattern();
-  return pattern.distribution ? pattern.distribution->nnz : pattern.nnz();
+  return global_nnz(*detail::sparse_of(*this).pattern());
 }
 
 template <Number T>
@@ -213,25 +211,24 @@ void SparseMatrix<T>::impose_dirichlet(Context& ctx, const Array<std::uint8_t>& 
     require_size("impose_dirichlet", b.size(), fixed.size());
     detail::require_distinct("impose_dirichlet",
                              {detail::storage_of(values), detail::storage_of(b)});
-    const detail::FetchedGhosts<std::uint8_t> all_fixed(ctx, *matrix.pattern(), fixed);
-    const detail::FetchedGhosts<T> all_values(ctx, *matrix.pattern(), values);
+    detail::GhostFetcher<std::uint8_t> fetch_marks(*matrix.pattern());
+    detail::GhostFetcher<T> fetch_values(*matrix.pattern());
+    const auto all_fixed = fetch_marks(ctx, fixed);
+    const auto all_values = fetch_values(ctx, values);
     matrix.change_values(ctx, [&](Vector<T>& entries) {
-      for_each(ctx, {b.layout(), "impose_dirichlet"}, matrix.pattern()->view(),
-               all_fixed.argument(), all_values.argument(), update(entries), update(b),
-               ImposeDirichlet<T>{});
+      for_each(ctx, {b.layout(), "impose_dirichlet"}, matrix.pattern()->view(), all_fixed,
+               all_values, update(entries), update(b), ImposeDirichlet<T>{});
     });
   });
 }
 
 template <class T>
 SparseMatrix<T> multiply(Context& ctx, const SparseMatrix<T>& a, const SparseMatrix<T>& b) {
-  require_one_process("multiply", a);
-  require_one_process("multiply", b);
-  require_size("multiply: the rows of the right factor", a.cols(), b.rows());
-  detail::MatrixProduct product;
-  Vector<T> values = product.multiply<T>(ctx, {*detail::sparse_of(a).pattern(), a.values()},
-                                         {*detail::sparse_of(b).pattern(), b.values()});
-  return detail::make_matrix(product.pattern(), std::move(values));
+  detail::require_layout("multiply: the rows of the right factor", a.column_layout(),
+                         b.row_layout());
+  return detail::make_together(a.row_layout().communicator(), [&] {
+    return detail::MatrixProduct().multiply(ctx, detail::sparse_of(a), detail::sparse_of(b));
+  });
 }
 
 Assembly::Assembly(Context& ctx, const Layout& rows, const Layout& cols, IndexArray row_indices,

@@ -190,14 +190,15 @@ SparseMatrix<T> submatrix(Context& ctx, const SparseMatrix<T>& a, const IndexSet
     detail::require_layout("submatrix: the columns", a.column_layout(),
                            detail::state_of(columns).whole);
     const detail::Pattern& pattern = *detail::sparse_of(a).pattern();
-    const detail::FetchedGhosts<Index> numbers(ctx, pattern, detail::state_of(columns).numbers);
+    detail::GhostFetcher<Index> fetch(pattern);
+    const auto numbers = fetch(ctx, detail::state_of(columns).numbers);
     Array<Index> offsets(kept_rows.size() + 1);
-    for_each(ctx, {kept_rows.size(), "submatrix: count"}, pattern.view(), read(kept_rows),
-             numbers.argument(), update(offsets), CountKept{});
+    for_each(ctx, {kept_rows.size(), "submatrix: count"}, pattern.view(), read(kept_rows), numbers,
+             update(offsets), CountKept{});
     Array<Index> kept_columns(detail::lengths_to_offsets(ctx, offsets));
     Array<T> values(kept_columns.size());
     for_each(ctx, {kept_rows.size(), "submatrix: copy"}, pattern.view(), read(a.values()),
-             read(kept_rows), numbers.argument(), read(offsets), write(kept_columns), write(values),
+             read(kept_rows), numbers, read(offsets), write(kept_columns), write(values),
              CopyKept<T>{});
     return SparseMatrix<T>::from_csr(ctx, rows.layout(), columns.layout(), offsets, kept_columns,
                                      values);

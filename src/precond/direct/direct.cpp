@@ -1,29 +1,14 @@
 // The direct solver as a preconditioner. Over several ranks, each factors the whole matrix.
 
-#include <numeric>
-
 #include "graph/separator_guess.hpp"
 #include "linalg/number_types.hpp"
+#include "linalg/sparse/whole_matrix.hpp"
 #include "precond/direct/condition.hpp"
 #include "precond/direct/factorisation.hpp"
 
 namespace ferrule {
 namespace detail {
 namespace {
-
-std::shared_ptr<const Route> route_to_all(const Layout& layout) {
-  require_routable(layout.global_size());
-  std::vector<Index> indices(layout.global_size());
-  std::iota(indices.begin(), indices.end(), 0);
-  return route_to_fetch(layout, indices);
-}
-
-template <class T>
-Array<T> gather_all(Context& ctx, const std::shared_ptr<const Route>& route, const Array<T>& own) {
-  TypedExchange<T> exchange(route);
-  const auto all = exchange.run(ctx, own).on_host();
-  return Array<T>(std::vector<T>(all.begin(), all.end()));
-}
 
 template <Number T>
 class WideInverse final : public LinearMap<T> {
@@ -91,7 +76,7 @@ class DirectBuilder final : public FactorBuilder<T> {
     SparseMap<T>& whole = whole_of(ctx, a);
     Factors<T> factors = factorisation_.run(ctx, whole, report.factors);
     if (estimates_condition_) report.factors.condition = estimate_condition(ctx, whole, factors);
-    return make_operator<Inverse<T>>(a.row_layout(), std::move(factors), all_rows_);
+    return make_operator<Inverse<T>>(a.row_layout(), std::move(factors), whole_.route_to_all());
   }
 
   FactorSize guess_size(Context& ctx, const Operator<T>& a, bool is_hermitian) override {
@@ -111,35 +96,12 @@ class DirectBuilder final : public FactorBuilder<T> {
 
  private:
   SparseMap<T>& whole_of(Context& ctx, const Operator<T>& a) {
-    SparseMap<T>& given = require_sparse("direct", a);
-    return is_distributed(a.row_layout()) ? gather(ctx, given) : given;
-  }
-
-  SparseMap<T>& gather(Context& ctx, SparseMap<T>& a) {
-    if (whole_) {
-      whole_->set_values(ctx, gather_all(ctx, all_entries_, a.values()));
-      return sparse_of(*whole_);
-    }
-    const Layout& rows = a.row_layout();
-    const Layout entries = Layout::from_local_size(rows.communicator(), a.values().size());
-    all_rows_ = route_to_all(rows);
-    all_entries_ = route_to_all(entries);
-    std::vector<Index> starts = a.pattern()->offsets.to_host(rows.local_size());
-    for (Index& start : starts) start += entries.first();
-    starts = gather_all(ctx, all_rows_, Array<Index>(std::move(starts))).to_host();
-    starts.push_back(entries.global_size());
-    const Array<Index> columns = gather_all(ctx, all_entries_, global_columns(ctx, *a.pattern()));
-    whole_ = SparseMatrix<T>::from_csr(ctx, rows.global_size(), rows.global_size(),
-                                       Array<Index>(std::move(starts)), columns,
-                                       gather_all(ctx, all_entries_, a.values()));
-    return sparse_of(*whole_);
+    return whole_.gather(ctx, require_sparse("direct", a));
   }
 
   bool estimates_condition_;
   Factorisation<T> factorisation_;
-  std::shared_ptr<const Route> all_rows_;
-  std::shared_ptr<const Route> all_entries_;
-  std::optional<SparseMatrix<T>> whole_;
+  WholeMatrix<T> whole_;
 };
 
 void describe(OptionList& list, DirectOptions& options) {

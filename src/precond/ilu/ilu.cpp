@@ -1,14 +1,15 @@
-// ILU(k) and incomplete Cholesky. Over several ranks, each factors its own block.
+// ILU(k) and incomplete Cholesky. Over several ranks, each factors its own block, or the whole.
 
 #include <algorithm>
 
 #include "linalg/number_types.hpp"
 #include "linalg/sparse/triplet_plan.hpp"
+#include "linalg/sparse/whole_matrix.hpp"
 #include "precond/direct/factors.hpp"
 #include "precond/direct/survey.hpp"
 #include "precond/ilu/incomplete_factors.hpp"
 #include "precond/ilu/level_pattern.hpp"
-#include "precond/kind.hpp"
+#include "precond/part.hpp"
 #include "runtime/collectives.hpp"
 
 namespace ferrule {
@@ -83,7 +84,14 @@ class IluBuilder final : public Builder<T> {
   IluBuilder(const IluOptions& options, const Hints<T>& /*hints*/) : options_(options) {}
 
   Operator<T> build(Context& ctx, const Operator<T>& a, PreconditionerReport& report) override {
-    SparseMap<T>& block = require_sparse("ilu", a).own_block(ctx);
+    SparseMap<T>& given = require_sparse("ilu", a);
+    if (!options_.gather) return factor(ctx, given, report);
+    return whole_.distributed(ctx, factor(ctx, whole_.gather(ctx, given), report));
+  }
+
+ private:
+  Operator<T> factor(Context& ctx, SparseMap<T>& a, PreconditionerReport& report) {
+    SparseMap<T>& block = a.own_block(ctx);
     const Survey survey(block);
     const bool is_definite = survey.has_one_sign && block.is_hermitian(ctx);
     const Balance scales =
@@ -115,7 +123,6 @@ class IluBuilder final : public Builder<T> {
                                                !is_true_anywhere(group, !is_definite));
   }
 
- private:
   void make_structure(Context& ctx, const Lists& pattern, const std::vector<Vertex>& matching,
                       bool is_definite) {
     structure_.reset();
@@ -150,23 +157,26 @@ class IluBuilder final : public Builder<T> {
   }
 
   IluOptions options_;
+  WholeMatrix<T> whole_;
   std::shared_ptr<const IncompleteStructure> structure_;
   std::vector<Vertex> matching_;
   bool was_definite_ = false;
 };
 
-void describe(OptionList& list, IluOptions& options) {
+}  // namespace
+
+void describe_ilu(OptionList& list, IluOptions& options) {
   list.add("levels", options.levels, 0, 100,
            "The level of the fill that it keeps: the k of ILU(k).");
   list.add("shift", options.shift, 0, 1000,
            "The share of the diagonal to add to it. A breakdown raises it.");
   list.add("fill_limit", options.fill_limit, 0, 1e6,
            "Unless zero, it takes fewer levels to keep within this many times A's entries.");
+  list.add("gather", options.gather,
+           "Over ranks, each factors the whole matrix, which gives the bits of one process.");
 }
 
-}  // namespace
-
-PreconditionerKind ilu_kind() { return make_kind<IluBuilder>("ilu", describe); }
+PreconditionerKind ilu_kind() { return make_kind<IluBuilder>("ilu", describe_ilu); }
 
 }  // namespace detail
 

@@ -4,43 +4,24 @@
 #include "linalg/product_update.hpp"
 
 namespace ferrule::detail {
-namespace {
 
 template <Number T>
-class WideCycle final : public LinearMap<T> {
- public:
-  WideCycle(const Layout& layout, std::vector<CycleLevel<T>> levels, bool is_hermitian)
-      : LinearMap<T>(layout, layout), levels_(std::move(levels)), is_hermitian_(is_hermitian) {}
-
-  void apply(Context& ctx, const Vector<T>& r, Vector<T>& z) override {
-    run_cycle<T>(ctx, levels_, r, z, false);
+Cycle<T>::Cycle(const Layout& layout, std::vector<CycleLevel<T>> levels, bool is_hermitian)
+    : LinearMap<T>(layout, layout), levels_(std::move(levels)), is_hermitian_(is_hermitian) {
+  for (const CycleLevel<T>& level : levels_) {
+    if (!level.restrictor) break;
+    const Layout& coarse = level.restrictor->row_layout();
+    work_.push_back(
+        {Vector<T>(coarse), Vector<T>(coarse), Vector<T>(level.restrictor->column_layout())});
   }
-  void apply_adjoint(Context& ctx, const Vector<T>& r, Vector<T>& z) override {
-    run_cycle<T>(ctx, levels_, r, z, !is_hermitian_);
-  }
-  OperatorTraits declared_traits() const override { return {.recordable = true}; }
-
- private:
-  std::vector<CycleLevel<T>> levels_;
-  bool is_hermitian_;
-};
-
-}  // namespace
-
-template <Number T>
-void CycleLevel<T>::set_transfers(const Operator<T>& down, const Operator<T>& up) {
-  restrictor = down;
-  prolongator = up;
-  coarse_r = Vector<T>(down.rows());
-  coarse_z = Vector<T>(down.rows());
 }
 
-// The restrictor is the prolongator's adjoint, and one smoother serves before and after. So the
-// adjoint is the same cycle on the adjoint of each level.
-template <class T>
-void run_cycle(Context& ctx, std::span<CycleLevel<T>> levels, const Vector<T>& r, Vector<T>& z,
-               bool is_adjoint) {
-  CycleLevel<T>& level = levels.front();
+// One smoother serves before and after. So the adjoint is the same cycle on the adjoint of each
+// level, in which the transfers change places.
+template <Number T>
+void Cycle<T>::run(Context& ctx, std::size_t depth, const Vector<T>& r, Vector<T>& z,
+                   bool is_adjoint) {
+  const CycleLevel<T>& level = levels_[depth];
   if (level.inverse) {
     LinearMap<T>& inverse = map_of(*level.inverse);
     return is_adjoint ? inverse.apply_adjoint(ctx, r, z) : inverse.apply(ctx, r, z);
@@ -48,36 +29,44 @@ void run_cycle(Context& ctx, std::span<CycleLevel<T>> levels, const Vector<T>& r
   Chebyshev<T>& smoother = is_adjoint ? level.smoother->for_adjoint(ctx) : *level.smoother;
   smoother.apply(ctx, r, z);
   if (level.restrictor && level.prolongator) {
-    map_of(*level.restrictor).apply(ctx, smoother.residual(ctx, r, z), level.coarse_r);
-    run_cycle(ctx, levels.subspan(1), level.coarse_r, level.coarse_z, is_adjoint);
-    Vector<T> unused;  // a matrix in one process fuses the update
-    map_of(*level.prolongator)
-        .apply_update(ctx, level.coarse_z, z, {.kind = UpdateKind::add}, unused);
+    auto& [coarse_r, coarse_z, correction] = work_[depth];
+    LinearMap<T>& restrictor = map_of(*level.restrictor);
+    LinearMap<T>& prolongator = map_of(*level.prolongator);
+    const Vector<T>& residual = smoother.residual(ctx, r, z);
+    if (is_adjoint && !level.is_galerkin) {
+      prolongator.apply_adjoint(ctx, residual, coarse_r);
+      run(ctx, depth + 1, coarse_r, coarse_z, is_adjoint);
+      restrictor.apply_adjoint(ctx, coarse_z, correction);
+      axpy(ctx, 1, correction, z);
+    } else {
+      restrictor.apply(ctx, residual, coarse_r);
+      run(ctx, depth + 1, coarse_r, coarse_z, is_adjoint);
+      prolongator.apply_update(ctx, coarse_z, z, {.kind = UpdateKind::add}, correction);
+    }
   }
   smoother.improve(ctx, r, z);
 }
 
-template <class T>
-Operator<T> wide_cycle(Context& ctx, std::span<CycleLevel<T>> levels, Index rows, int width,
-                       bool is_hermitian) {
-  const auto widened = [&](const std::optional<Operator<T>>& part) {
-    return part ? map_of(*part).widened(ctx, width) : std::nullopt;
+template <Number T>
+std::optional<Operator<T>> Cycle<T>::widened(Context& ctx, int width) {
+  if (is_distributed(this->row_layout())) return std::nullopt;
+  bool has_all = true;
+  const auto widen = [&](const std::optional<Operator<T>>& part) {
+    std::optional<Operator<T>> wide = part ? map_of(*part).widened(ctx, width) : std::nullopt;
+    has_all = has_all && wide.has_value() == part.has_value();
+    return wide;
   };
   std::vector<CycleLevel<T>> wide;
-  for (const CycleLevel<T>& level : levels) {
-    wide.push_back(
-        {widened(level.inverse), level.smoother ? level.smoother->for_width(ctx, width) : nullptr});
-    const auto down = widened(level.restrictor);
-    const auto up = widened(level.prolongator);
-    if (down && up) wide.back().set_transfers(*down, *up);
+  for (const CycleLevel<T>& level : levels_) {
+    wide.push_back({widen(level.inverse),
+                    level.smoother ? level.smoother->for_width(ctx, width) : nullptr,
+                    widen(level.restrictor), widen(level.prolongator), level.is_galerkin});
+    if (!has_all) return std::nullopt;
   }
-  return make_operator<WideCycle<T>>(Layout(rows * width), std::move(wide), is_hermitian);
+  return make_operator<Cycle>(Layout(this->rows() * width), std::move(wide), is_hermitian_);
 }
 
-#define INSTANTIATE(T)                                                                             \
-  template struct CycleLevel<T>;                                                                   \
-  template void run_cycle(Context&, std::span<CycleLevel<T>>, const Vector<T>&, Vector<T>&, bool); \
-  template Operator<T> wide_cycle(Context&, std::span<CycleLevel<T>>, Index, int, bool);
+#define INSTANTIATE(T) template class Cycle<T>;
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 
 }  // namespace ferrule::detail

@@ -12,20 +12,38 @@ struct CycleLevel {
   // None on the last level:
   std::optional<Operator<T>> restrictor{};
   std::optional<Operator<T>> prolongator{};
-  Vector<T> coarse_r{};
-  Vector<T> coarse_z{};
-
-  void set_transfers(const Operator<T>& down, const Operator<T>& up);
+  bool is_galerkin = true;  // each is the other's adjoint
 };
 
-// From z = 0, with the finest level first.
-template <class T>
-void run_cycle(Context& ctx, std::span<CycleLevel<T>> levels, const Vector<T>& r, Vector<T>& z,
-               bool is_adjoint);
+// One V-cycle from zero, with the finest level first.
+template <Number T>
+class Cycle final : public LinearMap<T> {
+ public:
+  Cycle(const Layout& layout, std::vector<CycleLevel<T>> levels, bool is_hermitian);
 
-// The same cycle for that many interleaved vectors. Each part must have a wide form.
-template <class T>
-Operator<T> wide_cycle(Context& ctx, std::span<CycleLevel<T>> levels, Index rows, int width,
-                       bool is_hermitian);
+  void apply(Context& ctx, const Vector<T>& r, Vector<T>& z) override { run(ctx, 0, r, z, false); }
+  void apply_adjoint(Context& ctx, const Vector<T>& r, Vector<T>& z) override {
+    run(ctx, 0, r, z, !is_hermitian_);
+  }
+  // The matrices must have their CSR values.
+  std::optional<Operator<T>> widened(Context& ctx, int width) override;
+
+  OperatorTraits declared_traits() const override {
+    return {.hermitian = is_hermitian_, .recordable = !is_distributed(this->row_layout())};
+  }
+
+ private:
+  struct Work {
+    Vector<T> coarse_r;
+    Vector<T> coarse_z;
+    Vector<T> correction;  // takes no memory where the prolongator fuses its update
+  };
+
+  void run(Context& ctx, std::size_t depth, const Vector<T>& r, Vector<T>& z, bool is_adjoint);
+
+  std::vector<CycleLevel<T>> levels_;
+  std::vector<Work> work_;
+  bool is_hermitian_;
+};
 
 }  // namespace ferrule::detail

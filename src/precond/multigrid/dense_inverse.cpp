@@ -58,8 +58,8 @@ struct InvertPivot {
 template <class T>
 std::shared_ptr<SparseMap<T>> make_dense_inverse(Context& ctx, SparseMap<T>& a) {
   const Index size = a.rows();
-  auto pattern = std::make_shared<Pattern>(
-      Pattern{size, size, Array<Index>(size + 1), Array<Column>(size * size)});
+  auto pattern = std::make_shared<Pattern>(Pattern{
+      size, size, Array<Index>(size + 1), Array<Column>(size * size), a.pattern()->distribution});
   Vector<T> entries(size * size);
   for_each(ctx, {entries.size(), "dense: expand"}, a.pattern()->view(), read(a.values()),
            update(pattern->offsets), write(pattern->columns), write(entries), Expand<T>{});

@@ -1,43 +1,31 @@
 #pragma once
 
-#include <ferrule/precond/factories.hpp>
-
-#include "linalg/sparse/sparse_map.hpp"
+#include "linalg/sparse/uncoupled_rows.hpp"
 #include "precond/multigrid/cycle.hpp"
-#include "precond/multigrid/near_null_space.hpp"
+#include "precond/multigrid/interpolation.hpp"
 
 namespace ferrule::detail {
 
-// One V-cycle of smoothed aggregation, from zero. Over several ranks, each has a hierarchy for its
-// own block.
+// Multigrid's levels, which it applies as one V-cycle. Over several ranks they have the bits of one
+// process, and its functions are collective.
 template <Number T>
 class Hierarchy final : public LinearMap<T> {
  public:
-  // The block size is at least one. The vectors may be null.
-  Hierarchy(const Layout& rows, const AmgOptions& options,
-            std::shared_ptr<const std::vector<Vector<T>>> near_null_space);
+  // The layout is that of `layout_of_finest`. The hints are on it, and have a block size.
+  Hierarchy(const Layout& rows, const AmgOptions& options, Hints<T> hints);
   ~Hierarchy() override;
 
-  // For this rank's block. A later call has the same pattern, and reuses the aggregates and
-  // patterns.
-  void set_up(Context& ctx, const Operator<T>& block);
+  // A later call has the same pattern, and reuses the coarse unknowns and the patterns.
+  void set_up(Context& ctx, const SparseMatrix<T>& a);
 
-  void apply(Context& ctx, const Vector<T>& r, Vector<T>& z) override {
-    run_cycle<T>(ctx, cycle_, r, z, false);
-  }
+  void apply(Context& ctx, const Vector<T>& r, Vector<T>& z) override { cycle_->apply(ctx, r, z); }
   void apply_adjoint(Context& ctx, const Vector<T>& r, Vector<T>& z) override {
-    run_cycle<T>(ctx, cycle_, r, z, !block_is_hermitian(ctx));
+    cycle_->apply_adjoint(ctx, r, z);
   }
   std::optional<Operator<T>> widened(Context& ctx, int width) override;
+  OperatorTraits declared_traits() const override { return cycle_->declared_traits(); }
 
-  OperatorTraits declared_traits() const override {
-    return {.recordable = true, .depends_on_split = is_distributed(this->row_layout())};
-  }
-  bool is_hermitian(Context& ctx) override {
-    return !is_true_anywhere(group_of(this->row_layout()), !block_is_hermitian(ctx));
-  }
-
-  // Summed over the ranks. Collective.
+  bool is_self_adjoint() const { return hints_.is_self_adjoint; }
   std::vector<MultigridLevel> levels() const;
   // Whether coarsening stopped at a level that the smoother cannot solve alone.
   bool has_stalled() const { return has_stalled_; }
@@ -45,17 +33,18 @@ class Hierarchy final : public LinearMap<T> {
  private:
   struct Stage;
 
-  // Returns the next coarser matrix, if there is one.
-  std::optional<Operator<T>> set_up_stage(Context& ctx, std::size_t depth);
-  bool block_is_hermitian(Context& ctx);
+  // Fills in the level, and returns the next coarser matrix if there is one.
+  std::optional<SparseMatrix<T>> set_up_stage(Context& ctx, std::size_t depth,
+                                              CycleLevel<T>& level);
+  std::unique_ptr<Interpolation<T>> first_interpolation(Context& ctx, const Level<T>& level) const;
+  Level<T> level_of(const Stage& stage) const;
 
   AmgOptions options_;
-  std::shared_ptr<const std::vector<Vector<T>>> given_vectors_;
-  NearNullSpace<T> near_null_space_;
+  Hints<T> hints_;
+  MarkedRows uncoupled_;
   std::vector<std::unique_ptr<Stage>> stages_;
-  std::vector<CycleLevel<T>> cycle_;
+  std::unique_ptr<Cycle<T>> cycle_;
   bool has_stalled_ = false;
-  std::optional<bool> block_is_hermitian_;
 };
 
 }  // namespace ferrule::detail

@@ -4,7 +4,7 @@
 
 #include "linalg/destination.hpp"
 #include "linalg/number_types.hpp"
-#include "linalg/sparse/triplet_plan.hpp"
+#include "linalg/sparse/constructions.hpp"
 #include "linalg/sum_of_squares.hpp"
 
 namespace ferrule::detail {
@@ -24,90 +24,68 @@ struct PlaceVector {
   }
 };
 
-struct Shape {
+struct NodeShape {
   int block_size;
   int vectors;
 };
 
-struct MeasureRow {
+template <class T>
+struct CopyMemberRow {
   using IsScalarCode = void;
-  Shape shape;
+  int vectors;
 
-  FERRULE_INLINE void operator()(Index row, Span<const Column> aggregates,
-                                 Span<Index> lengths) const {
-    const Index node = row / shape.block_size;
-    lengths[row] =
-        node < aggregates.size() && aggregates[node] != Aggregates::none ? shape.vectors : 0;
+  FERRULE_INLINE void operator()(Index row, const PatternView& pattern, Span<const T> fine,
+                                 Span<T> values) const {
+    for (Index k = 0; k < pattern.length(row); ++k)
+      values[pattern.begin(row) + k] = fine[row * vectors + k];
   }
 };
 
-// A node outside every aggregate sorts last.
-struct KeyOfNode {
-  using IsScalarCode = void;
-  Index count;
-
-  FERRULE_INLINE void operator()(Index node, Span<const Column> aggregates,
-                                 Span<SortKey> keys) const {
-    keys[node] = aggregates[node] == Aggregates::none ? count : aggregates[node];
-  }
-};
-
-// The rows of the prolongator that belong to one aggregate.
+// The rows of the near null space that belong to one aggregate.
 template <class T>
 struct Patch {
-  int block_size;
+  NodeShape shape;
   Index first;
   Index end;
-  Span<const SortPosition> nodes;
-  Span<const Index> offsets;
+  Span<const SortPosition> order;  // of the members' blocks, or empty
   Span<T> values;
 
-  // Calls visit(row, the row's first entry).
+  // Calls visit(the row's first entry).
   template <class Visit>
   FERRULE_INLINE void for_rows(const Visit& visit) const {
     for (Index member = first; member < end; ++member) {
-      const Index top = Index{nodes[member]} * block_size;
-      for (Index row = top; row < top + block_size; ++row) visit(row, offsets[row]);
+      const Index top = (order.empty() ? member : order[member]) * shape.block_size;
+      for (Index row = top; row < top + shape.block_size; ++row) visit(row * shape.vectors);
     }
   }
 
   FERRULE_INLINE Real<T> norm(int k) const {
     SumOfSquares<Real<T>> squares{};
-    for_rows(
-        [&](Index, Index at) { squares = squares + SumOfSquares<Real<T>>::of(values[at + k]); });
+    for_rows([&](Index at) { squares = squares + SumOfSquares<Real<T>>::of(values[at + k]); });
     return squares.root();
   }
 
   // Takes the part along column `unit` out of column k, and returns it.
   FERRULE_INLINE T project(int unit, int k) const {
     T part{0};
-    for_rows([&](Index, Index at) { part += conj(values[at + unit]) * values[at + k]; });
-    for_rows([&](Index, Index at) { values[at + k] -= part * values[at + unit]; });
+    for_rows([&](Index at) { part += conj(values[at + unit]) * values[at + k]; });
+    for_rows([&](Index at) { values[at + k] -= part * values[at + unit]; });
     return part;
   }
 };
 
 // Modified Gram-Schmidt. The triangular factor is the aggregate's block of the coarse vectors.
 template <class T>
-struct Orthonormalise {
+struct FactorPatch {
   using IsScalarCode = void;
-  Shape shape;
+  NodeShape shape;
 
-  FERRULE_INLINE void operator()(Index aggregate, Span<const SortKey> keys,
-                                 Span<const SortPosition> nodes, Span<const Index> offsets,
-                                 Span<const T> fine, Span<Column> columns, Span<T> values,
+  FERRULE_INLINE void operator()(Index aggregate, Span<const Index> members,
+                                 Span<const SortPosition> order, Span<T> values,
                                  Span<T> coarse) const {
-    const auto key = static_cast<SortKey>(aggregate);
-    const Index first = lower_bound(keys, 0, keys.size(), key);
-    Index end = first;
-    while (end < keys.size() && keys[end] == key) ++end;
-    const Patch<T> patch{shape.block_size, first, end, nodes, offsets, values};
+    const Patch<T> patch{shape, members[aggregate], members[aggregate + 1], order, values};
     const int count = shape.vectors;
     for (int k = 0; k < count; ++k) {
-      patch.for_rows([&](Index row, Index at) {
-        columns[at + k] = static_cast<Column>(aggregate * count + k);
-        values[at + k] = fine[row * count + k];
-      });
       const Real<T> before = patch.norm(k);
       for (int unit = 0; unit < count; ++unit) {
         coarse[(aggregate * count + unit) * count + k] = unit < k ? patch.project(unit, k) : T{0};
@@ -115,8 +93,27 @@ struct Orthonormalise {
       const Real<T> after = k == 0 ? before : patch.norm(k);
       const bool is_new = after > 256 * Limits<Real<T>>::epsilon * before;
       if (is_new) coarse[(aggregate * count + k) * count + k] = after;
-      patch.for_rows(
-          [&](Index, Index at) { values[at + k] = is_new ? values[at + k] / after : T{0}; });
+      if (k + 1 == count) return;
+      patch.for_rows([&](Index at) { values[at + k] = is_new ? values[at + k] / after : T{0}; });
+    }
+  }
+};
+
+// Repeats those steps for one row, which may be on another rank than its aggregate.
+template <class T>
+struct DivideByFactor {
+  using IsScalarCode = void;
+  int vectors;
+
+  FERRULE_INLINE void operator()(Index row, const PatternView& pattern, const WithGhosts<T>& coarse,
+                                 Span<T> values) const {
+    const Index at = pattern.begin(row);
+    for (Index k = 0; k < pattern.length(row); ++k) {
+      T rest = values[at + k];
+      for (Index unit = 0; unit < k; ++unit)
+        rest -= coarse[Index{pattern.columns[at + unit]} * vectors + k] * values[at + unit];
+      const Real<T> norm = real(coarse[Index{pattern.columns[at + k]} * vectors + k]);
+      values[at + k] = norm > 0 ? rest / norm : T{0};
     }
   }
 };
@@ -139,25 +136,24 @@ NearNullSpace<T> NearNullSpace<T>::from(Context& ctx, Index rows, int block_size
 template <Number T>
 TentativeProlongator<T>::TentativeProlongator(Context& ctx, const Aggregates& aggregates,
                                               const NearNullSpace<T>& fine) {
-  const Shape shape{aggregates.block_size, fine.count};
-  const Index nodes = aggregates.of_node.size();
-  pattern.rows = nodes * shape.block_size;
-  pattern.cols = aggregates.count * shape.vectors;
-  pattern.offsets = Array<Index>(pattern.rows + 1);
-  for_each(ctx, {pattern.rows + 1, "multigrid: tentative rows"}, read(aggregates.of_node),
-           write(pattern.offsets), MeasureRow{shape});
-  pattern.columns = Array<Column>(lengths_to_offsets(ctx, pattern.offsets));
-  values = Array<T>(pattern.nnz());
-  coarse = {fine.count, Array<T>(pattern.cols * fine.count)};
+  const NodeShape shape{aggregates.block_size, fine.count};
+  const Pattern& membership = *aggregates.membership;
+  pattern = expand_to_blocks(ctx, aggregates.membership, shape.block_size, shape.vectors);
+  values = Array<T>(pattern->nnz());
+  for_each(ctx, {pattern->rows, "multigrid: member rows"}, pattern->view(), read(fine.entries),
+           write(values), CopyMemberRow<T>{shape.vectors});
 
-  Array<SortKey> keys(nodes);
-  for_each(ctx, {nodes, "multigrid: members"}, read(aggregates.of_node), write(keys),
-           KeyOfNode{aggregates.count});
-  Array<SortPosition> members = make_positions(ctx, nodes);
-  radix_sort(ctx, keys, members, 0, PlaceCode(aggregates.count).column_bits);
-  for_each(ctx, {aggregates.count, "multigrid: orthonormalise"}, read(keys), read(members),
-           read(pattern.offsets), read(fine.entries), write(pattern.columns), write(values),
-           write(coarse.entries), Orthonormalise<T>{shape});
+  const auto members = plan_distributed_transpose(ctx, membership);
+  const Index node_entries = Index{shape.block_size} * shape.vectors;
+  Array<T> patches =
+      members->route ? Array<T>(members->route->size() * node_entries) : values.clone(ctx);
+  if (members->route) TypedExchange<T>(members->route, node_entries).run(ctx, values, patches);
+  coarse = {fine.count, Array<T>(pattern->cols * fine.count)};
+  for_each(ctx, {membership.cols, "multigrid: orthonormalise"}, read(members->pattern->offsets),
+           read(members->order), update(patches), write(coarse.entries), FactorPatch<T>{shape});
+  GhostFetcher<T> fetch(*pattern, shape.vectors);
+  for_each(ctx, {pattern->rows, "multigrid: tentative rows"}, pattern->view(),
+           fetch(ctx, coarse.entries), update(values), DivideByFactor<T>{shape.vectors});
 }
 
 #define INSTANTIATE(T)              \

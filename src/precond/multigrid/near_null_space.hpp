@@ -17,10 +17,10 @@ struct NearNullSpace {
 };
 
 // On each aggregate, its columns are an orthonormal basis of the near null space. Where that has a
-// lower rank there, the rest are zero.
+// lower rank there, the rest are zero. Making one is collective.
 template <Number T>
 struct TentativeProlongator {
-  Pattern pattern;
+  std::shared_ptr<const Pattern> pattern;
   Array<T> values;
   NearNullSpace<T> coarse;  // which it maps to the fine one
 

@@ -1,0 +1,124 @@
+#include "linalg/sparse/constructions.hpp"
+
+#include <ferrule/parallel/for_each.hpp>
+
+#include "linalg/number_types.hpp"
+#include "linalg/sparse/triplet_plan.hpp"
+
+namespace ferrule::detail {
+namespace {
+
+struct CountEntry {
+  using IsScalarCode = void;
+
+  FERRULE_INLINE void operator()(Index row, Span<const Index> columns, Span<Index> lengths) const {
+    lengths[row] = row < columns.size() && columns[row] >= 0 ? 1 : 0;
+  }
+};
+
+struct PlaceEntry {
+  using IsScalarCode = void;
+
+  FERRULE_INLINE void operator()(Index row, Span<const Index> columns, Span<const Index> offsets,
+                                 Span<Index> packed) const {
+    if (columns[row] >= 0) packed[offsets[row]] = columns[row];
+  }
+};
+
+struct GlobalIndex {
+  using IsScalarCode = void;
+  Index first;
+
+  FERRULE_INLINE void operator()(Index i, Span<Index> indices) const { indices[i] = first + i; }
+};
+
+struct ExpandRow {
+  using IsScalarCode = void;
+  int height;
+  int width;
+
+  FERRULE_INLINE void operator()(Index row, const PatternView& blocks, Span<Index> offsets,
+                                 Span<Column> columns) const {
+    const Index block = row / height;
+    const Index length = block < blocks.rows() ? blocks.length(block) : 0;
+    Index to = offsets[row] = (blocks.begin(block) * height + row % height * length) * width;
+    for (Index entry = blocks.begin(block); entry < blocks.begin(block) + length; ++entry) {
+      for (int k = 0; k < width; ++k) columns[to++] = blocks.columns[entry] * width + k;
+    }
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<const Pattern> one_in_each_row(Context& ctx, const Layout& rows, const Layout& cols,
+                                               const Array<Index>& columns) {
+  Array<Index> offsets(columns.size() + 1);
+  for_each(ctx, {offsets.size(), "one in each row: count"}, read(columns), write(offsets),
+           CountEntry{});
+  Array<Index> packed(lengths_to_offsets(ctx, offsets));
+  for_each(ctx, {columns.size(), "one in each row: place"}, read(columns), read(offsets),
+           write(packed), PlaceEntry{});
+  std::shared_ptr<const TripletPlan> unneeded;
+  return distribute_csr(ctx, rows, cols, offsets, packed, unneeded);
+}
+
+std::shared_ptr<const Pattern> identity_pattern(Context& ctx, const Layout& rows,
+                                                const Layout& cols) {
+  Array<Index> columns(rows.local_size());
+  for_each(ctx, {columns.size(), "identity"}, write(columns), GlobalIndex{rows.first()});
+  return one_in_each_row(ctx, rows, cols, columns);
+}
+
+Layout expand_layout(const Layout& layout, int factor) {
+  if (factor == 1) return layout;
+  return Layout::from_local_size(layout.communicator(), layout.local_size() * factor);
+}
+
+std::shared_ptr<const Pattern> expand_to_blocks(Context& ctx,
+                                                const std::shared_ptr<const Pattern>& pattern,
+                                                int height, int width) {
+  if (height == 1 && width == 1) return pattern;
+  const Index rows = pattern->rows * height;
+  require_routable(pattern->cols * width);
+  auto expanded =
+      std::make_shared<Pattern>(Pattern{rows, pattern->cols * width, Array<Index>(rows + 1),
+                                        Array<Column>(pattern->nnz() * height * width)});
+  for_each(ctx, {rows + 1, "expand to blocks"}, pattern->view(), write(expanded->offsets),
+           write(expanded->columns), ExpandRow{height, width});
+  if (!pattern->distribution) return expanded;
+  Distribution distribution{expand_layout(row_layout(*pattern), height),
+                            expand_layout(column_layout(*pattern), width)};
+  std::vector<Index> ghosts;
+  for (const Index ghost : pattern->distribution->ghosts) {
+    for (int k = 0; k < width; ++k) ghosts.push_back(ghost * width + k);
+  }
+  distribution.set_ghosts(std::move(ghosts));
+  distribute_numbered(ctx, std::move(distribution), *expanded);
+  return expanded;
+}
+
+template <class T>
+SparseMatrix<T> matrix_of_ones(Context& ctx, const std::shared_ptr<const Pattern>& pattern) {
+  return make_matrix(pattern, ones<T>(ctx, Layout(pattern->nnz())));
+}
+
+template <class T>
+SparseMatrix<T> difference(Context& ctx, const SparseMap<T>& a, const SparseMap<T>& b) {
+  Array<Index> rows = global_rows(ctx, *a.pattern());
+  Array<Index> columns = global_columns(ctx, *a.pattern());
+  Array<T> values = a.values().clone(ctx);
+  Vector<T> negated = b.values().clone(ctx);
+  scale(ctx, -1, negated);
+  rows.append(ctx, global_rows(ctx, *b.pattern()));
+  columns.append(ctx, global_columns(ctx, *b.pattern()));
+  values.append(ctx, negated);
+  return SparseMatrix<T>::from_triplets(ctx, a.row_layout(), a.column_layout(), rows, columns,
+                                        values);
+}
+
+#define INSTANTIATE(T)                                                                         \
+  template SparseMatrix<T> matrix_of_ones<T>(Context&, const std::shared_ptr<const Pattern>&); \
+  template SparseMatrix<T> difference(Context&, const SparseMap<T>&, const SparseMap<T>&);
+FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
+
+}  // namespace ferrule::detail

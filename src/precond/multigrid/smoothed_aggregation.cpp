@@ -1,0 +1,131 @@
+// Smoothed aggregation (Vaněk, Mandel and Brezina, 1996).
+
+#include <cmath>
+#include <ferrule/parallel/for_each.hpp>
+
+#include "linalg/destination.hpp"
+#include "linalg/number_types.hpp"
+#include "precond/multigrid/interpolation.hpp"
+#include "precond/multigrid/near_null_space.hpp"
+
+namespace ferrule::detail {
+namespace {
+
+template <class T>
+struct MeasureStrength {
+  using IsScalarCode = void;
+
+  FERRULE_INLINE void operator()(Index row, const PatternView& pattern, Span<const T> values,
+                                 const WithGhosts<T>& weights, Span<double> strengths) const {
+    const double own = modulus(weights[row]);
+    for (Index entry = pattern.begin(row), end = pattern.end(row); entry < end; ++entry) {
+      const double size = modulus(values[entry]);
+      const double strength = (size * own) * (size * modulus(weights[pattern.columns[entry]]));
+      strengths[entry] = strength > 0 ? smaller(strength, 1e100) : 0;
+    }
+  }
+};
+
+template <class T>
+Aggregates aggregate_level(Context& ctx, const Level<T>& level, double threshold, int block_size,
+                           LevelShape coarse) {
+  const Pattern& pattern = *level.a.pattern();
+  Array<double> strengths(pattern.nnz());
+  GhostFetcher<T> fetch(pattern);
+  for_each(ctx, {pattern.rows, "multigrid: strength"}, pattern.view(), read(level.a.values()),
+           fetch(ctx, level.weights), write(strengths), MeasureStrength<T>{});
+  return aggregate(ctx, pattern, strengths, threshold, block_size, coarse);
+}
+
+// A row of I − ω·D⁻¹A. Weak couplings move to the diagonal, so that the one vector of the near null
+// space gets the same product as before.
+template <class T>
+struct JacobiStep {
+  using IsScalarCode = void;
+  Real<T> damping;
+
+  FERRULE_INLINE void operator()(Index row, const PatternView& pattern, Span<const T> values,
+                                 Span<const T> weights, Span<const std::uint8_t> is_strong,
+                                 const WithGhosts<T>& mode, Span<T> step) const {
+    const T factor = -damping * weights[row];
+    Index diagonal = -1;
+    T weak{0};
+    for (Index entry = pattern.begin(row), end = pattern.end(row); entry < end; ++entry) {
+      const Index column = pattern.columns[entry];
+      step[entry] = factor * values[entry];
+      if (column == row) diagonal = entry;
+      if (!is_strong.empty() && is_strong[entry] == 0) weak += step[entry] * mode[column];
+    }
+    if (diagonal < 0) return;
+    step[diagonal] += weak == T{0} || mode[row] == T{0} ? T{1} : T{1} + weak / mode[row];
+  }
+};
+
+template <Number T>
+class SmoothedAggregation final : public Interpolation<T> {
+ public:
+  SmoothedAggregation(Context& ctx, const Level<T>& level, const AmgOptions& options,
+                      double threshold, int block_size,
+                      std::shared_ptr<const NearNullSpace<T>> space)
+      : options_(options), space_(std::move(space)) {
+    Aggregates aggregates =
+        aggregate_level(ctx, level, threshold, block_size, {space_->count, options.coarsest_rows});
+    tentative_ = std::make_shared<TentativeProlongator<T>>(ctx, aggregates, *space_);
+    // One diagonal entry cannot stand in for weak couplings under several vectors.
+    if (space_->count == 1) is_strong_ = std::move(aggregates.is_strong);
+  }
+
+  Index coarse_rows() const override { return column_layout(*tentative_->pattern).global_size(); }
+
+  Prolongator<T> prolongator(Context& ctx, const Level<T>& level) override {
+    const Pattern& pattern = *level.a.pattern();
+    Array<T> step(pattern.nnz());
+    GhostFetcher<T> fetch(pattern);
+    // The threes keep the usual damping of 4/3 exact.
+    const auto damping =
+        static_cast<Real<T>>(3 * options_.prolongator_damping / (3 * level.radius));
+    for_each(ctx, {pattern.rows, "multigrid: Jacobi step"}, pattern.view(), read(level.a.values()),
+             read(level.weights), read(is_strong_),
+             space_->count == 1 ? fetch(ctx, space_->entries)
+                                : with_ghosts(space_->entries, no_input<T>(), 0),
+             write(step), JacobiStep<T>{damping});
+    Vector<T> values = product_.multiply<T>(ctx, {pattern, step, &is_strong_},
+                                            {*tentative_->pattern, tentative_->values});
+    return {product_.pattern(), std::move(values)};
+  }
+
+  // A coarse node of a system is coupled to very many others. Aggregates of all of them would be
+  // too large to represent bending.
+  std::unique_ptr<Interpolation<T>> coarser(Context& ctx, const Level<T>& level) const override {
+    const double threshold = options_.strength_threshold;
+    return std::make_unique<SmoothedAggregation>(
+        ctx, level, options_, space_->count > 1 ? std::sqrt(std::sqrt(threshold)) : threshold,
+        space_->count, std::shared_ptr<const NearNullSpace<T>>(tentative_, &tentative_->coarse));
+  }
+
+ private:
+  AmgOptions options_;
+  std::shared_ptr<const NearNullSpace<T>> space_;
+  std::shared_ptr<const TentativeProlongator<T>> tentative_;
+  Marks is_strong_;
+  MatrixProduct product_;
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<Interpolation<T>> smoothed_aggregation(Context& ctx, const Level<T>& level,
+                                                       const AmgOptions& options,
+                                                       const Hints<T>& hints) {
+  return std::make_unique<SmoothedAggregation<T>>(
+      ctx, level, options, options.strength_threshold, hints.block_size,
+      std::make_shared<NearNullSpace<T>>(NearNullSpace<T>::from(
+          ctx, level.a.rows(), hints.block_size, hints.near_null_space.get())));
+}
+
+#define INSTANTIATE(T)                                             \
+  template std::unique_ptr<Interpolation<T>> smoothed_aggregation( \
+      Context&, const Level<T>&, const AmgOptions&, const Hints<T>&);
+FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
+
+}  // namespace ferrule::detail
