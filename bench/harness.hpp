@@ -59,6 +59,7 @@ void compare_simulations_on_one_core();
 void compare_all_cores();
 void compare_crowded_cores();
 void compare_ranks();
+void compare_multigrid_on_ranks();
 void compare_reading();
 
 }  // namespace bench

@@ -35,6 +35,7 @@ constexpr Group groups[] = {
     {"core-amg", bench::compare_multigrid_on_host, false},
 #ifdef FERRULE_BENCHMARK_MPI
     {"ranks", bench::compare_ranks, false},
+    {"ranks-amg", bench::compare_multigrid_on_ranks, false},
 #endif
     {"reading", bench::compare_reading, false}};
 

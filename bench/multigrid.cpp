@@ -83,14 +83,10 @@ void compare_multigrid_on_gpu() {
 #endif
 
 void compare_multigrid_on_host() {
-  // BoomerAMG's defaults suit two dimensions. The rest is its manual's advice for three.
-  const std::string hypre = "-pc_type hypre -pc_hypre_type boomeramg ";
-  const std::string tuned =
-      hypre +
-      "-pc_hypre_boomeramg_coarsen_type HMIS -pc_hypre_boomeramg_interp_type ext+i "
-      "-pc_hypre_boomeramg_P_max 4 -pc_hypre_boomeramg_agg_nl 1 -pc_hypre_boomeramg_no_CF";
   const std::vector<std::pair<std::string, std::string>> peers{
-      {"GAMG", "-pc_type gamg"}, {"BoomerAMG", hypre}, {"BoomerAMG, tuned", tuned}};
+      {"GAMG", with_gamg},
+      {"BoomerAMG", with_boomeramg},
+      {"BoomerAMG, tuned", with_tuned_boomeramg}};
   fr::Context ctx("host", {.threads = 1});
   begin_table(ctx, "Multigrid's set-up and solve on one thread");
   for (const char* name : {"poisson3d:100", "diffusion3d:100"}) {

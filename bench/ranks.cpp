@@ -20,14 +20,18 @@ struct Run {
   double peak_bytes = 0;
 };
 
-Run launch(int ranks, int threads, const std::string& arguments) {
-  const auto program =
-      std::filesystem::read_symlink("/proc/self/exe").replace_filename("ferrule_bench_on_ranks");
+std::string output_on_ranks(const char* name, int ranks, int threads,
+                            const std::string& arguments) {
+  const auto program = std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
   setenv("FERRULE_PROGRAM", program.c_str(), 1);
+  return output_of("OMP_NUM_THREADS=" + std::to_string(threads) +
+                   " mpirun --oversubscribe --bind-to none -n " + std::to_string(ranks) +
+                   R"( "$FERRULE_PROGRAM" )" + problem + " " + arguments);
+}
+
+Run launch(int ranks, int threads, const std::string& arguments) {
   Run run;
-  std::istringstream(output_of(
-      "OMP_NUM_THREADS=" + std::to_string(threads) + " mpirun --oversubscribe --bind-to none -n " +
-      std::to_string(ranks) + R"( "$FERRULE_PROGRAM" )" + problem + " " + arguments)) >>
+  std::istringstream(output_on_ranks("ferrule_bench_on_ranks", ranks, threads, arguments)) >>
       run.seconds >> run.petsc_seconds >> run.residual >> run.peak_bytes;
   if (run.seconds == 0)
     throw std::runtime_error("the run on " + std::to_string(ranks) + " ranks failed");
@@ -63,6 +67,13 @@ void compare_ranks() {
                 1e-6 * (ranks == cores ? on_ranks[0] : launch(ranks, 1, "host")).peak_bytes, ranks);
   }
   std::puts("");
+}
+
+void compare_multigrid_on_ranks() {
+  const std::string report =
+      output_on_ranks("ferrule_bench_multigrid_on_ranks", omp_get_max_threads(), 1, "");
+  if (report.empty()) throw std::runtime_error("multigrid on ranks failed");
+  std::printf("\nMultigrid's set-up and solve on ranks of one thread each\n%s", report.c_str());
 }
 
 }  // namespace bench

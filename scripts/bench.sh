@@ -55,6 +55,13 @@ bench() {
       PYTHONPATH=build/python OPENBLAS_NUM_THREADS=1 "$python_tools/python" bench/defaults.py \
         ../shared/data/{hard,matrices} build/field/{0,1}
       ;;
+    field)
+      build "" ferrule_python "${python_options[@]}"
+      for task in counts habits "defaults 2"; do
+        # shellcheck disable=SC2086 # a task and its argument
+        PYTHONPATH=build/python "$python_tools/python" bench/field.py ../shared/problems $task
+      done
+      ;;
     direct | steps)
       "bench_$1"
       ;;
