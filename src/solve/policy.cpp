@@ -135,8 +135,13 @@ template <Number T>
 auto Policy<T>::cheapest_candidate() const -> std::optional<Candidate> {
   if (!supervises()) return std::nullopt;
   const double analysis = knowledge_ == Knowledge::analysis ? 0 : model_.analysis(factor_size_);
-  const Candidate factors{Precond::direct, analysis + model_.factorisation(factor_size_),
-                          model_.substitution(factor_size_), usual_trial_share};
+  Candidate factors{Precond::direct, analysis + model_.factorisation(factor_size_),
+                    model_.substitution(factor_size_), usual_trial_share};
+  // The costs are one core's. A GPU or many ranks speed up multigrid far more than an analysis.
+  if (is_large() && is_scalable(precond_)) {
+    factors.trial_share = 1;
+    factors.margin = 5;
+  }
   const auto direct = may_factor_ ? std::optional(factors) : std::nullopt;
   const auto unless_direct_is_within = [&](double factor, const Candidate& other) {
     return direct && direct->work(columns_) < factor * other.work(columns_) ? direct : other;
