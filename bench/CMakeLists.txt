@@ -3,7 +3,7 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 add_library(bench_support OBJECT harness.cpp matrices.cpp)
 target_link_libraries(bench_support PUBLIC ferrule::ferrule ferrule_warnings Eigen3::Eigen OpenMP::OpenMP_CXX)
 
-add_executable(ferrule_bench host.cpp host_lambdas.cpp main.cpp multigrid.cpp reading.cpp
+add_executable(ferrule_bench host.cpp host_lambdas.cpp host_products.cpp main.cpp multigrid.cpp reading.cpp
                              simulations/plain_loops.cpp)
 ferrule_add_kernels(ferrule_bench host_kernels.cpp simulations/compare.cpp)
 target_link_libraries(ferrule_bench PRIVATE bench_support)
@@ -11,7 +11,7 @@ cmake_path(SET data_folder NORMALIZE ${PROJECT_SOURCE_DIR}/../shared/data)
 set_source_files_properties(matrices.cpp PROPERTIES COMPILE_DEFINITIONS FERRULE_TEST_DATA="${data_folder}")
 # The host's peers get wide vectors and fused multiply-adds, as their users would give them.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  set_source_files_properties(host.cpp simulations/plain_loops.cpp
+  set_source_files_properties(host.cpp host_products.cpp simulations/plain_loops.cpp
                               PROPERTIES COMPILE_OPTIONS "-march=x86-64-v3;-ffp-contract=fast")
 endif()
 

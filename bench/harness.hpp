@@ -54,6 +54,7 @@ void compare_scale();
 void compare_multigrid_on_gpu();
 void compare_multigrid_on_host();
 void compare_one_core();
+void compare_products_on_one_core();
 void compare_kernels_on_one_core();
 void compare_simulations_on_one_core();
 void compare_all_cores();

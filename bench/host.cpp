@@ -80,7 +80,7 @@ void compare_with(int threads) {
   fr::Context ctx("host", {.threads = threads});
   begin_table(ctx, "Using " + std::to_string(threads) + " of the host's threads");
   for (Index n = 1000; n <= 100'000'000; n *= 10) compare_adot(ctx, n, threads);
-  for (const char* name : {"bcsstk18", "diffusion3d:64", "diffusion3d:128"})
+  for (const char* name : {"bcsstk18", "rough-grid", "diffusion3d:64", "diffusion3d:128"})
     compare_solve(ctx, name, threads);
 }
 

@@ -28,6 +28,7 @@ constexpr Group groups[] = {
     {"scale", bench::compare_scale, true},
 #endif
     {"core", bench::compare_one_core, false},
+    {"core-products", bench::compare_products_on_one_core, false},
     {"core-kernels", bench::compare_kernels_on_one_core, false},
     {"core-simulations", bench::compare_simulations_on_one_core, false},
     {"cores", bench::compare_all_cores, false},

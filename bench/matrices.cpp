@@ -114,16 +114,39 @@ Matrix power_law(fr::Context& ctx) {
   return builder.finish(ctx);
 }
 
+Matrix random_columns(fr::Context& ctx) {
+  constexpr Index rows = 14'000;
+  Builder matrix(rows);
+  for (Index spring = 0; spring < 66 * rows; ++spring)
+    matrix.couple(spring % rows, static_cast<Index>(matrix.uniform() * rows));
+  return matrix.finish(ctx);
+}
+
+Matrix rough_grid(fr::Context& ctx) {
+  constexpr Index side = 600;
+  Builder matrix(side * side);
+  for (Index cell = 0; cell < side * side; ++cell) {
+    if (cell % side > 0) matrix.couple(cell, cell - 1);
+    if (cell >= side) matrix.couple(cell, cell - side);
+  }
+  return matrix.finish(ctx);
+}
+
 }  // namespace
+
+std::string data_folder() {
+  const char* chosen = std::getenv("FERRULE_TEST_DATA");
+  return chosen != nullptr ? chosen : FERRULE_TEST_DATA;
+}
 
 std::optional<Matrix> make_matrix(fr::Context& ctx, const std::string& name) {
   if (fr::is_model_problem(name)) return fr::model_problem<double>(ctx, name);
   if (name == "blocks") return blocks(ctx);
   if (name == "mesh") return mesh(ctx);
   if (name == "power-law") return power_law(ctx);
-  const char* chosen = std::getenv("FERRULE_TEST_DATA");
-  const std::string path =
-      std::string(chosen != nullptr ? chosen : FERRULE_TEST_DATA) + "/matrices/" + name + ".mtx.gz";
+  if (name == "random-columns") return random_columns(ctx);
+  if (name == "rough-grid") return rough_grid(ctx);
+  const std::string path = data_folder() + "/matrices/" + name + ".mtx.gz";
   if (std::filesystem::exists(path)) return fr::read_matrix<double>(path);
   std::printf("%s: skipped, as the folder of public matrices is absent\n", name.c_str());
   return std::nullopt;

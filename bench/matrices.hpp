@@ -14,8 +14,14 @@ using Matrix = fr::SparseMatrix<double>;
 // - `mesh`: random points in a cube, each coupled to those nearby and numbered in a sweep, positive
 //   definite;
 // - `power-law`: Pareto row lengths and uniformly random columns.
+// Or one of these smaller ones:
+// - `random-columns`: 14,000 rows of about 132 entries, like that of the NAS CG benchmark's class
+// A;
+// - `rough-grid`: a 600² grid with random coefficients.
 // It is empty, and says so, if a public matrix is absent.
 std::optional<Matrix> make_matrix(fr::Context& ctx, const std::string& name);
+
+std::string data_folder();
 
 Vector inverse_diagonal(fr::Context& ctx, const Matrix& a);
 // For peers with 32-bit indices.

@@ -23,6 +23,7 @@ set(kernel_sources
     linalg/linear_map.cpp
     linalg/sparse/assembly_plan.cpp
     linalg/sparse/banded_layout.cpp
+    linalg/sparse/block_product.cpp
     linalg/sparse/constructions.cpp
     linalg/sparse/distributed_matrix.cpp
     linalg/sparse/distribution.cpp

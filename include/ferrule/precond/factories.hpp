@@ -56,6 +56,14 @@ enum class CoarseningKind : std::uint8_t {
   classical,    ///< Coarse points, for anisotropy and convection.
 };
 
+/// What a preconditioner for a matrix in double precision works in. The solve's residual and its
+/// answer are in the matrix's precision either way.
+enum class Precision : std::uint8_t {
+  automatic,  ///< Single where that is safe and faster.
+  full,       ///< The matrix's.
+  single,     ///< Unless the sizes of the rows span more than it can hold.
+};
+
 struct AmgOptions {
   /// The unknowns at a node, which are consecutive rows; up to 32. Zero follows the hints.
   int block_size = 0;
@@ -72,6 +80,8 @@ struct AmgOptions {
   CoarseningKind coarsening = CoarseningKind::automatic;
   /// With classical coarsening, the most coarse points that a fine one is interpolated from.
   int interpolation_entries = 4;
+  /// Of the cycle. The levels are always computed in full precision.
+  Precision precision = Precision::automatic;
 };
 
 /// One V-cycle of algebraic multigrid, for a sparse matrix of diffusion, convection or elasticity,
@@ -120,6 +130,8 @@ struct DirectOptions {
   bool estimate_condition = false;
   /// Your own order of elimination: each column once, by its global index.
   std::vector<Index> order{};
+  /// Of the factors. Single halves their memory, and takes more steps; automatic is full.
+  Precision precision = Precision::automatic;
 };
 
 /// Factors a sparse matrix on the context's device. A `refresh` keeps the analysis, unless the new

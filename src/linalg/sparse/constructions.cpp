@@ -74,17 +74,23 @@ Layout expand_layout(const Layout& layout, int factor) {
   return Layout::from_local_size(layout.communicator(), layout.local_size() * factor);
 }
 
+std::shared_ptr<Pattern> expand_entries(Context& ctx, const Pattern& pattern, int height,
+                                        int width) {
+  const Index rows = pattern.rows * height;
+  require_routable(pattern.cols * width);
+  auto expanded =
+      std::make_shared<Pattern>(Pattern{rows, pattern.cols * width, Array<Index>(rows + 1),
+                                        Array<Column>(pattern.nnz() * height * width)});
+  for_each(ctx, {rows + 1, "expand to blocks"}, pattern.view(), write(expanded->offsets),
+           write(expanded->columns), ExpandRow{height, width});
+  return expanded;
+}
+
 std::shared_ptr<const Pattern> expand_to_blocks(Context& ctx,
                                                 const std::shared_ptr<const Pattern>& pattern,
                                                 int height, int width) {
   if (height == 1 && width == 1) return pattern;
-  const Index rows = pattern->rows * height;
-  require_routable(pattern->cols * width);
-  auto expanded =
-      std::make_shared<Pattern>(Pattern{rows, pattern->cols * width, Array<Index>(rows + 1),
-                                        Array<Column>(pattern->nnz() * height * width)});
-  for_each(ctx, {rows + 1, "expand to blocks"}, pattern->view(), write(expanded->offsets),
-           write(expanded->columns), ExpandRow{height, width});
+  const std::shared_ptr<Pattern> expanded = expand_entries(ctx, *pattern, height, width);
   if (!pattern->distribution) return expanded;
   Distribution distribution{expand_layout(row_layout(*pattern), height),
                             expand_layout(column_layout(*pattern), width)};

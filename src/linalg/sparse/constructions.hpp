@@ -20,6 +20,10 @@ std::shared_ptr<const Pattern> expand_to_blocks(Context& ctx,
                                                 const std::shared_ptr<const Pattern>& pattern,
                                                 int height, int width);
 
+// The same for this rank alone, with no distribution.
+std::shared_ptr<Pattern> expand_entries(Context& ctx, const Pattern& pattern, int height,
+                                        int width);
+
 // Each index becomes that many, on its own rank.
 Layout expand_layout(const Layout& layout, int factor);
 

@@ -27,14 +27,10 @@ struct AfterProduct {
   template <class Emit, class X, class... Spans>
   FERRULE_FORCE_INLINE void visit_run(Index first, Index count, Index& k, const Emit& emit,
                                       const Rows& rows, const X& x, const Spans&... spans) const {
-    constexpr Index capacity = 256;
-    T products[capacity];
-    for (Index done = 0; done < count; done += capacity) {
-      const Index end = smaller(count, done + capacity);
-      rows.times_run(first + done, end - done, as_input(x), products);
-      FERRULE_INDEPENDENT_ITEMS
-      for (k = done; k < end; ++k) emit(k, then, first + k, products[k - done], spans...);
-    }
+    visit_products(rows, first, count, k, as_input(x),
+                   [&](T product) __attribute__((always_inline)) {
+                     emit(k, then, first + k, product, spans...);
+                   });
   }
 };
 

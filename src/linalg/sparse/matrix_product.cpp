@@ -8,68 +8,14 @@
 
 #include "linalg/destination.hpp"
 #include "linalg/number_types.hpp"
+#include "linalg/sparse/block_product.hpp"
+#include "linalg/sparse/column_tables.hpp"
 #include "linalg/sparse/extended_rows.hpp"
 
 namespace ferrule::detail {
 namespace {
 
-// A row with at most this many columns has its table in the item's own memory. A longer one takes
-// its table from a shared array.
-constexpr int most_own_columns = 127;
-constexpr int most_own_bits = 8;
 constexpr Index too_long = -1;
-
-// For a table that is at most half full.
-FERRULE_INLINE int bits_for(Index columns) {
-  int bits = 4;
-  while ((Index{1} << (bits - 1)) <= columns) ++bits;
-  return bits;
-}
-
-// Numbers a row's columns from 1, in the order in which they come.
-template <class Slot>
-struct ColumnTable {
-  Slot* slots;      // a column's number, or zero
-  Column* columns;  // by number
-  int bits;
-  Index length = 0;
-
-  FERRULE_INLINE Index capacity() const { return (Index{1} << (bits - 1)) - 1; }
-
-  FERRULE_INLINE Index number_of(Column column) {
-    std::uint32_t slot = static_cast<std::uint32_t>(column) * 0x9E3779B1U >> (32 - bits);
-    for (Index number = slots[slot]; number != 0; number = slots[slot]) {
-      if (columns[number] == column) return number;
-      slot = (slot + 1) & (~0U >> (32 - bits));
-    }
-    slots[slot] = static_cast<Slot>(++length);
-    columns[length] = column;
-    return length;
-  }
-};
-
-struct OwnTable {
-  std::uint64_t slots[(1 << most_own_bits) / 8];
-  Column columns[most_own_columns + 2];
-
-  FERRULE_INLINE ColumnTable<std::uint8_t> open(Index most_columns) {
-    const int bits = smaller(most_own_bits, bits_for(most_columns));
-    for (int k = 0; k < (1 << bits) / 8; ++k) slots[k] = 0;
-    return {reinterpret_cast<std::uint8_t*>(slots), columns, bits};
-  }
-};
-
-FERRULE_INLINE Index shared_words(int bits) { return Index{3} << (bits - 1) | 1; }
-
-struct SharedTables {
-  Span<Column> words;  // zero at first
-  Index& words_taken;
-
-  FERRULE_INLINE ColumnTable<Column> open(int bits) const {
-    const Index place = atomic_add(words_taken, shared_words(bits));
-    return {&words[place], &words[place + (Index{1} << bits)], bits};
-  }
-};
 
 struct Patterns {
   PatternView left;
@@ -117,34 +63,53 @@ struct LongRows {
 struct CountColumns {
   using HasOwnTables = void;
   using IsScalarCode = void;
+  using VisitsRuns = void;
   int bits;  // above `most_own_bits`, only rows that were too long before are counted
 
   FERRULE_INLINE void operator()(Index row, const Patterns& factors, const SharedTables& shared,
                                  Span<Index> lengths, LongRows& long_rows) const {
-    Index length = 0;
     if (bits == most_own_bits) {
       OwnTable own;
-      length = count(row, factors, own.open(factors.terms(row)));
+      note(count(row, factors, own.open(factors.terms(row))), lengths[row], long_rows);
     } else if (lengths[row] == too_long) {
-      length = count(row, factors, shared.open(bits));
-    } else {
-      return;
+      note(count(row, factors, shared.open(bits)), lengths[row], long_rows);
     }
-    lengths[row] = length;
+  }
+
+  template <class Emit, class... Arguments>
+  FERRULE_FORCE_INLINE void visit_run(Index first, Index rows, Index& k, const Emit& emit,
+                                      Arguments&&... arguments) const {
+    SparseTables tables;
+    const auto count_row = [&](Index row, const Patterns& factors, const SharedTables& shared,
+                               Span<Index> lengths,
+                               LongRows& long_rows) __attribute__((always_inline)) {
+      if (bits > most_own_bits) return (*this)(row, factors, shared, lengths, long_rows);
+      const Index length = count(row, factors, tables.open());
+      tables.close(length == too_long ? SparseTable::most_columns + 1 : length,
+                   [](auto... /*unused*/) {});
+      note(length, lengths[row], long_rows);
+    };
+    for (k = 0; k < rows; ++k) emit(k, count_row, first + k, arguments...);
+  }
+
+  static FERRULE_INLINE void note(Index length, Index& place, LongRows& long_rows) {
+    place = length;
     if (length == too_long) atomic_add(long_rows.uncounted, Index{1});
     if (length > most_own_columns)
       atomic_add(long_rows.shared_words, shared_words(bits_for(length)));
   }
 
-  template <class Slot>
-  static FERRULE_INLINE Index count(Index row, const Patterns factors, ColumnTable<Slot> table) {
+  template <class Table>
+  static FERRULE_INLINE Index count(Index row, const Patterns factors, Table table) {
+    const Column* columns = factors.right.columns.data();
     const Index last = factors.left.end(row);
     for (Index entry = factors.left.begin(row); entry < last; ++entry) {
       if (!factors.keeps(entry)) continue;
-      fetch_ahead(factors.right.columns.data() + factors.ahead_of(entry));
+      fetch_ahead(columns + factors.ahead_of(entry));
       const Index inner = factors.inner(entry);
       for (Index k = factors.right.begin(inner), end = factors.right.end(inner); k < end; ++k) {
-        if (table.number_of(factors.right.columns[k]) > table.capacity()) return too_long;
+        table.number_of(columns[k]);
+        if (table.length > table.capacity()) return too_long;
       }
     }
     return table.length;
@@ -175,6 +140,7 @@ template <class T>
 struct SumRow {
   using HasOwnTables = void;
   using IsScalarCode = void;
+  using VisitsRuns = void;
   bool sorts;
 
   struct Values {
@@ -192,42 +158,68 @@ struct SumRow {
                                  const SharedTables& shared, const Result& result) const {
     const Index first = result.offsets[row];
     const Index length = result.offsets[row + 1] - first;
-    if (length > most_own_columns) {
-      sum(row, factors, values, shared.open(bits_for(length)), &result.values[first], result);
-      return;
-    }
+    const auto sum_in = [&](auto table, T* sums) {
+      for (Index k = 0; k < length; ++k) sums[k] = T{0};
+      add_terms(row, factors, values, table, sums);
+      store(table.columns + 1, sums, first, length, result);
+    };
+    if (length > most_own_columns)
+      return sum_in(shared.open(bits_for(length)), &result.values[first]);
     OwnTable own;
     // As bytes, so that a complex type's constructor does not clear them all.
     alignas(T) unsigned char own_sums[most_own_columns * sizeof(T)];
-    T* sums = reinterpret_cast<T*>(own_sums);
-    sum(row, factors, values, own.open(2 * length), sums, result);
-    for (Index k = 0; k < length; ++k) result.values[first + k] = sums[k];
+    sum_in(own.open(2 * length), reinterpret_cast<T*>(own_sums));
+  }
+
+  template <class Emit, class... Arguments>
+  FERRULE_FORCE_INLINE void visit_run(Index first, Index rows, Index& k, const Emit& emit,
+                                      Arguments&&... arguments) const {
+    SparseTables tables;
+    T by_slot[SparseTable::size] = {};
+    const auto sum_row = [&](Index row, const Patterns& factors, const Values& values,
+                             const SharedTables& shared, const Result& result)
+                             __attribute__((always_inline)) {
+                               const Index start = result.offsets[row];
+                               const Index length = result.offsets[row + 1] - start;
+                               if (length > SparseTable::most_columns)
+                                 return (*this)(row, factors, values, shared, result);
+                               add_terms(row, factors, values, tables.open(), by_slot);
+                               Column columns[SparseTable::most_columns];
+                               T* sums = result.values.data() + start;
+                               tables.close(length, [&](Index place, Index slot, Column column) {
+                                 columns[place] = column;
+                                 sums[place] = std::exchange(by_slot[slot], T{0});
+                               });
+                               store(columns, sums, start, length, result);
+                             };
+    for (k = 0; k < rows; ++k) emit(k, sum_row, first + k, arguments...);
   }
 
   // It takes copies, which the compiler knows that no store changes.
-  template <class Slot>
-  FERRULE_INLINE void sum(Index row, const Patterns factors, const Values values,
-                          ColumnTable<Slot> table, T* sums, const Result& result) const {
-    const Index first = result.offsets[row];
-    const Index length = result.offsets[row + 1] - first;
-
+  template <class Table>
+  static FERRULE_INLINE void add_terms(Index row, const Patterns factors, const Values values,
+                                       Table table, T* sums) {
+    const Column* columns = factors.right.columns.data();
+    const T* entries = values.right.data();
     const Index last = factors.left.end(row);
     for (Index entry = factors.left.begin(row); entry < last; ++entry) {
       if (!factors.keeps(entry)) continue;
       const Index inner = factors.inner(entry);
       const T factor = values.left[entry];
-      fetch_ahead(factors.right.columns.data() + factors.ahead_of(entry));
-      fetch_ahead(values.right.data() + factors.ahead_of(entry));
-      for (Index k = factors.right.begin(inner), end = factors.right.end(inner); k < end; ++k) {
-        const T term = factor * values.right[k];
-        const Index known = table.length;
-        const Index place = table.number_of(factors.right.columns[k]) - 1;
-        sums[place] = (place == known ? T{0} : sums[place]) + term;
-      }
+      fetch_ahead(columns + factors.ahead_of(entry));
+      fetch_ahead(entries + factors.ahead_of(entry));
+      for (Index k = factors.right.begin(inner), end = factors.right.end(inner); k < end; ++k)
+        sums[table.number_of(columns[k]) - 1] += factor * entries[k];
     }
-    if (sorts) sort_row(table.columns + 1, sums, length);
-    if (result.columns.empty()) return;
-    for (Index k = 0; k < length; ++k) result.columns[first + k] = table.columns[k + 1];
+  }
+
+  FERRULE_INLINE void store(Column* columns, T* sums, Index first, Index length,
+                            const Result& result) const {
+    if (sorts) sort_row(columns, sums, length);
+    for (Index k = 0; k < length; ++k) {
+      result.values[first + k] = sums[k];
+      if (!result.columns.empty()) result.columns[first + k] = columns[k];
+    }
   }
 };
 
@@ -267,26 +259,39 @@ Index count_terms(Context& ctx, const Pattern& left, const Pattern& right) {
 }
 
 template <class T>
+Vector<T> MatrixProduct::sum_entries(Context& ctx, const Factor<T>& left, const Factor<T>& right,
+                                     std::shared_ptr<Pattern>& fresh) {
+  if (!pattern_) fresh = count_rows(ctx, left.pattern, left.kept, right.pattern, shared_words_);
+  const Pattern& pattern = fresh ? *fresh : *pattern_;
+  Vector<T> values(pattern.nnz());
+  Array<Column> words(shared_words_);
+  Scalar<Index> words_taken;
+  for_each(ctx, {pattern.rows, "matrix product: sum"},
+           patterns_of(left.pattern, left.kept, right.pattern),
+           bundle<typename SumRow<T>::Values>(read(left.values), read(right.values)),
+           bundle<SharedTables>(update(words), update(words_taken)),
+           bundle<typename SumRow<T>::Result>(read(pattern.offsets),
+                                              fresh ? write(fresh->columns) : no_output<Column>(),
+                                              write(values)),
+           SumRow<T>{order_ == Columns::ascending});
+  return values;
+}
+
+template <class T>
 Vector<T> MatrixProduct::multiply(Context& ctx, const Factor<T>& left, const Factor<T>& right) {
   if (!pattern_ && left.pattern.distribution)
     extended_ = std::make_shared<ExtendedRows>(ctx, left.pattern, right.pattern);
   const Array<T> extended_values = extended_ ? extended_->values(ctx, right.values) : Array<T>();
   const Factor<T> rows = extended_ ? Factor<T>{extended_->pattern(), extended_values} : right;
 
-  const std::shared_ptr<Pattern> fresh =
-      pattern_ ? nullptr : count_rows(ctx, left.pattern, left.kept, rows.pattern, shared_words_);
-  const Pattern& pattern = fresh ? *fresh : *pattern_;
-  Vector<T> values(pattern.nnz());
-  Array<Column> words(shared_words_);
-  Scalar<Index> words_taken;
-  for_each(ctx, {pattern.rows, "matrix product: sum"},
-           patterns_of(left.pattern, left.kept, rows.pattern),
-           bundle<typename SumRow<T>::Values>(read(left.values), read(rows.values)),
-           bundle<SharedTables>(update(words), update(words_taken)),
-           bundle<typename SumRow<T>::Result>(read(pattern.offsets),
-                                              fresh ? write(fresh->columns) : no_output<Column>(),
-                                              write(values)),
-           SumRow<T>{order_ == Columns::ascending});
+  std::shared_ptr<Pattern> fresh;
+  if (!pattern_ && blocks_.has_blocks()) {
+    const auto made = std::make_shared<BlockProduct>(ctx, left.pattern, rows.pattern, blocks_);
+    fresh = made->make_pattern(ctx);
+    by_blocks_ = made;
+  }
+  Vector<T> values = by_blocks_ ? by_blocks_->multiply(ctx, left, rows, fresh ? *fresh : *pattern_)
+                                : sum_entries(ctx, left, rows, fresh);
   if (!fresh) return values;
   if (extended_ && order_ == Columns::ascending) {
     distribute_numbered(ctx, extended_->distribution(), *fresh);

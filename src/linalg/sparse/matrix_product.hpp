@@ -7,7 +7,19 @@
 
 namespace ferrule::detail {
 
+class BlockProduct;
 class ExtendedRows;
+
+// The unknowns at a node: of the left factor's rows, of the inner index, and of the right factor's
+// columns. The right factor must be made of full blocks, with ascending columns, and the left one
+// must keep all its entries. The product then has full blocks and ascending columns too.
+struct BlockShape {
+  int rows = 1;
+  int inner = 1;
+  int cols = 1;
+
+  bool has_blocks() const { return rows * inner * cols > 1; }
+};
 
 template <class T>
 struct Factor {
@@ -23,7 +35,8 @@ class MatrixProduct {
   // A product that is only ever a right factor needs no order among its columns, and no route.
   enum class Columns : std::uint8_t { ascending, any_order };
 
-  explicit MatrixProduct(Columns order = Columns::ascending) : order_(order) {}
+  explicit MatrixProduct(Columns order = Columns::ascending, BlockShape blocks = {})
+      : order_(order), blocks_(blocks) {}
 
   template <class T>
   Vector<T> multiply(Context& ctx, const Factor<T>& left, const Factor<T>& right);
@@ -38,7 +51,14 @@ class MatrixProduct {
   const std::shared_ptr<const Pattern>& pattern() const { return pattern_; }
 
  private:
+  // In one process. It sets `fresh` if it has to find the pattern.
+  template <class T>
+  Vector<T> sum_entries(Context& ctx, const Factor<T>& left, const Factor<T>& right,
+                        std::shared_ptr<Pattern>& fresh);
+
   Columns order_;
+  BlockShape blocks_;
+  std::shared_ptr<const BlockProduct> by_blocks_;
   std::shared_ptr<const Pattern> pattern_;
   std::shared_ptr<const ExtendedRows> extended_;  // over ranks
   Index shared_words_ = 0;                        // for the tables of long rows

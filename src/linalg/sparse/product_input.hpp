@@ -89,4 +89,18 @@ FERRULE_FORCE_INLINE bool has_nan(const T* values, Index count) {
   return found != 0;
 }
 
+// For a CPU: calls use(product) for row first + k, with each k below count.
+template <class Rows, class Input, class Use>
+FERRULE_FORCE_INLINE void visit_products(const Rows& rows, Index first, Index count, Index& k,
+                                         const Input& x, const Use& use) {
+  constexpr Index capacity = 256;
+  typename Rows::Value products[capacity];
+  for (Index done = 0; done < count; done += capacity) {
+    const Index end = smaller(count, done + capacity);
+    rows.times_run(first + done, end - done, x, products);
+    FERRULE_INDEPENDENT_ITEMS
+    for (k = done; k < end; ++k) use(products[k - done]);
+  }
+}
+
 }  // namespace ferrule::detail

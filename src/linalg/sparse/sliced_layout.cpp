@@ -127,7 +127,8 @@ struct ShapePiece {
   using IsScalarCode = void;
 
   FERRULE_INLINE void operator()(Index piece, Span<const std::uint8_t> lengths,
-                                 Span<PieceShape> shapes, Span<Index> slice_slots) const {
+                                 Span<PieceShape> shapes, Span<std::uint8_t> lengths_by_place,
+                                 Span<Index> slice_slots) const {
     const Index first = piece - piece % slice_size;
     const std::uint8_t own = stored_length(lengths[piece]);
     const auto lane = static_cast<std::uint8_t>(piece - first);
@@ -140,6 +141,7 @@ struct ShapePiece {
       width = larger(width, length);
     }
     shapes[piece] = {lengths[piece], place};
+    lengths_by_place[first + place] = own;
     if (piece == first) slice_slots[piece / slice_size] = Index{width} * slice_size;
   }
 };
@@ -157,13 +159,15 @@ struct DescribeSlice {
                                  Span<const Index> starts, Span<Slice> slices) const {
     Column lowest = INT32_MAX;
     Column highest = 0;
+    bool has_rows_in_segments = false;
     const Index end = smaller(pieces.shapes.size(), (slice + 1) * slice_size);
     for (Index piece = slice * slice_size; piece < end; ++piece) {
+      has_rows_in_segments |= pieces.shapes[piece].length == PieceShape::in_segments;
       if (pieces.length(piece) == 0) continue;
       lowest = smaller(lowest, columns[pieces.entries[piece]]);
       highest = larger(highest, columns[pieces.entries[piece] + pieces.length(piece) - 1]);
     }
-    slices[slice] = {starts[slice], lowest, highest - lowest > UINT16_MAX ? 1 : 0};
+    slices[slice] = {starts[slice], lowest, highest - lowest > UINT16_MAX, has_rows_in_segments};
   }
 };
 
@@ -179,7 +183,7 @@ struct LoadColumns {
     for (Index entry = first; entry < end; ++entry, position += slice_size) {
       const Column distance = columns[entry] - slice.lowest_column;
       low_halves[position] = static_cast<std::uint16_t>(distance);
-      if (slice.is_wide != 0) high_halves[position] = static_cast<std::uint16_t>(distance >> 16);
+      if (slice.is_wide) high_halves[position] = static_cast<std::uint16_t>(distance >> 16);
     }
   }
 };
@@ -209,7 +213,7 @@ struct LoadValues {
 
 template <class T>
 struct MultiplySegment {
-  using IsScalarCode = void;
+  using VisitsRuns = void;
   Index first_segment;
 
   template <class X>
@@ -217,6 +221,14 @@ struct MultiplySegment {
                                  const X& x, Span<T> sums) const {
     sums[order[k]] =
         rows.template times<SlicedRows<T>::small_matrix_depth / 2>(first_segment + k, as_input(x));
+  }
+
+  template <class Emit, class X>
+  FERRULE_FORCE_INLINE void visit_run(Index first, Index count, Index& k, const Emit& emit,
+                                      const SlicedRows<T>& rows, Span<const SortPosition> order,
+                                      const X& x, Span<T> sums) const {
+    visit_products(rows, first_segment + first, count, k, as_input(x),
+                   [&](T product) { emit(k, [&] { sums[order[first + k]] = product; }); });
   }
 };
 
@@ -265,9 +277,10 @@ SlicedLayout::SlicedLayout(Context& ctx, const Pattern& pattern)
            write(piece_entries), update(lengths), DescribePiece{first_segment});
 
   shapes = Array<PieceShape>(pieces);
+  lengths_by_place = Array<std::uint8_t>(lengths.size());
   Array<Index> starts(divide_up(pieces, slice_size) + 1);
-  for_each(ctx, {pieces, "layout: shapes"}, read(lengths), write(shapes), update(starts),
-           ShapePiece{});
+  for_each(ctx, {pieces, "layout: shapes"}, read(lengths), write(shapes), update(lengths_by_place),
+           update(starts), ShapePiece{});
   const Index slots = lengths_to_offsets(ctx, starts);
   slices = Array<Slice>(starts.size() - 1);
   for_each(ctx, {slices.size(), "layout: slices"}, pieces_of(*this), read(pattern.columns),

@@ -25,7 +25,8 @@ inline constexpr int few_segments = 4;
 struct alignas(16) Slice {
   Index start;
   Column lowest_column;
-  std::int32_t is_wide;  // its columns span more than 16 bits
+  bool is_wide;  // its columns span more than 16 bits
+  bool has_rows_in_segments;
 };
 
 struct alignas(2) PieceShape {
@@ -41,6 +42,7 @@ struct SlicedLayout {
 
   Array<Slice> slices;
   Array<PieceShape> shapes;
+  Array<std::uint8_t> lengths_by_place;
   Array<Index> piece_entries;  // each piece's first CSR entry
   // Each entry's distance from its slice's lowest column. Only wide slices read the high half.
   Array<std::uint16_t> low_halves;
@@ -67,6 +69,7 @@ struct SlicedRows {
 
   Span<const Slice> slices;
   Span<const PieceShape> shapes;
+  Span<const std::uint8_t> lengths_by_place;
   Span<const std::uint16_t> low_halves;
   Span<const std::uint16_t> high_halves;
   Span<const T> values;
@@ -77,7 +80,8 @@ struct SlicedRows {
   template <int Depth = 4, class Input>
   FERRULE_INLINE T times(Index piece, const Input& x) const {
     const PieceShape shape = shapes[piece];
-    const Slice slice = slices[static_cast<Index>(static_cast<std::uint64_t>(piece) / slice_size)];
+    const Slice slice =
+        slices[static_cast<Index>(static_cast<std::uint64_t>(piece) / slice_size)];
     if (shape.length == PieceShape::in_segments) return sum_of_segments(piece);
     T total{0};
     Index position = slice.start + shape.place;
@@ -95,7 +99,7 @@ struct SlicedRows {
       for (int k = 0; k < Depth; ++k) {
         const int step = (Depth > 4 ? smaller(k, left - 1) : k) * slice_size;
         low[k] = loads(k) ? load_once(low_halves[position + step]) : 0;
-        high[k] = loads(k) && slice.is_wide != 0 ? load_once(high_halves[position + step]) : 0;
+        high[k] = loads(k) && slice.is_wide ? load_once(high_halves[position + step]) : 0;
         entries[k] = loads(k) ? load_once(values[position + step]) : T{0};
       }
       FERRULE_UNROLL
@@ -111,24 +115,20 @@ struct SlicedRows {
     return total;
   }
 
-  // The same sums for a run of rows, eight side by side, which suits a CPU. Padding holds zero, and
-  // adding 0·x changes no bit of a sum that began at +0, unless it makes it NaN.
+  // The same sums for a run of rows, several side by side, which suits a CPU. Padding holds zero,
+  // and adding 0·x changes no bit of a sum that began at +0, unless it makes it NaN.
   template <class Input>
   FERRULE_FORCE_INLINE void times_run(Index first, Index count, const Input& x, T* totals) const {
-    constexpr int width = 8;
+    constexpr int width = is_complex<T> ? 2 : 8;
     bool has_segments = false;
     for (Index top = first - first % slice_size; top < first + count; top += slice_size) {
       const Slice slice = slices[top / slice_size];
       fetch_slice(top / slice_size + 1);
-      std::uint8_t lengths[slice_size];
-      for (int r = 0; r < slice_size; ++r) {
-        const PieceShape shape = shapes[top + r];
-        has_segments |= shape.length == PieceShape::in_segments;
-        lengths[shape.place] = shape.length == PieceShape::in_segments ? 0 : shape.length;
-      }
+      has_segments |= slice.has_rows_in_segments;
+      const std::uint8_t* lengths = lengths_by_place.data() + top;
       T sums[slice_size];
       for (int place = 0; place < slice_size; place += width) {
-        if (slice.is_wide != 0) {
+        if (slice.is_wide) {
           side_by_side<width, true>(slice, place, lengths[place], x, sums + place);
         } else {
           side_by_side<width, false>(slice, place, lengths[place], x, sums + place);
@@ -207,7 +207,8 @@ class SlicedStorage {
 
   auto rows_with(const Access<const T>& segment_sums) const {
     return bundle<SlicedRows<T>>(read(layout_.slices), read(layout_.shapes),
-                                 read(layout_.low_halves), read(layout_.high_halves), read(values_),
+                                 read(layout_.lengths_by_place), read(layout_.low_halves),
+                                 read(layout_.high_halves), read(values_),
                                  read(layout_.row_segments), segment_sums);
   }
 

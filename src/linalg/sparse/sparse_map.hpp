@@ -27,8 +27,6 @@ class SparseMap : public LinearMap<T> {
   void prepare(Context& ctx);
   // Prepares, and frees the CSR values. Afterwards the matrix serves only for products.
   void keep_only_products(Context& ctx);
-  // Undoes that, given the same values.
-  void restore_values(Vector<T> values) { values_ = std::move(values); }
 
   // Aᴴ as a matrix, which is made at the first call and then follows this one's values.
   const std::shared_ptr<SparseMap>& adjoint(Context& ctx);

@@ -3,35 +3,46 @@
 #include <ferrule/parallel.hpp>
 
 #include "linalg/number_types.hpp"
+#include "linalg/several_sums.hpp"
 #include "linalg/sparse/remote_entries.hpp"
 
 namespace ferrule::detail {
 namespace {
 
 // An item takes this many entries, which share the search for their row.
-constexpr Index run_length = 8;
+constexpr Index run_length = 16;
 
+enum class Side : std::uint8_t { upper, lower };
+
+// Gives the entries on one side that differ from their mirror images, and how many more entries lie
+// below the diagonal than have been found as images.
 template <class T>
-struct IsAsymmetric {
+struct CompareWithMirror {
   using IsScalarCode = void;
   Index spacing;
+  Side side;
 
-  FERRULE_INLINE bool operator()(Index item, const PatternView& pattern,
-                                 Span<const T> values) const {
+  FERRULE_INLINE Both<Index> operator()(Index item, const PatternView& pattern,
+                                        Span<const T> values) const {
     const Index first = item * spacing;
     Index row = pattern.row_of(first);
+    Index unmatched = 0;
     for (Index entry = first; entry < smaller(first + run_length, values.size()); ++entry) {
       if (entry == pattern.end(row))
         row = entry < pattern.end(row + 1) ? row + 1 : pattern.row_of(entry);
       const Index column = pattern.columns[entry];
-      if (differs_from_mirror(values[entry], pattern.value_at(values, column, row), [&] {
+      unmatched += column < row ? 1 : 0;
+      if ((column < row) != (side == Side::lower)) continue;
+      const Index image = pattern.find(column, row);
+      unmatched -= column > row && image >= 0 ? 1 : 0;
+      if (differs_from_mirror(values[entry], image >= 0 ? values[image] : T{0}, [&] {
             return smaller(modulus(pattern.value_at(values, row, row)),
                            modulus(pattern.value_at(values, column, column)));
           })) {
-        return true;
+        return {1, 0};
       }
     }
-    return false;
+    return {0, unmatched};
   }
 };
 
@@ -39,12 +50,14 @@ struct IsAsymmetric {
 
 template <class T>
 bool mirrors_itself(Context& ctx, const Pattern& pattern, const Array<T>& values) {
-  const auto holds_at = [&](Index spacing) {
+  const auto compare = [&](Index spacing, Side side) {
     return sum(ctx, {divide_up(pattern.nnz(), spacing), "symmetry"}, pattern.view(), read(values),
-               IsAsymmetric<T>{spacing}) == 0;
+               CompareWithMirror<T>{spacing, side});
   };
   // A sample shows most other matrices for what they are.
-  return holds_at(61 * run_length) && holds_at(run_length);
+  if (compare(61 * run_length, Side::upper).first > 0) return false;
+  const auto [differences, unmatched] = compare(run_length, Side::upper);
+  return differences == 0 && (unmatched == 0 || compare(run_length, Side::lower).first == 0);
 }
 
 template <class T>

@@ -10,8 +10,9 @@ template <class T, class Neighbours>
 FERRULE_INLINE bool differs_from_mirror(T entry, T mirror, const Neighbours& smaller_diagonal) {
   const Real<T> difference = modulus(entry - conj(mirror));
   if (difference == 0) return false;
-  return !(difference <=
-           256 * Limits<Real<T>>::epsilon * larger(modulus(entry), smaller_diagonal()));
+  return !is_finite(difference) ||
+         !(difference <= 256 * Limits<Real<T>>::epsilon *
+                             larger(larger(modulus(entry), modulus(mirror)), smaller_diagonal()));
 }
 
 template <class T>

@@ -5,6 +5,7 @@
 #include "linalg/sparse/whole_matrix.hpp"
 #include "precond/direct/condition.hpp"
 #include "precond/direct/factorisation.hpp"
+#include "precond/single_precision.hpp"
 
 namespace ferrule {
 namespace detail {
@@ -67,9 +68,9 @@ class Inverse final : public LinearMap<T> {
 };
 
 template <class T>
-class DirectBuilder final : public FactorBuilder<T> {
+class FullBuilder final : public FactorBuilder<T> {
  public:
-  DirectBuilder(const DirectOptions& options, const Hints<T>& /*hints*/)
+  explicit FullBuilder(const DirectOptions& options)
       : estimates_condition_(options.estimate_condition), factorisation_(options) {}
 
   Operator<T> build(Context& ctx, const Operator<T>& a, PreconditionerReport& report) override {
@@ -104,6 +105,49 @@ class DirectBuilder final : public FactorBuilder<T> {
   WholeMatrix<T> whole_;
 };
 
+// It hands each call to the builder of the precision that is wanted and that the matrix fits.
+template <class T>
+class DirectBuilder final : public FactorBuilder<T> {
+ public:
+  DirectBuilder(const DirectOptions& options, const Hints<T>& /*hints*/)
+      : wants_single_(options.precision == Precision::single), full_(options), single_(options) {}
+
+  Operator<T> build(Context& ctx, const Operator<T>& a, PreconditionerReport& report) override {
+    if constexpr (!std::is_same_v<T, Single<T>>) {
+      if (const auto rounded = round(ctx, a)) {
+        return in_other_precision<T>(single_.build(ctx, rounded->first, report), rounded->second);
+      }
+    }
+    return full_.build(ctx, a, report);
+  }
+
+  FactorSize guess_size(Context& ctx, const Operator<T>& a, bool is_hermitian) override {
+    return full_.guess_size(ctx, a, is_hermitian);
+  }
+
+  FactorSize analyse(Context& ctx, const Operator<T>& a) override {
+    if constexpr (!std::is_same_v<T, Single<T>>) {
+      if (const auto rounded = round(ctx, a)) return single_.analyse(ctx, rounded->first);
+    }
+    return full_.analyse(ctx, a);
+  }
+
+ private:
+  // 2^exponent · A, and that exponent.
+  std::optional<std::pair<SparseMatrix<Single<T>>, int>> round(Context& ctx,
+                                                               const Operator<T>& a) const {
+    if (!wants_single_) return std::nullopt;
+    const SparseMap<T>& matrix = require_sparse("direct", a);
+    const RowSizes sizes = measure_row_sizes(ctx, matrix);
+    if (sizes.spread() > most_spread) return std::nullopt;
+    return std::pair(converted<Single<T>>(ctx, matrix, -sizes.middle()), -sizes.middle());
+  }
+
+  bool wants_single_;
+  FullBuilder<T> full_;
+  FullBuilder<Single<T>> single_;
+};
+
 void describe(OptionList& list, DirectOptions& options) {
   list.add("factoring", options.factoring, {"auto", "ldl", "lu"},
            "With ldl, a Hermitian matrix is never taken for definite. With lu, none is taken for "
@@ -112,6 +156,9 @@ void describe(OptionList& list, DirectOptions& options) {
            "The order of elimination.");
   list.add("memory_limit", options.memory_limit, 0, OptionList::unbounded,
            "The most GB that a factorisation may take. Zero is all that the device has.");
+  list.add(
+      "precision", options.precision, {"auto", "full", "single"},
+      "What the factors are in. Single halves their memory, and takes more steps; auto is full.");
   list.add("estimate_condition", options.estimate_condition,
            "Estimate the condition number, which takes up to eleven solves.");
 }

@@ -69,16 +69,13 @@ class AmgBuilder final : public Builder<T> {
         return Vector<Value>(rows, redistribute<Value>(ctx, vector, given, rows));
       });
     }
-    hierarchy_ = std::make_shared<Hierarchy<T>>(rows, options_, std::move(hints));
+    hierarchy_.emplace(options_, std::move(hints));
   }
 
   Operator<T> set_up(Context& ctx, const SparseMatrix<T>& a) {
-    const Operator<T> cycle{std::shared_ptr<LinearMap<T>>(hierarchy_)};
-    if (!move_) {
-      hierarchy_->set_up(ctx, a);
-      return cycle;
-    }
-    hierarchy_->set_up(ctx, multiply(ctx, move_->there, multiply(ctx, a, move_->back)));
+    if (!move_) return hierarchy_->set_up(ctx, a);
+    const Operator<T> cycle =
+        hierarchy_->set_up(ctx, multiply(ctx, move_->there, multiply(ctx, a, move_->back)));
     const Operator<T> there = move_->there;
     return adjoint(there) * cycle * there;
   }
@@ -93,7 +90,7 @@ class AmgBuilder final : public Builder<T> {
   Hints<T> hints_;
   std::optional<DenseLines<T>> dense_lines_;
   std::optional<Move> move_;
-  std::shared_ptr<Hierarchy<T>> hierarchy_;
+  std::optional<Hierarchy<T>> hierarchy_;
 };
 
 }  // namespace
@@ -113,6 +110,8 @@ void describe_amg(OptionList& list, AmgOptions& options) {
            "A level with at most this many rows is inverted.");
   list.add("max_levels", options.max_levels, 1, 100,
            "The last of this many levels is only smoothed, unless it can be inverted.");
+  list.add("precision", options.precision, {"auto", "full", "single"},
+           "What the cycle works in. With auto, it is single unless the rows differ much in size.");
   list.nest("smoother", [&] { describe_polynomial(list, options.smoother); });
 }
 

@@ -11,6 +11,14 @@ constexpr Index most_terms_per_entry = 300;
 }  // namespace
 
 template <Number T>
+Coarsening<T>::Coarsening(std::unique_ptr<Interpolation<T>> interpolation)
+    : interpolation_(std::move(interpolation)) {
+  const auto [fine, coarse] = interpolation_->block_of_prolongator();
+  ap_ = MatrixProduct(MatrixProduct::Columns::any_order, {fine, fine, coarse});
+  rap_ = MatrixProduct(MatrixProduct::Columns::ascending, {coarse, fine, coarse});
+}
+
+template <Number T>
 Vector<T> Coarsening<T>::adjoint_values(Context& ctx, const Prolongator<T>& p) {
   if (!transposition_) transposition_ = plan_distributed_transpose(ctx, *p.pattern);
   Vector<T> values(transposition_->pattern->nnz());
@@ -43,21 +51,7 @@ std::optional<Transfer<T>> Coarsening<T>::make_transfer(Context& ctx, const Leve
   }
   transfer.prolongator = make_sparse_map<T>(p.pattern, std::move(p.values));
   transfer.restrictor = make_sparse_map<T>(transposition_->pattern, std::move(r));
-  // Products need no CSR values, which are a large part of the memory. Adjoints do need them.
-  for (const auto& matrix : {transfer.prolongator, transfer.restrictor})
-    transfer.is_galerkin ? matrix->keep_only_products(ctx) : matrix->prepare(ctx);
   return transfer;
-}
-
-template <Number T>
-void Coarsening<T>::restore_values(Context& ctx, const Level<T>& level,
-                                   const Transfer<T>& transfer) {
-  if (!transfer.prolongator->values().empty()) return;
-  Prolongator<T> p = interpolation_->prolongator(ctx, level);
-  Vector<T> r = adjoint_values(ctx, p);
-  ctx.synchronize();
-  transfer.prolongator->restore_values(std::move(p.values));
-  transfer.restrictor->restore_values(std::move(r));
 }
 
 #define INSTANTIATE(T) template class Coarsening<T>;

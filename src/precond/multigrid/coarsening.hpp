@@ -18,21 +18,18 @@ struct Transfer {
 template <Number T>
 class Coarsening {
  public:
-  explicit Coarsening(std::unique_ptr<Interpolation<T>> interpolation)
-      : interpolation_(std::move(interpolation)) {}
+  explicit Coarsening(std::unique_ptr<Interpolation<T>> interpolation);
 
   const Interpolation<T>& interpolation() const { return *interpolation_; }
 
   // There is none if the coarse matrix would take far more work than the fine one has entries.
   std::optional<Transfer<T>> make_transfer(Context& ctx, const Level<T>& level);
-  // Gives the transfers the CSR values that their wide forms read.
-  void restore_values(Context& ctx, const Level<T>& level, const Transfer<T>& transfer);
 
  private:
   Vector<T> adjoint_values(Context& ctx, const Prolongator<T>& p);
 
   std::unique_ptr<Interpolation<T>> interpolation_;
-  MatrixProduct ap_{MatrixProduct::Columns::any_order};
+  MatrixProduct ap_;
   MatrixProduct rap_;
   std::shared_ptr<const TripletPlan> transposition_;
 };

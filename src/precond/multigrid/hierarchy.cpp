@@ -3,8 +3,8 @@
 #include <ferrule/runtime/profile.hpp>
 
 #include "linalg/number_types.hpp"
-#include "precond/multigrid/coarsening.hpp"
 #include "precond/multigrid/dense_inverse.hpp"
+#include "precond/single_precision.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -12,54 +12,120 @@ namespace {
 // A coarser level with more than this share of the rows would not repay its work.
 constexpr double least_reduction = 0.8;
 
+// A cycle on levels that are rounded one by one errs by about epsilon times the root of the
+// condition number, of which a contrast between the rows is a factor. This is in powers of two.
+constexpr int most_safe_spread = 20;
+// A smaller matrix stays in the cache, and the conversions would cost more than they save.
+constexpr Index fewest_entries_for_single = 200'000;
+
+template <class W, class T>
+SparseMatrix<W> ready_for_products(Context& ctx, const SparseMatrix<T>& a, int exponent) {
+  const SparseMatrix<W> made = [&] {
+    if constexpr (std::is_same_v<W, T>) {
+      return share_matrix(a);
+    } else {
+      return converted<W>(ctx, sparse_of(a), exponent);
+    }
+  }();
+  sparse_of(made).prepare(ctx);
+  return share_matrix(made);
+}
+
 }  // namespace
 
 template <Number T>
-struct Hierarchy<T>::Stage {
-  SparseMatrix<T> a;
-  std::shared_ptr<Chebyshev<T>> smoother;
-  std::optional<Coarsening<T>> coarsening;
-  std::optional<Transfer<T>> transfer;  // none on the last stage
-};
+Hierarchy<T>::Hierarchy(const AmgOptions& options, Hints<T> hints)
+    : options_(options), hints_(std::move(hints)) {}
 
 template <Number T>
-Hierarchy<T>::Hierarchy(const Layout& rows, const AmgOptions& options, Hints<T> hints)
-    : LinearMap<T>(rows, rows), options_(options), hints_(std::move(hints)) {}
-
-template <Number T>
-Hierarchy<T>::~Hierarchy() = default;
-
-template <Number T>
-void Hierarchy<T>::set_up(Context& ctx, const SparseMatrix<T>& a) {
+Operator<T> Hierarchy<T>::set_up(Context& ctx, const SparseMatrix<T>& a) {
   const ProfileScope scope(ctx, "multigrid");
   // A row that was left to the smoother has no coarse unknown.
   MarkedRows uncoupled = find_uncoupled_rows(ctx, sparse_of(a), true);
-  if (!stages_.empty() && !are_same_rows(ctx, a.row_layout(), uncoupled, uncoupled_))
-    stages_.clear();
+  if (!coarsenings_.empty() && !are_same_rows(ctx, a.row_layout(), uncoupled, uncoupled_))
+    coarsenings_.clear();
   uncoupled_ = std::move(uncoupled);
-  cycle_.reset();
-  for (const auto& stage : stages_) {
-    stage->a = {};
-    stage->smoother.reset();
-    stage->transfer.reset();
+  if constexpr (!std::is_same_v<T, Single<T>>) {
+    if (options_.precision == Precision::single ||
+        (options_.precision == Precision::automatic && a.nnz() >= fewest_entries_for_single)) {
+      const RowSizes sizes = measure_row_sizes(ctx, sparse_of(a));
+      if (sizes.spread() <=
+          (options_.precision == Precision::single ? most_spread : most_safe_spread))
+        return in_other_precision<T>(make_cycle<Single<T>>(ctx, a, -sizes.middle()),
+                                     -sizes.middle());
+    }
   }
-  has_stalled_ = false;
-  std::vector<CycleLevel<T>> levels;
-  for (std::optional<SparseMatrix<T>> next = share_matrix(a); next;) {
-    const std::size_t depth = levels.size();
-    if (depth == stages_.size()) stages_.push_back(std::make_unique<Stage>());
-    stages_[depth]->a = std::move(*next);
-    next = set_up_stage(ctx, depth, levels.emplace_back());
-  }
-  stages_.resize(levels.size());
-  const bool is_hermitian = is_self_adjoint() && a.is_hermitian(ctx);
-  cycle_ = std::make_unique<Cycle<T>>(this->row_layout(), std::move(levels), is_hermitian);
+  return make_cycle<T>(ctx, a, 0);
 }
 
 template <Number T>
-Level<T> Hierarchy<T>::level_of(const Stage& stage) const {
-  return {sparse_of(stage.a), stage.smoother->weights(), stage.smoother->radius(),
-          is_self_adjoint()};
+template <class W>
+Operator<W> Hierarchy<T>::make_cycle(Context& ctx, const SparseMatrix<T>& a, int exponent) {
+  has_stalled_ = false;
+  levels_.clear();
+  std::vector<CycleLevel<W>> levels;
+  for (std::optional<SparseMatrix<T>> next = share_matrix(a); next;)
+    next = set_up_level(ctx, *next, exponent, levels.emplace_back());
+  return make_operator<Cycle<W>>(a.row_layout(), std::move(levels),
+                                 is_self_adjoint() && a.is_hermitian(ctx));
+}
+
+template <Number T>
+template <class W>
+std::optional<SparseMatrix<T>> Hierarchy<T>::set_up_level(Context& ctx, const SparseMatrix<T>& a,
+                                                          int exponent, CycleLevel<W>& level) {
+  constexpr bool is_full = std::is_same_v<W, T>;
+  const std::size_t depth = levels_.size();
+  levels_.push_back({a.rows(), a.nnz()});
+  if (a.rows() <= options_.coarsest_rows) {
+    // Rounded, the inverse of an ill-conditioned matrix would no longer be definite.
+    const Operator<T> inverse(make_dense_inverse(ctx, sparse_of(a)));
+    if constexpr (is_full) {
+      level.inverse = inverse;
+    } else {
+      level.inverse = in_other_precision<W>(inverse, -exponent);
+    }
+    return std::nullopt;
+  }
+  level.smoother = make_smoother(ctx, ready_for_products<W>(ctx, a, exponent), options_.smoother,
+                                 is_self_adjoint());
+  if (static_cast<int>(depth) + 1 == options_.max_levels) return std::nullopt;
+
+  const auto coarsen_with = [&](const Vector<T>& weights) {
+    return coarsen(ctx, depth,
+                   {sparse_of(a), weights, level.smoother->radius(), is_self_adjoint()});
+  };
+  std::optional<Transfer<T>> transfer;
+  if constexpr (is_full) {
+    transfer = coarsen_with(level.smoother->weights());
+  } else {
+    transfer = coarsen_with(converted<T>(ctx, level.smoother->weights(), exponent));
+  }
+  if (!transfer) return std::nullopt;
+  level.is_galerkin = transfer->is_galerkin;
+  level.restrictor =
+      ready_for_products<W>(ctx, SparseMatrix<T>(std::move(transfer->restrictor)), 0);
+  level.prolongator =
+      ready_for_products<W>(ctx, SparseMatrix<T>(std::move(transfer->prolongator)), 0);
+  return SparseMatrix<T>(transfer->coarse_matrix);
+}
+
+template <Number T>
+std::optional<Transfer<T>> Hierarchy<T>::coarsen(Context& ctx, std::size_t depth,
+                                                 const Level<T>& fine) {
+  if (depth == 0 && !coarsenings_.empty() && !coarsenings_[0].interpolation().suits(ctx, fine))
+    coarsenings_.clear();
+  if (depth == coarsenings_.size()) {
+    coarsenings_.emplace_back(depth == 0 ? first_interpolation(ctx, fine)
+                                         : coarsenings_.back().interpolation().coarser(ctx, fine));
+  }
+  const auto coarse_rows = static_cast<double>(coarsenings_[depth].interpolation().coarse_rows());
+  if (coarse_rows == 0) return std::nullopt;
+  std::optional<Transfer<T>> transfer;
+  if (coarse_rows <= least_reduction * static_cast<double>(levels_[depth].rows))
+    transfer = coarsenings_[depth].make_transfer(ctx, fine);
+  has_stalled_ = !transfer;
+  return transfer;
 }
 
 template <Number T>
@@ -72,58 +138,6 @@ std::unique_ptr<Interpolation<T>> Hierarchy<T>::first_interpolation(Context& ctx
                                         (hints_.block_size == 1 && is_anisotropic(ctx, level)));
   return is_classical ? classical_interpolation(ctx, level, options_, hints_)
                       : smoothed_aggregation(ctx, level, options_, hints_);
-}
-
-template <Number T>
-std::optional<SparseMatrix<T>> Hierarchy<T>::set_up_stage(Context& ctx, std::size_t depth,
-                                                          CycleLevel<T>& level) {
-  Stage& stage = *stages_[depth];
-  if (stage.a.rows() <= options_.coarsest_rows) {
-    level.inverse.emplace(make_dense_inverse(ctx, sparse_of(stage.a)));
-    return std::nullopt;
-  }
-  level.smoother = stage.smoother =
-      make_smoother(ctx, stage.a, options_.smoother, is_self_adjoint());
-  if (static_cast<int>(depth) + 1 == options_.max_levels) return std::nullopt;
-
-  const Level<T> fine = level_of(stage);
-  if (depth == 0 && stage.coarsening && !stage.coarsening->interpolation().suits(ctx, fine)) {
-    stages_.resize(1);
-    stage.coarsening.reset();
-  }
-  if (!stage.coarsening) {
-    stage.coarsening.emplace(
-        depth == 0 ? first_interpolation(ctx, fine)
-                   : stages_[depth - 1]->coarsening->interpolation().coarser(ctx, fine));
-  }
-  const Index coarse_rows = stage.coarsening->interpolation().coarse_rows();
-  if (coarse_rows == 0) return std::nullopt;
-  if (static_cast<double>(coarse_rows) <= least_reduction * static_cast<double>(stage.a.rows()))
-    stage.transfer = stage.coarsening->make_transfer(ctx, fine);
-  has_stalled_ = !stage.transfer;
-  if (!stage.transfer) return std::nullopt;
-  level.restrictor.emplace(stage.transfer->restrictor);
-  level.prolongator.emplace(stage.transfer->prolongator);
-  level.is_galerkin = stage.transfer->is_galerkin;
-  return SparseMatrix<T>(stage.transfer->coarse_matrix);
-}
-
-template <Number T>
-std::optional<Operator<T>> Hierarchy<T>::widened(Context& ctx, int width) {
-  if (is_distributed(this->row_layout())) return std::nullopt;
-  for (const auto& stage : stages_) {
-    if (stage->coarsening && stage->transfer)
-      stage->coarsening->restore_values(ctx, level_of(*stage), *stage->transfer);
-  }
-  return cycle_->widened(ctx, width);
-}
-
-template <Number T>
-std::vector<MultigridLevel> Hierarchy<T>::levels() const {
-  std::vector<MultigridLevel> levels;
-  levels.reserve(stages_.size());
-  for (const auto& stage : stages_) levels.push_back({stage->a.rows(), stage->a.nnz()});
-  return levels;
 }
 
 #define INSTANTIATE(T) template class Hierarchy<T>;

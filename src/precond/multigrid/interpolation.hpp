@@ -2,6 +2,7 @@
 
 #include <ferrule/precond/factories.hpp>
 
+#include "linalg/several_sums.hpp"
 #include "linalg/sparse/matrix_product.hpp"
 #include "precond/hints.hpp"
 
@@ -32,6 +33,8 @@ class Interpolation {
 
   // On all ranks.
   virtual Index coarse_rows() const = 0;
+  // The height and width of the full blocks that the prolongator is made of.
+  virtual Both<int> block_of_prolongator() const { return {1, 1}; }
   // Whether the choice is still sound for the level's present values.
   virtual bool suits(Context& /*ctx*/, const Level<T>& /*level*/) const { return true; }
 

@@ -67,7 +67,12 @@ class SmoothedAggregation final : public Interpolation<T> {
   SmoothedAggregation(Context& ctx, const Level<T>& level, const AmgOptions& options,
                       double threshold, int block_size,
                       std::shared_ptr<const NearNullSpace<T>> space)
-      : options_(options), space_(std::move(space)) {
+      : options_(options),
+        block_size_(block_size),
+        space_(std::move(space)),
+        product_(
+            MatrixProduct::Columns::ascending,
+            space_->count > 1 ? BlockShape{block_size, block_size, space_->count} : BlockShape{}) {
     Aggregates aggregates =
         aggregate_level(ctx, level, threshold, block_size, {space_->count, options.coarsest_rows});
     tentative_ = std::make_shared<TentativeProlongator<T>>(ctx, aggregates, *space_);
@@ -76,6 +81,10 @@ class SmoothedAggregation final : public Interpolation<T> {
   }
 
   Index coarse_rows() const override { return column_layout(*tentative_->pattern).global_size(); }
+
+  Both<int> block_of_prolongator() const override {
+    return space_->count > 1 ? Both<int>{block_size_, space_->count} : Both<int>{1, 1};
+  }
 
   Prolongator<T> prolongator(Context& ctx, const Level<T>& level) override {
     const Pattern& pattern = *level.a.pattern();
@@ -105,6 +114,7 @@ class SmoothedAggregation final : public Interpolation<T> {
 
  private:
   AmgOptions options_;
+  int block_size_;
   std::shared_ptr<const NearNullSpace<T>> space_;
   std::shared_ptr<const TentativeProlongator<T>> tentative_;
   Marks is_strong_;
