@@ -72,8 +72,10 @@ std::size_t unlikeness(std::string_view given, std::string_view key) {
   constexpr std::size_t longest = 80;
   const std::string given = detail::standard_form(key.substr(0, longest));
   const std::vector<OptionInfo> table = option_table();
-  const auto nearest = std::ranges::min_element(
-      table, {}, [&](const OptionInfo& option) { return unlikeness(given, option.key); });
+  const auto nearest = std::ranges::min_element(table, {}, [&](const OptionInfo& option) {
+    // A word that begins with a key, such as "preconditioner", means that key.
+    return std::pair(!given.starts_with(option.key), unlikeness(given, option.key));
+  });
   throw UsageError(detail::format_text("there is no option '{}'; the nearest is '{}'",
                                        key.substr(0, longest), nearest->key));
 }
