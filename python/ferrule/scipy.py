@@ -6,6 +6,8 @@ breakdown.
 """
 
 import math
+import sys
+import warnings
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -25,6 +27,7 @@ __all__ = ["bicgstab", "cg", "factorized", "gmres", "minres", "spilu", "splu", "
 Callback = Callable[[Any], object]
 
 _LONGEST_RESTART = 1000
+_MOST_ITERATIONS = 2**62
 
 
 def _multiplier(A: Any) -> Any:
@@ -43,12 +46,17 @@ def _run(
     A: Any, b: Any, x0: Any, M: Any, callback: Callback | None, options: SolveOptions
 ) -> tuple[Any, SolveResult]:
     UserVector(b, "b")  # these take one column
+    if M is None and hasattr(A, "psolve"):
+        M = FunctionOperator(A.psolve, A.shape, np.dtype("bool"), takes_numpy=True)
     if isinstance(x0, str):
         if x0 != "Mb":
             raise UsageError(f"x0 is {x0!r}, but the only name it can have is 'Mb'")
         x0 = UserVector(b, "b").array.reshape(-1)
         if M is not None:
             x0 = _precondition(M, UserVector(x0, "b"))
+    if options["rtol"] == math.inf:
+        options["rtol"] = sys.float_info.max
+    options["max_iterations"] = min(options["max_iterations"], _MOST_ITERATIONS)
     options["precond"] = "none" if M is None else M
     if callback is not None:
 
@@ -68,6 +76,12 @@ def _info(result: SolveResult, iterations_per_count: int = 1) -> int:
     return -1
 
 
+def _absolute_tolerance(atol: Any) -> float:
+    if atol is None or isinstance(atol, str) or not atol >= 0:
+        raise UsageError(f"invalid `atol`={atol}; it must be a real number that is not negative")
+    return min(float(atol), sys.float_info.max)
+
+
 def _limit(maxiter: int | None, b: Any, per_row: int) -> int:
     return per_row * UserVector(b, "b").size if maxiter is None else int(maxiter)
 
@@ -84,6 +98,7 @@ def cg(
     callback: Callback | None = None,
 ) -> tuple[Any, int]:
     """Conjugate gradients, for a Hermitian definite A. `callback` receives each iterate."""
+    atol = _absolute_tolerance(atol)
     options = SolveOptions(method="cg", rtol=rtol, atol=atol, max_iterations=_limit(maxiter, b, 10))
     x, result = _run(A, b, x0, M, callback, options)
     return x, _info(result)
@@ -101,7 +116,7 @@ def bicgstab(
     callback: Callback | None = None,
 ) -> tuple[Any, int]:
     """BiCGStab, for any A. `callback` receives each iterate."""
-    limit = _limit(maxiter, b, 10)
+    limit, atol = _limit(maxiter, b, 10), _absolute_tolerance(atol)
     options = SolveOptions(method="bicgstab", rtol=rtol, atol=atol, max_iterations=limit)
     x, result = _run(A, b, x0, M, callback, options)
     return x, _info(result)
@@ -184,6 +199,14 @@ def gmres(
     """
     if callback_type not in (None, "x", "pr_norm", "legacy"):
         raise UsageError(f"unknown callback_type: {callback_type!r}")
+    if callback is not None and callback_type is None:
+        warnings.warn(
+            "gmres was called without specifying `callback_type`, whose default SciPy is to "
+            "change: say callback_type='legacy' to keep this behaviour, or 'pr_norm' or 'x'",
+            DeprecationWarning,
+            stacklevel=2,
+        )
+    atol = _absolute_tolerance(atol)
     rows = max(1, UserVector(b, "b").size)
     cycle = min(20 if restart is None else int(restart), rows, _LONGEST_RESTART)
     per_count = 1 if callback is not None and callback_type in (None, "legacy") else cycle
@@ -197,7 +220,7 @@ def gmres(
     elif callback is not None:
 
         def monitor(iteration: int, residual: float) -> None:
-            callback(residual)
+            callback(np.float64(residual))
 
         options["monitor"] = monitor
     x, result = _run(A, b, x0, M, on_iterate, options)

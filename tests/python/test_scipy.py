@@ -1,5 +1,6 @@
 import gc
 import inspect
+import sys
 import weakref
 
 import numpy as np
@@ -86,3 +87,28 @@ def test_keeps_nothing_alive_after_a_callback():
     del callback
     gc.collect()
     assert watched() is None
+
+
+@pytest.mark.parametrize("solve", [ours.cg, ours.bicgstab, ours.gmres])
+def test_takes_and_refuses_the_limits_that_scipy_does(solve):
+    for atol in (None, "legacy", -1):
+        with pytest.raises(ValueError, match="atol"):
+            solve(A, B, atol=atol)
+    for loose in ({"atol": np.inf}, {"rtol": np.inf}):
+        x, info = solve(A, B, **loose)
+        assert (info, np.any(x)) == (0, False)
+    assert solve(A, B, maxiter=sys.maxsize)[1] == 0
+
+
+@pytest.mark.parametrize("solve", [ours.cg, ours.bicgstab, ours.gmres, ours.minres])
+def test_uses_the_operators_own_psolve(solve):
+    operator = theirs.aslinearoperator(A)
+    operator.psolve = theirs.factorized(A.tocsc())
+    assert solve(operator, B, maxiter=1, rtol=1e-10)[1] == 0
+
+
+def test_gmres_warns_of_a_callback_with_no_type():
+    seen = []
+    with pytest.warns(DeprecationWarning, match="callback_type"):
+        ours.gmres(A, B, callback=seen.append)
+    assert {type(each) for each in seen} == {np.float64}
