@@ -60,6 +60,7 @@ Context::~Context() = default;
 
 detail::ContextState& detail::state_of(const Context& ctx) {
   if (!ctx.state_) throw UsageError("a context was used after it had been moved from");
+  ctx.state_->maker.require_this_one("a context");
   return *ctx.state_;
 }
 

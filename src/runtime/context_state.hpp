@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/library_copy.hpp"
 #include "runtime/queue.hpp"
 
 namespace ferrule::detail {
@@ -31,6 +32,7 @@ struct ContextState {
   ContextState& operator=(const ContextState&) = delete;
   ~ContextState();
 
+  LibraryCopy maker;
   std::shared_ptr<Queue> queue;
   std::shared_ptr<Storage> scratch;
   std::map<std::string, std::shared_ptr<void>, std::less<>> attachments;  // vendors' handles

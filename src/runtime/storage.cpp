@@ -42,6 +42,7 @@ void* Storage::acquire(Queue* queue, Intent intent) {
 }
 
 void Storage::begin_use(Queue* queue, Intent intent) {
+  maker_.require_this_one("an array");
   require_no_conflict(intent);
   if (wrapped_ != nullptr) {
     // The user may have written there since, on the host or on the home stream.
@@ -111,6 +112,7 @@ void Storage::write_back(Queue* queue) {
 }
 
 void* Storage::address(Queue& queue) {
+  maker_.require_this_one("an array");
   const std::scoped_lock lock(mutex_);
   return replica_for(&queue).buffer->data();
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/buffer.hpp"
+#include "runtime/library_copy.hpp"
 
 namespace ferrule::detail {
 
@@ -61,6 +62,7 @@ class Storage : public std::enable_shared_from_this<Storage> {
   void fill(Queue* queue);
   void write_back(Queue* queue);
 
+  LibraryCopy maker_;
   std::size_t bytes_;
   std::size_t capacity_;
   std::mutex mutex_;
