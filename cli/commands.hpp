@@ -26,6 +26,7 @@ struct Arguments {
   std::string fields;
   std::string gradient;
   std::string output;
+  std::string plot;
   std::string device = "auto";
   int threads = 0;
   bool single_precision = false;

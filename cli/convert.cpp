@@ -19,8 +19,10 @@ ExitStatus run_convert(const Arguments& arguments) {
     ferrule::Context host("host");
     const ferrule::SparseMatrix<T> a = source.matrix<T>(host);
     if (source.has_rhs() && to_petsc) {
-      ferrule::write_system(arguments.output, a, source.rhs<T>(host, a.row_layout()),
-                            arguments.write);
+      const ferrule::MultiVector<T> b = source.columns<T>(host, a.row_layout());
+      ferrule::write_system(arguments.output, a, b[0], arguments.write);
+      if (b.cols() > 1)
+        print_warning(source.name() + ": only its first right-hand side is written");
       return done;
     }
     ferrule::write_matrix(arguments.output, a, arguments.write);

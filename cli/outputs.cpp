@@ -38,10 +38,15 @@ void check_output(const std::string& output, const Arguments& arguments) {
 
 void check_outputs(const Arguments& arguments) {
   if (!arguments.output.empty()) check_output(arguments.output, arguments);
+  if (!arguments.plot.empty()) {
+    check_output(arguments.plot, arguments);
+    require_other_file(arguments.plot, arguments.output, "the output");
+  }
   const char* trace = std::getenv("FERRULE_TRACE");
   if (trace == nullptr || *trace == '\0') return;
   check_output(trace, arguments);
   require_other_file(trace, arguments.output, "the output");
+  require_other_file(trace, arguments.plot, "the plot");
 }
 
 }  // namespace cli

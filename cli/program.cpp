@@ -83,6 +83,7 @@ void add_solve_options(CLI::App& command, Arguments& arguments) {
   command.add_option("--rhs", arguments.rhs,
                      "One or more columns; otherwise the file's own, or A times ones");
   command.add_option("--output", arguments.output, "Where to write the solution");
+  command.add_option("--plot", arguments.plot, "Where to draw the residual's history, as SVG");
   command.add_option("--device", arguments.device, "As 'ferrule devices' lists them")
       ->capture_default_str();
   command.add_option("--threads", arguments.threads, "CPU threads on host")

@@ -1,4 +1,5 @@
 
+#include <ferrule/io/plot.hpp>
 #include <ferrule/runtime/profile.hpp>
 #include <ferrule/solve/solver.hpp>
 
@@ -44,8 +45,8 @@ template <class T>
 fr::MultiVector<T> read_rhs(fr::Context& ctx, Source& rhs, const fr::Layout& layout) {
   const Index rows = layout.global_size();
   const fr::FileInfo& info = rhs.file()->info();
-  if (!info.has_rhs && info.rows == rows && info.cols > 1) return rhs.columns<T>(ctx, layout);
-  if (info.has_rhs ? info.rows != rows : info.rows * info.cols != rows) {
+  if (info.rows == rows && (info.has_rhs || info.cols > 1)) return rhs.columns<T>(ctx, layout);
+  if (info.has_rhs || info.rows * info.cols != rows) {
     rhs.refuse_size(format_text("the right-hand side is {} by {}, but the matrix has {} rows",
                                 info.rows, info.has_rhs ? 1 : info.cols, rows));
   }
@@ -88,9 +89,11 @@ Outcome solve(fr::Context& ctx, Source& source, Extras& extras, fr::SolveOptions
   const auto start = std::chrono::steady_clock::now();
   a.prepare(ctx);
   const std::chrono::duration<double> preparing = std::chrono::steady_clock::now() - start;
-  const fr::MultiVector<T> b = rhs ? read_rhs<T>(ctx, *rhs, layout)
-                                   : one_column(source.has_rhs() ? source.rhs<T>(ctx, layout)
-                                                                 : times_ones(ctx, a, arguments));
+  const fr::MultiVector<T> b = rhs                ? read_rhs<T>(ctx, *rhs, layout)
+                               : source.has_rhs() ? source.columns<T>(ctx, layout)
+                                                  : one_column(times_ones(ctx, a, arguments));
+  const bool reports_history =
+      std::exchange(options.keep_history, options.keep_history || !arguments.plot.empty());
   const int given_interval = options.monitor_interval;
   StatusLine status;
   if (status.is_on_terminal()) {
@@ -119,11 +122,19 @@ Outcome solve(fr::Context& ctx, Source& source, Extras& extras, fr::SolveOptions
                                      : system + std::string("*1"),
                   system,
                   solver.solve(ctx, b, x, orientation)};
+  if (!arguments.output.empty()) fr::write_vector(arguments.output, x);
+  if (!arguments.plot.empty()) {
+    arguments.ranks.together([&] {
+      if (arguments.ranks.rank() == 0)
+        fr::write_plot(arguments.plot, outcome.worst(), source.name());
+    });
+  }
   for (fr::SolveResult& result : outcome.columns) {
+    if (!reports_history) result.history.clear();
+    result.options.keep_history = reports_history;
     result.setup_seconds += preparing.count();
     result.options.monitor_interval = given_interval;
   }
-  if (!arguments.output.empty()) fr::write_vector(arguments.output, x);
   return outcome;
 }
 

@@ -18,7 +18,9 @@ class Source {
   const std::string& name() const { return name_; }
   // Null for a model problem.
   ferrule::MatrixFile* file() { return file_ ? &*file_ : nullptr; }
-  bool is_complex() const { return file_ && file_->info().is_complex; }
+  bool is_complex() const {
+    return file_ && (file_->info().is_complex || file_->info().is_rhs_complex);
+  }
   bool has_rhs() const { return file_ && file_->info().has_rhs; }
   std::string format() const { return file_ ? file_->info().format : "model problem"; }
 
@@ -54,6 +56,7 @@ class Source {
     }
   }
 
+  // Likewise for several.
   template <class T>
   ferrule::MultiVector<T> columns(ferrule::Context& ctx, const ferrule::Layout& layout) {
     if constexpr (is_single<T>) {
@@ -63,7 +66,7 @@ class Source {
         narrowed[k] = in_single<T>(ctx, in_double[k], name_);
       return narrowed;
     } else {
-      return file_->multi_vector<T>(layout);
+      return has_rhs() ? file_->rhs_columns<T>(layout) : file_->multi_vector<T>(layout);
     }
   }
 

@@ -19,16 +19,21 @@ else()
   list(APPEND plain_sources backend/no_accelerator.cpp)
 endif()
 
-# Static, so that the library and its user's kernels share one copy of the vendor's runtime.
-add_library(ferrule STATIC ${kernel_sources} ${plain_sources})
+if(FERRULE_BUILD_SHARED)
+  set(linkage SHARED)
+else()
+  set(linkage STATIC)
+endif()
+add_library(ferrule ${linkage} ${kernel_sources} ${plain_sources})
 add_library(ferrule::ferrule ALIAS ferrule)
-set_target_properties(ferrule PROPERTIES POSITION_INDEPENDENT_CODE ON)
+set_target_properties(ferrule PROPERTIES POSITION_INDEPENDENT_CODE ON DEFINE_SYMBOL "")
 target_include_directories(ferrule PRIVATE .)
 target_link_libraries(
   ferrule
   PUBLIC ferrule::portable ferrule_accelerator
   PRIVATE OpenMP::OpenMP_CXX
           ZLIB::ZLIB
+          LibArchive::LibArchive
           $<BUILD_INTERFACE:ferrule_warnings>
           $<BUILD_INTERFACE:fmt::fmt-header-only>
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
@@ -56,7 +61,7 @@ target_link_options(ferrule_vendor INTERFACE $<HOST_LINK:LINKER:--as-needed>)
 
 if(FERRULE_MPI)
   file(GLOB mpi_sources CONFIGURE_DEPENDS mpi/*.cpp)
-  add_library(ferrule_mpi STATIC ${mpi_sources})
+  add_library(ferrule_mpi ${linkage} ${mpi_sources})
   add_library(ferrule::mpi ALIAS ferrule_mpi)
   set_target_properties(ferrule_mpi PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_NAME mpi)
   target_include_directories(ferrule_mpi PRIVATE .)

@@ -5,6 +5,7 @@
 #include <ferrule/backend/sim.hpp>
 #include <ferrule/io/files.hpp>
 #include <ferrule/io/model_problems.hpp>
+#include <ferrule/io/plot.hpp>
 #include <ferrule/krylov/iterate.hpp>
 #include <ferrule/linalg/diagonal.hpp>
 #include <ferrule/linalg/multi_vector.hpp>

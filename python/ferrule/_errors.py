@@ -13,6 +13,17 @@ class FileError(Error, OSError):
     """A file cannot be read, or its content is wrong."""
 
 
+class MissingFile(FileError, FileNotFoundError):
+    """There is no such file."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class NotConverged(Error, RuntimeError):
+    """A solve that returns only x has not reached its tolerance."""
+
+
 class OutOfMemory(Error, MemoryError):
     """The host or a device has no room."""
 

@@ -1,5 +1,6 @@
-"""Matrix Market and PETSc binary files, plain or gzipped, and the model problems."""
+"""Files of matrices and vectors, in any format that the library reads, and the model problems."""
 
+import errno
 import os
 import warnings
 from typing import Any, Literal
@@ -8,23 +9,32 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _native
-from ._errors import UsageError
+from ._errors import FileError, MissingFile, UsageError
 from ._vectors import number_type
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 PetscNumbers = Literal["auto", "real", "complex"]
 
 
-def _open(path: Path, dtype: DTypeLike | None, numbers: str) -> tuple[_native.MatrixFile, str]:
+def _open(
+    path: Path, dtype: DTypeLike | None, numbers: str, *, for_rhs: bool = False
+) -> tuple[_native.MatrixFile, str]:
     name = os.fsencode(path)
     if b"\0" in name:
         raise UsageError("a path cannot hold a null byte")
     if numbers not in ("auto", "real", "complex"):
         raise UsageError(f"petsc_numbers is {numbers!r}, but must be one of auto, real, complex")
-    file = _native.MatrixFile(name, numbers)
+    try:
+        file = _native.MatrixFile(name, numbers)
+    except FileError as error:
+        if os.path.exists(name):
+            raise
+        missing = MissingFile(str(error))
+        missing.errno, missing.filename = errno.ENOENT, os.fsdecode(name)
+        raise missing from None
     if file.warning():
         warnings.warn(f"{os.fsdecode(name)}: {file.warning()}", stacklevel=3)
-    usual = "complex128" if file.is_complex() else "float64"
+    usual = "complex128" if (file.is_rhs_complex() if for_rhs else file.is_complex()) else "float64"
     return file, usual if dtype is None else number_type(np.dtype(dtype))
 
 
@@ -58,8 +68,8 @@ def read_vector(
 def read_rhs(
     path: Path, dtype: DTypeLike | None = None, *, petsc_numbers: PetscNumbers = "auto"
 ) -> NDArray[Any]:
-    """Return the vector that follows the matrix in a PETSc file."""
-    file, number = _open(path, dtype, petsc_numbers)
+    """Return the vector that comes with the matrix in a file or an archive, or the first such."""
+    file, number = _open(path, dtype, petsc_numbers, for_rhs=True)
     vector: NDArray[Any] = file.vector(number, True)
     return vector
 

@@ -111,6 +111,11 @@ class SolveResult:
     def __bool__(self) -> bool:
         return self.converged
 
+    def _repr_svg_(self) -> str | None:
+        """Return the residual's history with the policy's steps marked, which a notebook shows."""
+        picture = vars(self).get("_picture")
+        return None if picture is None else str(picture.svg())
+
     if not TYPE_CHECKING:
         # To spell out the options takes as long as a small solve, so it waits until they are read.
         def __getattr__(self, name: str) -> Any:

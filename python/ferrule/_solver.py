@@ -1,5 +1,6 @@
 """Linear solves."""
 
+import sys
 import warnings
 import weakref
 from collections.abc import Callable, Mapping
@@ -129,6 +130,8 @@ class Solver:
             native_options.set_monitor(
                 lambda iteration, residual: weak._goes_on(iteration, residual)
             )
+        # The history for a result's picture costs a GPU some waits, which only a notebook repays.
+        draws = ctx.device == "host" or "IPython" in sys.modules
         with ctx._lock:
             self._matrix = KeptMatrix(A, operators[0], ctx, self._dtype)
             precond = None
@@ -137,7 +140,11 @@ class Solver:
                 is_a = operators[1] is operators[0]
                 precond = self._matrix.native if is_a else operators[1].to_native(ctx, self._dtype)
             self._native = _native.Solver.make(
-                self._matrix.native, precond, native_options, hints.to_native(ctx, self._dtype)
+                self._matrix.native,
+                precond,
+                native_options,
+                hints.to_native(ctx, self._dtype),
+                draws,
             )
 
     def _goes_on(self, iteration: int, residual: float) -> bool:

@@ -46,6 +46,7 @@ void bind_files(nb::module_& module) {
   nb::class_<File>(module, "MatrixFile")
       .def("__init__", open_file)
       .def("is_complex", [](const File& self) { return self.info().is_complex; })
+      .def("is_rhs_complex", [](const File& self) { return self.info().is_rhs_complex; })
       .def("warning", [](const File& self) { return self.info().warning; })
       .def("matrix",
            [](File& self, const std::string& dtype) {

@@ -11,9 +11,11 @@ using SolverOf = fr::Solver<T>;
 
 struct Solver {
   ForAnyNumber<SolverOf> any;
+  bool shows_history;  // or keeps it only for the picture
 };
 
-nb::dict as_fields(const fr::SolveResult& result) {
+nb::dict as_fields(fr::SolveResult result, bool shows_history) {
+  result.options.keep_history = shows_history;
   nb::list attempts;
   nb::list steps;
   for (std::size_t k = 0; k < result.attempts.size(); ++k) {
@@ -35,23 +37,25 @@ nb::dict as_fields(const fr::SolveResult& result) {
   fields["setup_seconds"] = result.setup_seconds;
   fields["solve_seconds"] = result.solve_seconds;
   fields["attempts"] = attempts;
-  fields["history"] = result.history;
+  fields["history"] = shows_history ? result.history : std::vector<double>();
   fields["levels"] = as_list(result.levels);
   fields["message"] = result.message;
   fields["steps"] = nb::tuple(steps);
   fields["backward_error"] = result.backward_error;
   fields["factors"] = as_dict(result.factors);
   fields["_options"] = nb::cast(result.options, nb::rv_policy::copy);
+  fields["_picture"] = nb::cast(std::move(result));
   return fields;
 }
 
-Solver make_solver(const Operator& a, const Operator* preconditioner,
-                   const fr::SolveOptions& options, const Hints& hints) {
+Solver make_solver(const Operator& a, const Operator* preconditioner, fr::SolveOptions options,
+                   const Hints& hints, bool draws) {
+  const bool shows_history = std::exchange(options.keep_history, options.keep_history || draws);
   return with_held(a.any, [&]<class T>(const fr::Operator<T>& typed) {
     auto solver = preconditioner != nullptr ? fr::Solver<T>(typed, preconditioner->as<T>(), options)
                                             : fr::Solver<T>(typed, options);
     solver.set_hints(take<T>(hints));
-    return Solver{share(std::move(solver))};
+    return Solver{share(std::move(solver)), shows_history};
   });
 }
 
@@ -70,7 +74,7 @@ nb::list solve(const Solver& self, const Context& ctx, const std::vector<Vector>
     });
   });
   nb::list all;
-  for (const fr::SolveResult& result : results) all.append(as_fields(result));
+  for (const fr::SolveResult& result : results) all.append(as_fields(result, self.shows_history));
   return all;
 }
 
@@ -89,8 +93,11 @@ Vector current_solution(const Solver& self, const Context& ctx) {
 }  // namespace
 
 void bind_solver(nb::module_& module) {
+  nb::class_<fr::SolveResult>(module, "Picture").def("svg", [](const fr::SolveResult& self) {
+    return fr::plot_as_svg(self);
+  });
   nb::class_<Solver>(module, "Solver")
-      .def_static("make", make_solver, nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
+      .def_static("make", make_solver, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
       .def("set_tolerance", set_tolerance)
       .def("solve", solve)
       .def("current_solution", current_solution);

@@ -49,7 +49,12 @@ class FormatReader {
   Communicator communicator;
   FileInfo info;
   bool was_read = false;
+  // The right-hand sides, where they have a reader of their own.
+  std::unique_ptr<FormatReader> rhs_reader;
 };
+
+// Unpacks the file, and finds its format.
+std::unique_ptr<FormatReader> open_reader(InputFile file, const ReadOptions& options);
 
 // Throws unless both sides fit a matrix.
 void require_dimensions(const InputFile& file, Index line, Index rows, Index cols);

@@ -10,12 +10,6 @@
 namespace ferrule::detail {
 namespace {
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return lower;
-}
-
 template <class Value>
 Value choose(LineCursor& cursor, std::string& description, const char* what,
              std::initializer_list<std::pair<std::string_view, Value>> choices) {
@@ -83,6 +77,22 @@ void read_sizes(LineCursor& cursor, MarketHeader& header, const InputFile& file)
     throw BadLine("the size line has an extra field, " + quoted_field(cursor.field()));
 }
 
+// Passes blank lines and comments. Returns whether it has found the banner.
+bool find_banner(LineCursor& cursor) {
+  for (; !cursor.at_end(); cursor.next_line()) {
+    const std::string word = lower_case(cursor.field());
+    if (word == "%%matrixmarket" || word == "%matrixmarket") return true;
+    if (word.empty() || word[0] == '%') continue;
+    throw BadLine(
+        "this is neither a PETSc binary file nor a Matrix Market file, which starts "
+        "with a line such as '%%MatrixMarket matrix coordinate real general'. Nor is it a "
+        "Harwell-Boeing or NumPy file, or one number on each line");
+  }
+  return false;
+}
+
+}  // namespace
+
 void skip_byte_order_mark(InputFile& file) {
   file.widen(3);
   const std::string_view start = file.window();
@@ -93,21 +103,6 @@ void skip_byte_order_mark(InputFile& file) {
     file.fail(1, "the text is UTF-16; save it as UTF-8 or ASCII");
   }
 }
-
-// Passes blank lines and comments. Returns whether it has found the banner.
-bool find_banner(LineCursor& cursor) {
-  for (; !cursor.at_end(); cursor.next_line()) {
-    const std::string word = lower_case(cursor.field());
-    if (word == "%%matrixmarket" || word == "%matrixmarket") return true;
-    if (word.empty() || word[0] == '%') continue;
-    throw BadLine(
-        "this is neither a PETSc binary file nor a Matrix Market file, which starts "
-        "with a line such as '%%MatrixMarket matrix coordinate real general'");
-  }
-  return false;
-}
-
-}  // namespace
 
 std::string_view next_lines(InputFile& file, Index lines_passed) {
   file.widen(market_block_size);
@@ -124,7 +119,6 @@ std::string_view next_lines(InputFile& file, Index lines_passed) {
 }
 
 MarketHeader::MarketHeader(InputFile& file) {
-  skip_byte_order_mark(file);
   for (Index lines_passed = 0; size_line == 0;) {
     const std::string_view text = next_lines(file, lines_passed);
     if (text.empty()) {

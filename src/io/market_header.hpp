@@ -21,12 +21,15 @@ struct MarketHeader {
   Index entries = 0;  // or -1 if the file does not say
   Index size_line = 0;
 
+  MarketHeader() = default;
   // Consumes the file up to its entries.
   explicit MarketHeader(InputFile& file);
 };
 
 // A file is read in blocks of this size, which is thus the limit for a line.
 inline constexpr std::size_t market_block_size = std::size_t{4} << 20;
+
+void skip_byte_order_mark(InputFile& file);
 
 // Widens the window, and returns the whole lines at its start. It is empty only at the end.
 std::string_view next_lines(InputFile& file, Index lines_passed);

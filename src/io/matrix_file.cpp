@@ -1,5 +1,6 @@
 #include <ferrule/io/files.hpp>
 
+#include "io/list_reader.hpp"
 #include "io/market_reader.hpp"
 #include "io/petsc_reader.hpp"
 #include "linalg/number_types.hpp"
@@ -12,13 +13,6 @@ namespace {
 using detail::FormatReader;
 using detail::MarketReader;
 using detail::PetscReader;
-
-std::unique_ptr<FormatReader> open(const std::string& path, const ReadOptions& options) {
-  detail::InputFile file(path);
-  if (PetscReader::index_width(file) != 0)
-    return std::make_unique<PetscReader>(std::move(file), options);
-  return std::make_unique<MarketReader>(std::move(file), options);
-}
 
 template <class T>
 void require_number_type(const FormatReader& reader) {
@@ -59,6 +53,8 @@ detail::SelectedRows<T> read_rows(Context& host, FormatReader& reader,
   if (std::exchange(reader.was_read, true))
     throw UsageError("a file's content can be read only once");
   if (auto* petsc = dynamic_cast<PetscReader*>(&reader)) return petsc->read<T>(host, selection);
+  if (auto* list = dynamic_cast<detail::ListReader*>(&reader))
+    return list->read<T>(host, selection);
   return static_cast<MarketReader&>(reader).read<T>(host, selection);
 }
 
@@ -95,6 +91,12 @@ Vector<T> read_dense(FormatReader& reader, const Layout& layout) {
 
 template <class T>
 MultiVector<T> read_columns(FormatReader& reader, const Layout& layout) {
+  constexpr Index most_columns = 65'536;
+  if (reader.info.cols > most_columns) {
+    reader.file.fail(reader.info.size_line,
+                     detail::format_text("it has {} columns, and the limit for vectors is {}",
+                                         reader.info.cols, most_columns));
+  }
   // A column with no entries takes no memory.
   std::vector<std::vector<T>> dense(reader.info.cols);
   read_entries<T>(reader, own_rows(reader, layout), [&](Index row, Index column, T value) {
@@ -117,7 +119,9 @@ void detail::require_dimensions(const InputFile& file, Index line, Index rows, I
 }
 
 MatrixFile::MatrixFile(const std::string& path, const ReadOptions& options)
-    : reader_(detail::make_together(options.communicator, [&] { return open(path, options); })) {}
+    : reader_(detail::make_together(options.communicator, [&] {
+        return detail::open_reader(detail::InputFile(path), options);
+      })) {}
 
 MatrixFile::MatrixFile(MatrixFile&&) noexcept = default;
 MatrixFile& MatrixFile::operator=(MatrixFile&&) noexcept = default;
@@ -159,29 +163,42 @@ Vector<T> MatrixFile::vector(const std::optional<Layout>& layout) {
 template <class T>
 MultiVector<T> MatrixFile::multi_vector(const std::optional<Layout>& layout) {
   return detail::make_together(reader().communicator, [&] {
-    constexpr Index most_columns = 65'536;
-    if (info().cols > most_columns) {
-      reader().file.fail(info().size_line,
-                         detail::format_text("it has {} columns, and the limit for vectors is {}",
-                                             info().cols, most_columns));
-    }
     return read_columns<T>(reader(), layout_for(reader(), layout, info().rows));
   });
 }
 
 template <class T>
-Vector<T> MatrixFile::rhs(const std::optional<Layout>& layout) {
+MultiVector<T> MatrixFile::rhs_columns(const std::optional<Layout>& layout) {
   return detail::make_together(reader().communicator, [&] {
     if (!info().has_rhs) reader().file.fail(0, "the file holds no right-hand side");
-    require_number_type<T>(reader());
-    return static_cast<PetscReader&>(reader()).rhs<T>(layout_for(reader(), layout, info().rows));
+    const Layout rows = layout_for(reader(), layout, info().rows);
+    FormatReader* own = reader().rhs_reader.get();
+    if (own == nullptr) {
+      require_number_type<T>(reader());
+      MultiVector<T> one(rows, 1);
+      one[0] = static_cast<PetscReader&>(reader()).rhs<T>(rows);
+      return one;
+    }
+    if (own->info.rows != info().rows || own->info.cols == 0) {
+      own->file.fail(
+          own->info.size_line,
+          detail::format_text("the right-hand side is {} by {}, but the matrix has {} rows",
+                              own->info.rows, own->info.cols, info().rows));
+    }
+    return read_columns<T>(*own, rows);
   });
+}
+
+template <class T>
+Vector<T> MatrixFile::rhs(const std::optional<Layout>& layout) {
+  return std::move(rhs_columns<T>(layout)[0]);
 }
 
 #define INSTANTIATE(T)                                                            \
   template SparseMatrix<T> MatrixFile::matrix(const std::optional<Layout>&);      \
   template Vector<T> MatrixFile::vector(const std::optional<Layout>&);            \
   template MultiVector<T> MatrixFile::multi_vector(const std::optional<Layout>&); \
+  template MultiVector<T> MatrixFile::rhs_columns(const std::optional<Layout>&);  \
   template Vector<T> MatrixFile::rhs(const std::optional<Layout>&);
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 

@@ -57,6 +57,12 @@ std::optional<R> parse(const std::string& text) {
 
 }  // namespace
 
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
+}
+
 std::string quoted_field(std::string_view text) {
   constexpr std::size_t longest = 40;
   std::string quoted = "'";

@@ -17,6 +17,8 @@ class BadLine : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+std::string lower_case(std::string_view text);
+
 // The text between quotes, cut short and made printable.
 std::string quoted_field(std::string_view text);
 

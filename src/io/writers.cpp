@@ -5,6 +5,7 @@
 #include <ferrule/io/files.hpp>
 #include <filesystem>
 
+#include "io/npy_array.hpp"
 #include "io/petsc_format.hpp"
 #include "io/petsc_numbers.hpp"
 #include "io/shared_output.hpp"
@@ -19,7 +20,7 @@ bool has_ending(const std::string& path, std::string_view ending) {
          strncasecmp(&path[path.size() - ending.size()], ending.data(), ending.size()) == 0;
 }
 
-// Writes indices and values as text or in PETSc's form, as the path asks.
+// Writes indices and values as text or in PETSc's or NumPy's form, as the path asks.
 class NumberWriter {
  public:
   NumberWriter(const Layout& layout, const std::string& path, bool wide_indices)
@@ -29,6 +30,14 @@ class NumberWriter {
         file_(detail::group_of(layout), path, has_ending(path, ".gz")) {}
 
   bool is_petsc() const { return is_petsc_; }
+
+  // The header of a dense array, which goes by columns.
+  template <class T>
+  void array_header(Index rows, Index cols) {
+    is_npy_ = has_ending(path_, ".npy") || has_ending(path_, ".npy.gz");
+    if (!is_npy_) return header<T>("array", 0, {rows, cols});
+    if (file_.is_writer()) buffer_ += detail::npy_header(is_complex<T>, sizeof(T), rows, cols);
+  }
 
   // An object's first lines, which one rank writes for all.
   template <class T>
@@ -70,7 +79,7 @@ class NumberWriter {
   void end_line() {
     // With a last line, it still fits one block.
     constexpr std::size_t buffer_size = detail::SharedOutput::block_size - 256;
-    if (!is_petsc_) buffer_.back() = '\n';
+    if (!is_petsc_ && !is_npy_) buffer_.back() = '\n';
     if (buffer_.size() < buffer_size) return;
     file_.write(buffer_);
     buffer_.clear();
@@ -112,6 +121,10 @@ class NumberWriter {
       detail::append_big_endian(buffer_, number);
       return;
     }
+    if (is_npy_) {
+      buffer_.append(reinterpret_cast<const char*>(&number), sizeof number);
+      return;
+    }
     // The shortest text that reads back to the same bits.
     char text[32];
     buffer_.append(text, std::to_chars(text, text + sizeof text, number).ptr);
@@ -120,6 +133,7 @@ class NumberWriter {
 
   std::string path_;
   bool is_petsc_;
+  bool is_npy_ = false;
   bool wide_indices_;
   detail::SharedOutput file_;
   std::string buffer_;
@@ -132,7 +146,7 @@ void put_vector(NumberWriter& out, const Vector<T>& x) {
   if (out.is_petsc()) {
     out.header<T>("", detail::petsc_vector_id, {size});
   } else {
-    out.header<T>("array", 0, {size, 1});
+    out.array_header<T>(size, 1);
   }
   out.end_section();
   out.values<T>(x);
@@ -142,7 +156,7 @@ void put_vector(NumberWriter& out, const Vector<T>& x) {
 template <class T>
 void put_columns(NumberWriter& out, const MultiVector<T>& x) {
   if (!out.is_petsc()) {
-    out.header<T>("array", 0, {x.rows(), x.cols()});
+    out.array_header<T>(x.rows(), x.cols());
     out.end_section();
     for (Index k = 0; k < x.cols(); ++k) out.values<T>(x[k]);
     return;

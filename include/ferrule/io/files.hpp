@@ -4,8 +4,9 @@
 #include <functional>
 #include <string>
 
-// Matrix Market and PETSc binary files, plain or gzipped. A file's content says which it is. Every
-// fault is a `FileError` that names the file, and for text the line.
+// Matrix Market, PETSc, Harwell-Boeing, NumPy and SciPy files, which may be compressed or in an
+// archive. A file's content says which it is. Every fault is a `FileError` that names the file, and
+// for text the line.
 
 namespace ferrule {
 
@@ -37,11 +38,13 @@ struct FileInfo {
   Index rows = 0;
   Index cols = 0;
   bool is_complex = false;
-  bool has_rhs = false;  ///< A right-hand side follows the matrix.
+  bool has_rhs = false;  ///< A right-hand side comes with the matrix.
   /// The line that gives the size, or zero in a binary file.
   Index size_line = 0;
   /// Empty, unless the file could also be read in another way.
   std::string warning;
+  /// An archive's may be, though its matrix is not.
+  bool is_rhs_complex = false;
 };
 
 /// An open file, for a program that looks before it chooses a number type. Its content can be read
@@ -67,7 +70,10 @@ class MatrixFile {
   /// The file's columns, of which there are at most 65,536.
   template <class T>
   MultiVector<T> multi_vector(const std::optional<Layout>& layout = {});
-  /// The vector that follows the matrix.
+  /// The right-hand sides that come with the matrix: in the file, or in its archive's NAME_b.
+  template <class T>
+  MultiVector<T> rhs_columns(const std::optional<Layout>& layout = {});
+  /// The first of them.
   template <class T>
   Vector<T> rhs(const std::optional<Layout>& layout = {});
 
@@ -95,9 +101,9 @@ struct WriteOptions {
   bool petsc_64_bit_indices = false;
 };
 
-// A path that ends in `.petsc` gets PETSc's format, and any other Matrix Market; a further `.gz`
-// compresses it. The file reads back to the same bits, and appears whole or not at all. On a layout
-// each call is collective, and rank 0 writes.
+// A path that ends in `.petsc` gets PETSc's format, one of vectors that ends in `.npy` NumPy's, and
+// any other Matrix Market; a further `.gz` compresses it. The file reads back to the same bits, and
+// appears whole or not at all. On a layout each call is collective, and rank 0 writes.
 
 /// Writes every stored entry.
 template <class T>
