@@ -1,5 +1,6 @@
 """Sparse linear solvers for CPUs and GPUs, with the same bits on each."""
 
+import importlib
 from typing import TYPE_CHECKING
 
 from . import scipy
@@ -10,6 +11,7 @@ from ._errors import (
     Error,
     FileError,
     KernelError,
+    NotConverged,
     OutOfMemory,
     UsageError,
 )
@@ -32,8 +34,11 @@ if TYPE_CHECKING:
     from ._factories import amg, ams, block_jacobi, chebyshev, direct, ilu, jacobi, schur
     from ._preconditioner import Preconditioner
 else:
-    # The preconditioners wait for their first use, since they import most of SciPy.
+    # The preconditioners wait for their first use, since they import most of SciPy. So do the
+    # modules for PyTorch and JAX.
     def __getattr__(name: str) -> object:
+        if name in ("jax", "torch"):
+            return importlib.import_module(f"{__name__}.{name}")
         if name not in __all__:
             raise AttributeError(f"module 'ferrule' has no attribute {name!r}")
         from . import _factories
@@ -57,6 +62,7 @@ __all__ = [
     "FileError",
     "KernelError",
     "MultigridLevel",
+    "NotConverged",
     "OperatorTraits",
     "OptionInfo",
     "OutOfMemory",
