@@ -36,7 +36,12 @@ if(FERRULE_ACCELERATOR STREQUAL "cuda" OR (FERRULE_ACCELERATOR STREQUAL "hip" AN
   include(${CMAKE_CURRENT_LIST_DIR}/Cards.cmake)
   ferrule_choose_cards(ferrule_architectures "${FERRULE_CUDA_ARCHITECTURES}")
   set(ferrule_kernel_options --extended-lambda --expt-relaxed-constexpr -Xfatbin=-compress-all)
-  target_link_libraries(ferrule_accelerator INTERFACE CUDA::cudart_static)
+  # The library launches its user's kernels, so the two must share one copy of the runtime.
+  if(FERRULE_BUILD_SHARED)
+    target_link_libraries(ferrule_accelerator INTERFACE CUDA::cudart)
+  else()
+    target_link_libraries(ferrule_accelerator INTERFACE CUDA::cudart_static)
+  endif()
   set(ferrule_vendor_libraries CUDA::cublas CUDA::cusparse CUDA::cusolver CUDA::cufft CUDA::curand)
 elseif(FERRULE_ACCELERATOR STREQUAL "hip")
   set(ferrule_language HIP)

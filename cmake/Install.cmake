@@ -15,6 +15,18 @@ if(FERRULE_MPI)
   install(EXPORT ferrule_mpi_targets NAMESPACE ferrule:: FILE ferruleMpiTargets.cmake DESTINATION ${package_dir})
 endif()
 
+# Apart, so that a project in C or Fortran needs none of what C++ does.
+if(FERRULE_BUILD_C)
+  install(TARGETS ferrule_c EXPORT ferrule_c_targets)
+  install(EXPORT ferrule_c_targets NAMESPACE ferrule:: FILE ferruleCTargets.cmake DESTINATION ${package_dir})
+  install(FILES ${PROJECT_BINARY_DIR}/c/ferrule.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+  install(DIRECTORY fortran/ DESTINATION ${CMAKE_INSTALL_DATADIR}/ferrule)
+  install(FILES cmake/FerruleFortran.cmake DESTINATION ${package_dir})
+endif()
+if(FERRULE_PETSC)
+  install(TARGETS ferrule_petsc DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
+
 if(SKBUILD)
   install(TARGETS ferrule_cli DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
 elseif(FERRULE_BUILD_CLI)
@@ -25,7 +37,7 @@ elseif(FERRULE_BUILD_CLI)
 endif()
 
 configure_package_config_file(cmake/ferruleConfig.cmake.in ferruleConfig.cmake
-                              INSTALL_DESTINATION ${package_dir})
+                              INSTALL_DESTINATION ${package_dir} PATH_VARS CMAKE_INSTALL_DATADIR)
 write_basic_package_version_file(ferruleConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/ferruleConfig.cmake ${PROJECT_BINARY_DIR}/ferruleConfigVersion.cmake
               cmake/FerruleKernels.cmake DESTINATION ${package_dir})

@@ -2,7 +2,7 @@
 
 # A release's programs stay as they were.
 sources() {
-  find include src cli python tests examples bench -path 'tests/release/*/*' -prune -o -name "$1" -print | sort
+  find include src c petsc cli python tests examples bench -path 'tests/release/*/*' -prune -o -name "$1" -print | sort
 }
 
 format() {
@@ -22,6 +22,7 @@ tidy_file() {
   for folder in $(pkg-config --cflags-only-I PETSc mpi-c); do flags+=(-isystem "${folder#-I}"); done
   case $1 in
     bench/*) flags+=(-DFERRULE_BENCHMARK_PETSC -DFERRULE_BENCHMARK_MPI) ;;
+    c/*) flags+=(-DFERRULE_C_WITH_MPI) ;;
     python/*) flags+=(-isystem "$python_headers" -isystem "$nanobind_headers") ;;
   esac
   local needs_cuda='ferrule/(gpu|vendor/|backend/gpu/)|"backend/gpu/|vendor_solvers'
@@ -40,10 +41,10 @@ tidy_file() {
 }
 
 lint() {
-  install_packages clang-format-22 clang-tidy-22 clang-22 shellcheck g++ zlib1g-dev libfmt-dev libcli11-dev \
+  install_packages clang-format-22 clang-tidy-22 clang-22 shellcheck g++ zlib1g-dev libarchive-dev libfmt-dev libcli11-dev \
     nlohmann-json3-dev libgtest-dev libeigen3-dev libpetsc-real-dev pkg-config libsuitesparse-dev \
     libmumps-seq-dev libmetis-dev
-  shellcheck dev .ci/run scripts/*.sh tests/package/*.sh tests/kernels/*.sh
+  shellcheck dev .ci/run scripts/*.sh tests/package/*.sh tests/{kernels,mpi,petsc}/*.sh
   use_python
   "$python_tools/ruff" format --check
   "$python_tools/ruff" check

@@ -34,7 +34,7 @@ use_clang() {
 use_sanitizers() {
   install_packages llvm-19 # its symbolizer puts names in the reports
   use_clang -O1 "-fsanitize=$1" -fno-sanitize-recover=all -gline-tables-only "${@:2}"
-  options+=(-DFERRULE_ACCELERATOR=none -DFERRULE_INSTALL=OFF -DCMAKE_BUILD_TYPE=None)
+  options+=(-DFERRULE_ACCELERATOR=none -DFERRULE_INSTALL=OFF -DFERRULE_PETSC=OFF -DCMAKE_BUILD_TYPE=None)
 }
 
 # Only `./dev build` is for other machines too. Otherwise a folder keeps the cards that it has.
@@ -133,7 +133,7 @@ use_gcc_13() {
     options+=(-DCMAKE_CXX_COMPILER=g++-13)
     return
   fi
-  once gcc-13 conda_packages "$root" gxx=13 fmt nlohmann_json zlib
+  once gcc-13 conda_packages "$root" gxx=13 fmt libarchive nlohmann_json zlib
   options+=("-DCMAKE_CXX_COMPILER=$root/bin/g++" "-DCMAKE_PREFIX_PATH=$root" "-DCMAKE_BUILD_RPATH=$root/lib"
     -DFERRULE_MPI=OFF)
 }

@@ -11,12 +11,15 @@ target_compile_definitions(test_support PRIVATE FERRULE_TEST_ACCELERATOR="${FERR
 # one, and compile far quicker unoptimised.
 file(GLOB plain_tests CONFIGURE_DEPENDS *_test.cpp)
 list(FILTER plain_tests EXCLUDE REGEX "/(gpu|vendor)_test.cpp$")
+if(NOT FERRULE_BUILD_C)
+  list(FILTER plain_tests EXCLUDE REGEX "/c_test.cpp$")
+endif()
 file(GLOB kernel_tests CONFIGURE_DEPENDS kernels/*_test.cpp)
 set_source_files_properties(${plain_tests} PROPERTIES COMPILE_OPTIONS -O0)
 add_executable(ferrule_tests ${plain_tests})
 ferrule_add_kernels(ferrule_tests ${kernel_tests})
 target_include_directories(ferrule_tests PRIVATE . ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(ferrule_tests PRIVATE test_support nlohmann_json::nlohmann_json)
+target_link_libraries(ferrule_tests PRIVATE test_support nlohmann_json::nlohmann_json $<TARGET_NAME_IF_EXISTS:ferrule::c>)
 # In shards, so that ctest can run them side by side.
 foreach(shard RANGE 7)
   add_test(NAME suite_${shard} COMMAND ferrule_tests)
@@ -51,7 +54,7 @@ if(FERRULE_MPI)
 endif()
 
 add_executable(fuzz_readers fuzz_readers.cpp)
-target_link_libraries(fuzz_readers PRIVATE ferrule::ferrule ferrule_warnings)
+target_link_libraries(fuzz_readers PRIVATE ferrule::ferrule ferrule_warnings LibArchive::LibArchive)
 
 # What runs under the sanitizers.
 add_custom_target(test_suite)
@@ -62,6 +65,15 @@ endif()
 
 add_test(NAME card_choice COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/package/card_choice.cmake)
 add_subdirectory(release)
+add_subdirectory(two_libraries)
+if(FERRULE_PETSC)
+  set(FERRULE_PETSC_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with petsc4py, for the plug-in's tests")
+  add_test(NAME petsc COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/petsc/run.sh $<TARGET_FILE:ferrule_petsc>
+                              ${MPIEXEC_EXECUTABLE} ${FERRULE_PETSC_PYTHON})
+  # Debian keeps petsc4py beside its PETSc.
+  set(settings PYTHONPATH=${ferrule_petsc_PREFIX}/lib/python3/dist-packages ${ferrule_mpi_test_settings})
+  set_tests_properties(petsc PROPERTIES ENVIRONMENT "${settings}" SKIP_RETURN_CODE 77 TIMEOUT 900)
+endif()
 if(FERRULE_BUILD_PYTHON)
   add_subdirectory(manual)
 endif()
@@ -72,4 +84,8 @@ if(FERRULE_INSTALL AND NOT ferrule_language STREQUAL "HIP")
                    -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}
                    -DCMAKE_EXE_LINKER_FLAGS=${CMAKE_EXE_LINKER_FLAGS})
   set_tests_properties(package_installed PROPERTIES ENVIRONMENT "${ferrule_mpi_test_settings}")
+endif()
+if(FERRULE_INSTALL AND FERRULE_BUILD_C)
+  add_test(NAME package_interfaces COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/interfaces.sh ${PROJECT_BINARY_DIR})
+  set_tests_properties(package_interfaces PROPERTIES ENVIRONMENT "${ferrule_mpi_test_settings}")
 endif()

@@ -17,7 +17,7 @@ quietly() {
 # Makes a repository of the sources as they are now, committed or not, and prints its URL.
 publish_sources() {
   mkdir "$work/repository"
-  cp -r "$root"/{CMakeLists.txt,pyproject.toml,LICENSE,README.md,cli,cmake,include,python,src} "$work/repository"
+  cp -r "$root"/{CMakeLists.txt,pyproject.toml,LICENSE,README.md,c,cli,cmake,fortran,include,petsc,python,src} "$work/repository"
   git -C "$work/repository" init -q -b main
   git -C "$work/repository" add .
   git -C "$work/repository" -c user.name=test -c user.email= commit -qm sources

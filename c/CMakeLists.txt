@@ -1,0 +1,15 @@
+add_library(ferrule_c SHARED calls.cpp objects.cpp)
+add_library(ferrule::c ALIAS ferrule_c)
+ferrule_add_kernels(ferrule_c indices.cpp)
+ferrule_seal(ferrule_c ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(ferrule_c PROPERTIES EXPORT_NAME c SOVERSION 1)
+set_source_files_properties(calls.cpp objects.cpp PROPERTIES COMPILE_OPTIONS -O1)
+target_include_directories(ferrule_c INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+if(FERRULE_MPI)
+  target_link_libraries(ferrule_c PRIVATE $<BUILD_INTERFACE:ferrule::mpi>)
+  target_compile_definitions(ferrule_c PRIVATE FERRULE_C_WITH_MPI)
+endif()
+
+file(RELATIVE_PATH prefix_from_pc ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+configure_file(ferrule.pc.in ferrule.pc @ONLY)

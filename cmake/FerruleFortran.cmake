@@ -1,0 +1,12 @@
+# A module's file suits only the compiler that wrote it, so the user's project compiles this one.
+function(_ferrule_add_fortran folder)
+  if(TARGET ferrule::fortran OR NOT CMAKE_Fortran_COMPILER_LOADED)
+    return()
+  endif()
+  set(modules ${CMAKE_CURRENT_BINARY_DIR}/ferrule_modules)
+  add_library(ferrule_fortran STATIC EXCLUDE_FROM_ALL ${folder}/ferrule.F90)
+  add_library(ferrule::fortran ALIAS ferrule_fortran)
+  set_target_properties(ferrule_fortran PROPERTIES Fortran_MODULE_DIRECTORY ${modules} POSITION_INDEPENDENT_CODE ON)
+  target_include_directories(ferrule_fortran PRIVATE ${folder} INTERFACE ${modules})
+  target_link_libraries(ferrule_fortran PUBLIC ferrule::c)
+endfunction()
