@@ -138,8 +138,20 @@ use_gcc_13() {
     -DFERRULE_MPI=OFF)
 }
 
+# A shared library, with the plug-in for conda-forge's current PETSc and its MPI.
+use_shared_and_current_petsc() {
+  local root=$toolchains/petsc
+  install_packages pkg-config
+  once petsc conda_packages "$root" petsc petsc4py openmpi
+  export PKG_CONFIG_PATH=$root/lib/pkgconfig OMPI_CXX=g++
+  options+=(-DFERRULE_BUILD_SHARED=ON -DFERRULE_ACCELERATOR=none -DFERRULE_PETSC=ON
+    "-DFERRULE_PETSC_PYTHON=$root/bin/python" "-DMPIEXEC_EXECUTABLE=$root/bin/mpiexec"
+    "-DMPI_CXX_COMPILER=$root/bin/mpicxx")
+}
+
 set_up_toolchain() {
   case $1 in
+    shared) use_shared_and_current_petsc ;;
     "") choose_nvidia_cards ;;
     hip) use_hip_for_amd ;;
     hip-nvidia) use_hip_for_nvidia ;;

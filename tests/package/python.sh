@@ -21,3 +21,7 @@ assert ferrule.__version__ == importlib.metadata.version("ferrule")
 assert all((importlib.resources.files(ferrule) / name).is_file() for name in ("py.typed", "_native.pyi"))
 END
 echo "the wheel works"
+
+quietly environment/bin/pip install torch jax pytest
+environment/bin/python "$root/examples/interfaces/conductivity.py"
+environment/bin/python -m pytest -q -p no:cacheprovider "$root/tests/python/test_gradients.py"
