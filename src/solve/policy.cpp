@@ -290,7 +290,9 @@ std::optional<Step> Policy<T>::next_step(Context& ctx, const Failure& failure) {
   if (is_at_precision) may_use_ilu_ = false;
   // Rounding may be so large only because x has strayed into a null space.
   const double remaining = is_at_precision ? spent_ : infinite;
-  if (const auto better = find_better(ctx, is_last ? remaining : spent_, remaining))
+  // Above a resonance, ams no longer scales.
+  const bool is_hopeless = is_last || (precond_ == Precond::ams && reason == Reason::indefinite);
+  if (const auto better = find_better(ctx, is_hopeless ? remaining : spent_, remaining))
     return move_to(ctx, *better, why);
   // Where there is no solution, the iterative methods come nearer to the least residual.
   if (is_last && seems_singular && has_chosen(Precond::direct) && !is_at_precision) {
