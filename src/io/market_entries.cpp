@@ -14,7 +14,12 @@ void MarketEntries<T>::reserve_for(Index file_bytes, int ranks) {
   Index expected = std::clamp<Index>(header_->entries, 0, 2 * file_bytes);
   // Twice the share leaves room for uneven rows, and what is never touched takes no memory.
   if (!selects_all()) expected = std::min(expected, 2 * expected / ranks);
-  keys_.reserve(expected * (header_->symmetry == Symmetry::general ? 1 : 2));
+  reserve(expected);
+}
+
+template <Number T>
+void MarketEntries<T>::reserve(Index lines) {
+  keys_.reserve(larger<Index>(lines, 0) * (header_->symmetry == Symmetry::general ? 1 : 2));
   values_.reserve(keys_.capacity());
   prefer_huge_pages(keys_.data(), keys_.capacity() * sizeof(SortKey));
   prefer_huge_pages(values_.data(), values_.capacity() * sizeof(T));
@@ -97,14 +102,18 @@ MarketEntries<T> MarketEntries<T>::send_to_owners(const Selection& selection,
     if (std::vector<Entry>* other = list_of(code_.column(entry.key)); other != own)
       other->push_back(entry);
   }
-  keys_ = {};
-  values_ = {};
+  keys_ = std::vector<SortKey>();
+  values_ = std::vector<T>();
 
   ProcessGroup& group = *group_of(rows);
   MarketEntries own(*header_, selection);
   own.has_lower_ = is_true_anywhere(&group, has_lower_);
   own.has_upper_ = is_true_anywhere(&group, has_upper_);
-  for (auto& [sender, list] : all_to_all(group, std::move(outgoing))) {
+  ListsByRank<Entry> incoming = all_to_all(group, std::move(outgoing));
+  Index count = 0;
+  for (const auto& [sender, list] : incoming) count += std::ssize(list);
+  own.reserve(has_pairs ? divide_up(count, 2) : count);
+  for (auto& [sender, list] : incoming) {
     for (const Entry& entry : std::exchange(list, {})) {
       own.keys_.push_back(entry.key);
       own.values_.push_back(entry.value);

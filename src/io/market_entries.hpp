@@ -18,6 +18,8 @@ class MarketEntries {
 
   // The header is believed only as far as the file's size bears it out.
   void reserve_for(Index file_bytes, int ranks);
+  // For that many lines.
+  void reserve(Index lines);
   void clear();
 
   FERRULE_FORCE_INLINE void add(Index row, Index column, T value) {

@@ -166,6 +166,7 @@ std::optional<MarketEntries<T>> MarketReader::read_together(const Selection& sel
   const Index start = file.position();
   const Layout bytes = Layout::even(communicator, file.size_on_disk() - start);
   MarketEntries<T> share(header_, {header_.rows, header_.cols});
+  share.reserve(smaller(header_.entries / communicator.size(), bytes.local_size()) * 9 / 8);
   Index count = 0;
   bool has_fault = false;
   try {

@@ -80,8 +80,7 @@ struct SlicedRows {
   template <int Depth = 4, class Input>
   FERRULE_INLINE T times(Index piece, const Input& x) const {
     const PieceShape shape = shapes[piece];
-    const Slice slice =
-        slices[static_cast<Index>(static_cast<std::uint64_t>(piece) / slice_size)];
+    const Slice slice = slices[static_cast<Index>(static_cast<std::uint64_t>(piece) / slice_size)];
     if (shape.length == PieceShape::in_segments) return sum_of_segments(piece);
     T total{0};
     Index position = slice.start + shape.place;
