@@ -56,7 +56,7 @@ ferrule_status guarded(const Call& call) noexcept {
 template <class Handle, class Object, class Make>
 ferrule_status create(Handles<Handle, Object>& handles, Handle* handle, const Make& make) {
   return guarded([&] {
-    require_pointer(handle, "the place for the handle");
+    require_pointer(static_cast<const void*>(handle), "the place for the handle");
     *handle = nullptr;
     *handle = handles.add(make());
   });

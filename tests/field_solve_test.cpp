@@ -13,7 +13,6 @@ using support::contains;
 using support::eddy_currents;
 using support::FieldProblem;
 using support::flow;
-using support::number;
 using support::transport;
 using support::Triplets;
 using support::truss;

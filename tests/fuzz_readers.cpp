@@ -23,8 +23,9 @@ std::vector<std::string> make_seeds(const std::string& stem) {
       "%%MatrixMarket matrix array real skew-symmetric\r\n% note\r\n3 3\r\n1\r\n2D0\r\n3\r\n",
       "%%MatrixMarket matrix coordinate pattern symmetric\n3 3 3\n1 1\n3 1\n2 3\n",
       "%%MatrixMarket vector coordinate integer general\n4\n1 +5\n3.0e+00 1.0-100\n",
-      "title\n5 1 1 2 1\nRSA 3 3 4 0\n(4I1) (4I1) (1P,2D10.3) (1P3F6.1)\nF 1 0\n1345\n1323\n"
-      " 4.000D+00-1.000D+00\n 5.000D 00 6.000+100\n  10.0 -20.0  30.0\n",
+      std::string(
+          "title\n5 1 1 2 1\nRSA 3 3 4 0\n(4I1) (4I1) (1P,2D10.3) (1P3F6.1)\nF 1 0\n1345\n1323\n"
+          " 4.000D+00-1.000D+00\n 5.000D 00 6.000+100\n  10.0 -20.0  30.0\n"),
       "title\n3 1 1 1\ncha 2 2 2 0\n(40I2) (2(1X,I2)) (4E9.1)\n 1 3 3\n 1 2\n1.0 0.0 2.0 3.0\n",
       "# b\n1\n-2.5D0\r\n\"3\",\n"};
   const auto keep = [&](const std::string& path) {

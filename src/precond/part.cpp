@@ -34,7 +34,7 @@ Operator<T> Part<T>::build(Context& ctx, const Operator<T>& a, PartKind usual,
     kind_ = wanted;
   }
   report_ = {};
-  const Operator<T> inverse = builder_->build(ctx, a, report_);
+  Operator<T> inverse = builder_->build(ctx, a, report_);
   if (options_.iterations == 0) return inverse;
   return iterate(a, inverse, {.iterations = options_.iterations});
 }

@@ -39,7 +39,7 @@ template <int Count>
 using Exponents = Several<std::int16_t, Count>;
 
 struct KeepLarger {
-  static constexpr bool commutes = true;
+  [[maybe_unused]] static constexpr bool commutes = true;
 
   template <int Count>
   FERRULE_INLINE Exponents<Count> operator()(Exponents<Count> left,

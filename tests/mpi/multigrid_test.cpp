@@ -97,7 +97,7 @@ DEVICE_TEST(DistributedMultigrid, ClassicalCoarseningHasTheBitsOfOneProcess) {
 
 DEVICE_TEST(DistributedMultigrid, NodesMayBeCutByTheSplit) {
   FieldProblem<double> beam = support::truss<double>(30, 8);
-  expect_bits_of_one_process(ctx, beam, "precond=amg");
+  expect_bits_of_one_process(ctx, beam, "precond=amg amg.precision=single");
   std::vector<std::vector<double>> modes(3);
   for (std::size_t node = 0; node < beam.coordinates[0].size(); ++node) {
     modes[0].insert(modes[0].end(), {1, 0});

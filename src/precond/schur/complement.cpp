@@ -114,7 +114,7 @@ Operator<T> Complement<T>::build(Context& ctx, const Blocks<T>& blocks,
 
   if (approximation_ == SchurApproximation::automatic && given_) return invert_given(ctx, l);
   if (approximation_ == SchurApproximation::diagonal) return invert_diagonal(ctx, l);
-  const Operator<T> l_inverse = invert(ctx, of_product_, l);
+  Operator<T> l_inverse = invert(ctx, of_product_, l);
   if (approximation_ == SchurApproximation::product) return l_inverse;
   const auto projected = [&](const Operator<T>& middle) {
     return l_inverse * blocks.b * d_inverse * middle * scaled_e;
