@@ -3,6 +3,7 @@
 #include <petsc/private/kspimpl.h>
 
 #include "errors.hpp"
+#include "runtime/collectives.hpp"
 #include "runtime/format_text.hpp"
 #include "system.hpp"
 
@@ -14,7 +15,10 @@ using detail::format_text;
 System& system_of(KSP ksp) {
   PC pc = nullptr;
   check(KSPGetPC(ksp, &pc));
-  if (System::of(pc) == nullptr) check(PCSetType(pc, type_name));
+  if (System::of(pc) == nullptr) {
+    check(PCSetType(pc, type_name));
+    System::of(pc)->read_options(reinterpret_cast<PetscObject>(ksp));
+  }
   return *System::of(pc);
 }
 
@@ -57,7 +61,6 @@ class WholeSolve {
  private:
   // What a `Solver` cannot change once it is made.
   struct Fixed {
-    const System* system = nullptr;
     Index generation = 0;
     Index max_iterations = 0;
     bool has_constant_null_space = false;
@@ -87,9 +90,11 @@ Solver<Value>& WholeSolve::prepare(System& system, Mat a, Mat p) {
   PetscBool lags = PETSC_FALSE;
   check(PCGetReusePreconditioner(ksp_->pc, &lags));
   if (lags == PETSC_FALSE) system.follow(p);
-  const bool is_watched = ksp_->numbermonitors > 0 || ksp_->res_hist != nullptr || has_own_test();
-  const Fixed now{&system,    system.generation(),         ksp_->max_it, has_constant_null_space(a),
-                  is_watched, a != p || lags == PETSC_TRUE};
+  const bool is_watched = detail::is_true_anywhere(
+      detail::group_of(system.ranks()),
+      ksp_->numbermonitors > 0 || ksp_->res_hist != nullptr || has_own_test());
+  const Fixed now{system.generation(), ksp_->max_it, has_constant_null_space(a), is_watched,
+                  a != p || lags == PETSC_TRUE};
   const bool is_new_matrix =
       now.has_two_matrices &&
       other_matrix_.follow(system.ctx(), system.ranks(), a) == Mirror::Change::pattern;

@@ -3,6 +3,7 @@
 #include <petsc/private/pcimpl.h>
 
 #include <algorithm>
+#include <atomic>
 #include <ferrule/mpi.hpp>
 #include <sstream>
 
@@ -71,7 +72,8 @@ void System::set_coordinates(int axes, Index points, const PetscReal* coordinate
 
 void System::start_anew() {
   preconditioner_.reset();
-  ++generation_;
+  static std::atomic<Index> generations{0};
+  generation_ = ++generations;
 }
 
 void System::follow(Mat matrix) {

@@ -27,7 +27,8 @@ class System {
   const Communicator& ranks() const { return ranks_; }
   Context& ctx();
   const Operator<Value>& matrix() const { return mirror_.get(); }
-  // It grows whenever what rests on the matrix, the options or the hints must be made anew.
+  // It changes whenever what rests on the matrix, the options or the hints must be made anew, to a
+  // value that no system has had.
   Index generation() const { return generation_; }
 
   // With the user's options on top.

@@ -39,8 +39,6 @@ template <int Count>
 using Exponents = Several<std::int16_t, Count>;
 
 struct KeepLarger {
-  [[maybe_unused]] static constexpr bool commutes = true;
-
   template <int Count>
   FERRULE_INLINE Exponents<Count> operator()(Exponents<Count> left,
                                              const Exponents<Count>& right) const {

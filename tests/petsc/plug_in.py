@@ -196,8 +196,12 @@ class PlugIn(unittest.TestCase):
             self.assertGreater(plain, with_one_vector)
 
     def test_the_view_has_the_policys_steps(self):
-        ksp = solver(grid(50, shift=-0.7), ksp_type="ferrule", pc_type="ilu")
+        a = grid(50, shift=-0.7)
+        ksp = solver(a, ksp_type="ferrule", pc_type="ilu", ferrule_restart=40)
+        if WORLD.rank == 0:
+            ksp.setMonitor(lambda *_: None)
         self.solve(ksp)
+        self.expect_in_view(ksp, "option: restart=40")
         self.expect_in_view(ksp, "step 1: cg with jacobi")
         self.expect_in_view(ksp, "with direct")
 
