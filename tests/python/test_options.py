@@ -24,7 +24,8 @@ def test_the_table_has_typed_defaults_that_change_nothing():
 
 @pytest.mark.parametrize("key", ["method", "precond"])
 def test_every_choice_in_the_table_runs(key):
-    for name in set(TABLE[key].range.split(", ")) - {"auto"}:
+    # The last two need matrices of their own kinds, which test_hints.py has.
+    for name in set(TABLE[key].range.split(", ")) - {"auto", "schur", "ams"}:
         result = ferrule.solve(A, B, **{key: name})[1]
         assert result.converged and getattr(result, key) == name
 
