@@ -7,6 +7,6 @@ function(ferrule_seal target script)
   target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:ferrule::ferrule> $<BUILD_INTERFACE:ferrule_warnings>)
   target_link_options(${target} PRIVATE $<HOST_LINK:LINKER:--version-script=${script}>)
   # Its threads and its handlers at exit outlive a dlclose.
-  target_link_options(${target} PRIVATE $<HOST_LINK:LINKER:-z,nodelete>)
+  target_link_options(${target} PRIVATE $<HOST_LINK:LINKER:-znodelete>)
   set_target_properties(${target} PROPERTIES LINK_DEPENDS ${script})
 endfunction()
