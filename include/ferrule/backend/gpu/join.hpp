@@ -69,7 +69,7 @@ __device__ FERRULE_FORCE_INLINE bool join_blocks(const GpuGrid& grid, Value& val
                                                  const Combine& combine, WideWords<Value>* tiles) {
   constexpr int share = sizeof(Value) <= 8 ? 4 : sizeof(Value) <= 32 ? 2 : 1;
   constexpr int length = Words<Value>::count;
-  static_assert(blocks_per_group <= max_tiles * lanes && share <= most_values_per_reader);
+  static_assert(blocks_per_group <= max_tiles * wavefront_size && share <= most_values_per_reader);
   unsigned member = block_in_batch(grid);
   TaggedWord* words = grid.partials + (blockIdx.x - member * grid.batches) * grid.words_per_batch;
   for (unsigned count = grid.blocks_per_batch; count > 1;) {

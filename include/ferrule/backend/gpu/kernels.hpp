@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ferrule/backend/gpu/join.hpp>
+#include <ferrule/portable/detail/loads.hpp>
 
 namespace ferrule::detail {
 
@@ -23,10 +24,8 @@ struct Prefetch {
     if constexpr (FetchesEarly<Bound>) argument.fetch_early(*this);
   }
 
-  __device__ FERRULE_FORCE_INLINE void address([[maybe_unused]] const void* data) const {
-#if FERRULE_DEVICE_PASS && defined(__NVCC__)
-    if (data != nullptr) asm volatile("prefetch.global.L1 [%0];" ::"l"(data));
-#endif
+  __device__ FERRULE_FORCE_INLINE void address(const void* data) const {
+    if (data != nullptr) fetch_early(data);
   }
 };
 
@@ -111,7 +110,8 @@ __global__ void FERRULE_RESIDENT(Resident)
   const auto parameters = work.term.arguments.open({});
   if (Rows == 1 && grid.is_small && threadIdx.x == threads_per_block - 1)
     prefetch_all(work.term.arguments);
-  if (blockIdx.x + grid.batches >= gridDim.x && threadIdx.x == threads_per_block - 1 - lanes) {
+  if (blockIdx.x + grid.batches >= gridDim.x &&
+      threadIdx.x == threads_per_block - 1 - wavefront_size) {
     prefetch_all(work.finish.arguments);
   }
   if (!runs) return;

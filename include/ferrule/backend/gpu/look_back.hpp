@@ -20,7 +20,7 @@ struct Board {
   }
 };
 
-inline constexpr int lane_bits = lanes == 32 ? 5 : 6;
+inline constexpr int lane_bits = wavefront_size == 32 ? 5 : 6;
 
 template <class Value>
 __device__ FERRULE_FORCE_INLINE TaggedWord* place_on(const Board& board, int level, Index number) {
@@ -50,9 +50,9 @@ __device__ FERRULE_FORCE_INLINE Value await_posted(const volatile TaggedWord* fr
 }
 
 // Gives each of the first `count` lanes the tree over the largest aligned block that ends with it.
-template <int Width = lanes, class Value, class Combine>
+template <int Width = wavefront_size, class Value, class Combine>
 __device__ FERRULE_FORCE_INLINE Value sweep_up(Value value, int count, const Combine& combine) {
-  const int lane = static_cast<int>(threadIdx.x % lanes);
+  const int lane = static_cast<int>(threadIdx.x % wavefront_size);
   FERRULE_UNROLL
   for (int d = 1; d < Width; d *= 2) {
     const Value left = swap_lanes(value, d);
@@ -65,14 +65,15 @@ __device__ FERRULE_FORCE_INLINE Value sweep_up(Value value, int count, const Com
 template <class Value, class Combine>
 __device__ FERRULE_FORCE_INLINE void post_total(const Board& board, Index tile, Value value,
                                                 const Combine& combine) {
-  const int lane = static_cast<int>(threadIdx.x % lanes);
+  const int lane = static_cast<int>(threadIdx.x % wavefront_size);
   FERRULE_DO_NOT_UNROLL
   for (int level = 0;; ++level, tile >>= lane_bits) {
-    if (lane == lanes - 1) send_tagged(value, 1, place_on<Value>(board, level, tile), 1);
-    if ((~tile & (lanes - 1)) != 0) return;
-    if (lane < lanes - 1)
-      value = await_posted<Value>(place_on<Value>(board, level, tile - (lanes - 1) + lane));
-    value = sweep_up(value, lanes, combine);
+    if (lane == wavefront_size - 1) send_tagged(value, 1, place_on<Value>(board, level, tile), 1);
+    if ((~tile & (wavefront_size - 1)) != 0) return;
+    if (lane < wavefront_size - 1)
+      value =
+          await_posted<Value>(place_on<Value>(board, level, tile - (wavefront_size - 1) + lane));
+    value = sweep_up(value, wavefront_size, combine);
   }
 }
 
@@ -81,9 +82,9 @@ __device__ FERRULE_FORCE_INLINE void post_total(const Board& board, Index tile, 
 template <class Value, class Combine>
 __device__ FERRULE_FORCE_INLINE void look_back(const Board& board, Index tile, int level,
                                                WideWords<Value>* trees, const Combine& combine) {
-  const int lane = static_cast<int>(threadIdx.x % lanes);
+  const int lane = static_cast<int>(threadIdx.x % wavefront_size);
   const Index own = tile >> level * lane_bits;
-  const int count = static_cast<int>(own & (lanes - 1));
+  const int count = static_cast<int>(own & (wavefront_size - 1));
   Value value{};
   if (lane < count) value = await_posted<Value>(place_on<Value>(board, level, own - count + lane));
   value = sweep_up(value, count, combine);
@@ -99,17 +100,17 @@ __device__ FERRULE_FORCE_INLINE Value prefix_of_wavefront(const Board& board, In
                                                           const Value& total, int whole,
                                                           const Value& identity,
                                                           const Combine& combine) {
-  constexpr int wavefronts = threads_per_block / lanes;
+  constexpr int wavefronts = threads_per_block / wavefront_size;
   __shared__ WideWords<Value> earlier[40];
   WideWords<Value>* own = wavefront_values<Value>();
-  const int lane = static_cast<int>(threadIdx.x % lanes);
-  const int wavefront = static_cast<int>(threadIdx.x / lanes);
-  if (lane == lanes - 1) own[wavefront] = WideWords<Value>::from(total);
+  const int lane = static_cast<int>(threadIdx.x % wavefront_size);
+  const int wavefront = static_cast<int>(threadIdx.x / wavefront_size);
+  if (lane == wavefront_size - 1) own[wavefront] = WideWords<Value>::from(total);
   meet_or_end();
   if (wavefront == wavefronts - 1) {
     Value tree = sweep_up<wavefronts>(lane < whole ? own[lane].value() : Value{}, whole, combine);
     if (lane < whole) own[lane] = WideWords<Value>::from(tree);
-    tree = swap_lanes(tree, lanes - wavefronts);
+    tree = swap_lanes(tree, wavefront_size - wavefronts);
     if (tile + 1 < board.tiles) post_total(board, tile, tree, combine);
   } else {
     FERRULE_DO_NOT_UNROLL

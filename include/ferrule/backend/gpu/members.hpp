@@ -13,7 +13,8 @@ __device__ FERRULE_FORCE_INLINE void share_loop(unsigned count, const Body& body
   FERRULE_DO_NOT_UNROLL
   for (unsigned k = threadIdx.x; k < count; k += blockDim.x) {
     body(k);
-    if (count <= lanes) break;  // so that a short count, known at compile time, needs no loop
+    if (count <= wavefront_size)
+      break;  // so that a short count, known at compile time, needs no loop
   }
   meet_or_end();
 }
@@ -30,9 +31,9 @@ __device__ FERRULE_FORCE_INLINE WideWords<Value>* wavefront_values() {
 template <class Value, class Term, class Combine>
 __device__ FERRULE_FORCE_INLINE Value share_tree(unsigned count, const Term& term,
                                                  const Combine& combine) {
-  unsigned share = lanes;
-  while (share * (blockDim.x / lanes) < count) share *= 2;
-  const unsigned wavefront = threadIdx.x / lanes;
+  unsigned share = wavefront_size;
+  while (share * (blockDim.x / wavefront_size) < count) share *= 2;
+  const unsigned wavefront = threadIdx.x / wavefront_size;
   const unsigned end = smaller(count, (wavefront + 1) * share);
   WideWords<Value>* values = wavefront_values<Value>();
   __syncthreads();
@@ -40,12 +41,13 @@ __device__ FERRULE_FORCE_INLINE Value share_tree(unsigned count, const Term& ter
     SubtreeStack<Value, 27> tiles;
     Value value{};
     FERRULE_DO_NOT_UNROLL
-    for (unsigned first = wavefront * share; first < end; first += lanes) {
+    for (unsigned first = wavefront * share; first < end; first += wavefront_size) {
       value = tile_tree<1, Value>(end - first, [&](int k) { return term(first + k); }, combine);
-      if (share > lanes && threadIdx.x % lanes == 0) tiles.push(value, combine);
+      if (share > wavefront_size && threadIdx.x % wavefront_size == 0) tiles.push(value, combine);
     }
-    if (threadIdx.x % lanes == 0)
-      values[wavefront] = WideWords<Value>::from(share > lanes ? tiles.total(combine) : value);
+    if (threadIdx.x % wavefront_size == 0)
+      values[wavefront] =
+          WideWords<Value>::from(share > wavefront_size ? tiles.total(combine) : value);
   }
   meet_or_end();
   const auto pair = [&](unsigned k) -> Value {

@@ -36,7 +36,7 @@ class Transposer {
   template <bool ToConsecutive>
   __device__ static FERRULE_FORCE_INLINE void turn([[maybe_unused]] T (&v)[Rows]) {
     if constexpr (Rows > 1) {
-      Stored* items = memory() + threadIdx.x / lanes * lanes * (Rows + 1);
+      Stored* items = memory() + threadIdx.x / wavefront_size * wavefront_size * (Rows + 1);
       FERRULE_UNROLL
       for (int row = 0; row < Rows; ++row) items[place(row, !ToConsecutive)] = Stored::from(v[row]);
       __syncthreads();
@@ -54,9 +54,9 @@ class Transposer {
   }
 
   __device__ static FERRULE_FORCE_INLINE unsigned place(unsigned row, bool is_consecutive) {
-    const unsigned lane = threadIdx.x % lanes;
+    const unsigned lane = threadIdx.x % wavefront_size;
     if (is_consecutive) return lane * (Rows + 1) + row;
-    return row * (lanes + lanes / Rows) + lane + lane / Rows;
+    return row * (wavefront_size + wavefront_size / Rows) + lane + lane / Rows;
   }
 };
 
@@ -64,9 +64,9 @@ class Transposer {
 template <class T, class Combine>
 __device__ FERRULE_FORCE_INLINE T sweep_down(const T& tree, T prefix, int whole, bool is_first,
                                              const Combine& combine) {
-  const int lane = static_cast<int>(threadIdx.x % lanes);
+  const int lane = static_cast<int>(threadIdx.x % wavefront_size);
   FERRULE_UNROLL
-  for (int d = lanes / 2; d > 0; d /= 2) {
+  for (int d = wavefront_size / 2; d > 0; d /= 2) {
     const T left = from_lane(tree, (lane & -d) - 1);
     if ((lane & d) != 0 && lane <= whole)
       prefix = is_first && lane < 2 * d ? left : combine(prefix, left);
@@ -82,21 +82,22 @@ __device__ FERRULE_FORCE_INLINE void scan_tile(const ScanWork<T, Combine>& work,
   constexpr int tile_size = rows * threads_per_block;
   if (IsWhole) count = tile_size;
   const int thread = static_cast<int>(threadIdx.x);
-  const int first_thread = thread & -lanes;
-  const int in_row = first_thread * rows + thread % lanes;
+  const int first_thread = thread & -wavefront_size;
+  const int in_row = first_thread * rows + thread % wavefront_size;
   const T* in = work.in + tile * tile_size + in_row;
   T v[rows];
   FERRULE_UNROLL
   for (int row = 0; row < rows; ++row)
-    v[row] = IsWhole || in_row + row * lanes < count ? in[Index{row} * lanes] : T{};
+    v[row] =
+        IsWhole || in_row + row * wavefront_size < count ? in[Index{row} * wavefront_size] : T{};
   Transposer<T, rows>::template turn<true>(v);
 
   const int own_count = IsWhole ? rows : count - thread * rows;
-  const int whole_lanes = IsWhole ? lanes : count / rows - first_thread;
+  const int whole_lanes = IsWhole ? wavefront_size : count / rows - first_thread;
   make_block_trees(v, own_count, work.combine);
   const T tree = sweep_up(v[rows - 1], whole_lanes, work.combine);
-  T before = prefix_of_wavefront(work.board, tile, tree, count / (rows * lanes), work.identity,
-                                 work.combine);
+  T before = prefix_of_wavefront(work.board, tile, tree, count / (rows * wavefront_size),
+                                 work.identity, work.combine);
   before = sweep_down(tree, before, whole_lanes, tile == 0 && first_thread == 0, work.combine);
   make_prefixes(v, own_count, before, tile == 0 && thread == 0, work.combine);
   FERRULE_UNROLL
@@ -109,11 +110,11 @@ __device__ FERRULE_FORCE_INLINE void scan_tile(const ScanWork<T, Combine>& work,
   T* out = work.out + first - (work.is_exclusive ? 0 : 1);
   FERRULE_UNROLL
   for (int row = 0; row < rows; ++row) {
-    const int position = in_row + row * lanes;
+    const int position = in_row + row * wavefront_size;
     if (row == 0 && first == 0 && !work.is_exclusive) {
       // There is no item before the first.
     } else if (IsWhole || position < count + (work.is_exclusive ? 0 : 1)) {
-      out[Index{row} * lanes] = v[row];
+      out[Index{row} * wavefront_size] = v[row];
     }
     if (!IsWhole && position == count && work.total != nullptr) *work.total = v[row];
   }

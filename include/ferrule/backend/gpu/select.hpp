@@ -49,23 +49,25 @@ __device__ FERRULE_FORCE_INLINE int pack_kept(const SelectWork<T, Keep>& work,
                                               const Parameters& parameters, Index first, int count,
                                               SharedWords<T>* packed) {
   constexpr int rows = select_rows<T>;
-  const int lane = static_cast<int>(threadIdx.x % lanes);
+  const int lane = static_cast<int>(threadIdx.x % wavefront_size);
   const int in_row = (static_cast<int>(threadIdx.x) - lane) * rows + lane;
   // A third at a time, which leaves registers for more blocks.
   constexpr int batch = (rows + 2) / 3;
   static_assert(rows % batch == 0);
   int kept = 0;
   FERRULE_DO_NOT_UNROLL
-  for (int start = in_row; start < in_row + rows * lanes; start += batch * lanes) {
+  for (int start = in_row; start < in_row + rows * wavefront_size;
+       start += batch * wavefront_size) {
     SharedWords<T> values[batch];
     bool keeps[batch];
     FERRULE_UNROLL
     for (int row = 0; row < batch; ++row) {
-      const int k = IsWhole ? start + row * lanes : smaller(start + row * lanes, count - 1);
-      const Index i = IsWhole ? first + start + Index{row} * lanes : first + k;
+      const int k =
+          IsWhole ? start + row * wavefront_size : smaller(start + row * wavefront_size, count - 1);
+      const Index i = IsWhole ? first + start + Index{row} * wavefront_size : first + k;
       enter_item(k);
       values[row] = SharedWords<T>::from(work.in[i]);
-      keeps[row] = parameters.call(work.keep.function, i) && k == start + row * lanes;
+      keeps[row] = parameters.call(work.keep.function, i) && k == start + row * wavefront_size;
     }
     FERRULE_UNROLL
     for (int row = 0; row < batch; ++row) {
@@ -90,19 +92,22 @@ __global__ void FERRULE_RESIDENT(5) select_kernel(GpuGrid grid, SelectWork<T, Ke
   const auto parameters = work.keep.arguments.open({});
   if (!runs) return;
   const int count = static_cast<int>(smaller<Index>(tile_size, work.size - first));
-  SharedWords<T>* packed = kept_in_block + Index{threadIdx.x / lanes} * lanes * select_rows<T>;
+  SharedWords<T>* packed =
+      kept_in_block + Index{threadIdx.x / wavefront_size} * wavefront_size * select_rows<T>;
   const int kept = count == tile_size ? pack_kept<true>(work, parameters, first, count, packed)
                    : count > 0        ? pack_kept<false>(work, parameters, first, count, packed)
                                       : 0;
 
   // Only the first wavefront reads the count, and the last cannot write it until that has.
-  const Index start = tile == 0 && threadIdx.x < lanes && work.how.appends ? *work.count : 0;
+  const Index start =
+      tile == 0 && threadIdx.x < wavefront_size && work.how.appends ? *work.count : 0;
   if (start < 0) fail_to_fit();
-  const Index next = start + prefix_of_wavefront(work.board, tile, start + kept,
-                                                 threads_per_block / lanes, Index{0}, Plus{});
+  const Index next =
+      start + prefix_of_wavefront(work.board, tile, start + kept,
+                                  threads_per_block / wavefront_size, Index{0}, Plus{});
   const int fitting = static_cast<int>(larger<Index>(smaller<Index>(kept, work.room - next), 0));
   T* out = work.out + next;
-  for (int k = static_cast<int>(threadIdx.x % lanes); k < fitting; k += lanes)
+  for (int k = static_cast<int>(threadIdx.x % wavefront_size); k < fitting; k += wavefront_size)
     out[k] = packed[k].value();
   if (tile + 1 == work.board.tiles && threadIdx.x == threads_per_block - 1) {
     enter_item(count);

@@ -10,7 +10,7 @@
 
 namespace ferrule::detail {
 
-inline constexpr int lanes = FERRULE_DEVICE_PASS ? lane_count() : 32;
+inline constexpr int wavefront_size = FERRULE_DEVICE_PASS ? lane_count() : 32;
 
 // A value as words that can be shuffled, or stored where no constructor runs.
 template <class Value, class Word = unsigned>
@@ -57,7 +57,7 @@ __device__ FERRULE_FORCE_INLINE Value swap_lanes(const Value& value, int distanc
 // The number is taken modulo the lanes.
 template <class Value>
 __device__ FERRULE_FORCE_INLINE Value from_lane(const Value& value, int lane) {
-  const int source = lane & (lanes - 1);
+  const int source = lane & (wavefront_size - 1);
 #if defined(__HIP__) && !defined(__NVCC__)
   return shuffle_words(value, [=](unsigned word) { return __shfl(word, source); });
 #else
@@ -97,7 +97,7 @@ __device__ FERRULE_FORCE_INLINE Value join_lanes(const Value& kept, const Value&
 template <bool Whole, int Rows, class Value, class Combine>
 __device__ FERRULE_FORCE_INLINE Value join_tile(Value (&v)[Rows], int count,
                                                 const Combine& combine) {
-  const int lane = static_cast<int>(threadIdx.x) % lanes;
+  const int lane = static_cast<int>(threadIdx.x) % wavefront_size;
   const auto exists = [count](int position) { return Whole || position < count; };
   // Each step trades half of a lane's rows with its partner, so one shuffle serves two rows.
   FERRULE_UNROLL
@@ -107,19 +107,19 @@ __device__ FERRULE_FORCE_INLINE Value join_tile(Value (&v)[Rows], int count,
     for (int k = 0; k < Rows; k += 2 * d) {
       const int row = k + (lane & (2 * d - 1));
       v[k] = join_lanes(select(is_right, v[k + d], v[k]), select(is_right, v[k], v[k + d]), d,
-                        is_right, exists(row * lanes + (lane & -2 * d) + d), combine);
+                        is_right, exists(row * wavefront_size + (lane & -2 * d) + d), combine);
     }
   }
   const int row = lane % Rows;
   FERRULE_UNROLL
-  for (int d = Rows; d < lanes; d *= 2) {
-    v[0] = join_lanes(v[0], v[0], d, (lane & d) != 0, exists(row * lanes + (lane & -2 * d) + d),
-                      combine);
+  for (int d = Rows; d < wavefront_size; d *= 2) {
+    v[0] = join_lanes(v[0], v[0], d, (lane & d) != 0,
+                      exists(row * wavefront_size + (lane & -2 * d) + d), combine);
   }
   FERRULE_UNROLL
   for (int d = 1; d < Rows; d *= 2) {
-    v[0] =
-        join_lanes(v[0], v[0], d, (lane & d) != 0, exists(((row & -2 * d) + d) * lanes), combine);
+    v[0] = join_lanes(v[0], v[0], d, (lane & d) != 0, exists(((row & -2 * d) + d) * wavefront_size),
+                      combine);
   }
   return v[0];
 }
@@ -128,7 +128,7 @@ __device__ FERRULE_FORCE_INLINE Value join_tile(Value (&v)[Rows], int count,
 // short, which counts most where a single wavefront runs it.
 template <class Value, class Combine>
 __device__ FERRULE_FORCE_INLINE Value lane_tree(Value value, int count, const Combine& combine) {
-  const int lane = static_cast<int>(threadIdx.x % lanes);
+  const int lane = static_cast<int>(threadIdx.x % wavefront_size);
   FERRULE_DO_NOT_UNROLL
   for (int d = 1; d < count; d *= 2) {
     const Value right = swap_lanes(value, d);
@@ -141,19 +141,19 @@ __device__ FERRULE_FORCE_INLINE Value lane_tree(Value value, int count, const Co
 template <int Rows, class Value, class Item, class Combine>
 __device__ FERRULE_FORCE_INLINE Value tile_tree(int count, const Item& item,
                                                 const Combine& combine) {
-  const int lane = static_cast<int>(threadIdx.x) % lanes;
-  const bool is_whole = count >= Rows * lanes;
+  const int lane = static_cast<int>(threadIdx.x) % wavefront_size;
+  const bool is_whole = count >= Rows * wavefront_size;
   Value v[Rows];
   // With one row there is no gain from a second copy of the item's code.
   if (Rows > 1 && is_whole) {
     FERRULE_UNROLL
-    for (int row = 0; row < Rows; ++row) v[row] = item(row * lanes + lane);
+    for (int row = 0; row < Rows; ++row) v[row] = item(row * wavefront_size + lane);
     return join_tile<true>(v, count, combine);
   }
   FERRULE_UNROLL
   for (int row = 0; row < Rows; ++row) {
     v[row] = Value{};
-    if (row * lanes + lane < count) v[row] = item(row * lanes + lane);
+    if (row * wavefront_size + lane < count) v[row] = item(row * wavefront_size + lane);
   }
   if constexpr (Rows == 1) {
     return is_whole ? join_tile<true>(v, count, combine) : lane_tree(v[0], count, combine);
@@ -169,15 +169,15 @@ inline constexpr int max_tiles = max_rounds * threads_per_block / 32;
 template <int Rows, class Value, class Item, class Combine>
 __device__ FERRULE_FORCE_INLINE Value block_tree(int count, const Item& item,
                                                  const Combine& combine, WideWords<Value>* tiles) {
-  constexpr int tile_size = Rows * lanes;
+  constexpr int tile_size = Rows * wavefront_size;
   const int tile_count = static_cast<int>((count + tile_size - 1U) / tile_size);
-  const int wavefront = static_cast<int>(threadIdx.x / lanes);
+  const int wavefront = static_cast<int>(threadIdx.x / wavefront_size);
   FERRULE_DO_NOT_UNROLL
-  for (int tile = wavefront; tile < tile_count; tile += threads_per_block / lanes) {
+  for (int tile = wavefront; tile < tile_count; tile += threads_per_block / wavefront_size) {
     const int first = tile * tile_size;
     const auto in_tile = [&](int k) { return item(first + k); };
     const Value value = tile_tree<Rows, Value>(count - first, in_tile, combine);
-    if (threadIdx.x % lanes == 0) tiles[tile] = WideWords<Value>::from(value);
+    if (threadIdx.x % wavefront_size == 0) tiles[tile] = WideWords<Value>::from(value);
   }
   __syncthreads();
   if (wavefront != 0 || block_scope().failed != 0) return Value{};
@@ -191,8 +191,8 @@ __device__ FERRULE_FORCE_INLINE Value block_tree(int count, const Item& item,
     return combine(four(0), four(4));
   }
   // Each lane joins up to four neighbours by itself, which takes fewer registers than rows would.
-  static_assert(max_tiles <= 4 * lanes);
-  const int share = tile_count > lanes ? 4 : 1;
+  static_assert(max_tiles <= 4 * wavefront_size);
+  const int share = tile_count > wavefront_size ? 4 : 1;
   const auto pair = [&](int tile) -> Value {
     if (tile + 1 == tile_count) return stored(tile);
     return combine(stored(tile), stored(tile + 1));

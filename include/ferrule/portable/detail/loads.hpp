@@ -24,6 +24,13 @@ FERRULE_INLINE void fetch_ahead([[maybe_unused]] const void* address) {
 #endif
 }
 
+// The same for a GPU's nearest cache.
+FERRULE_INLINE void fetch_early([[maybe_unused]] const void* address) {
+#if FERRULE_DEVICE_PASS && defined(__NVCC__)
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+#endif
+}
+
 // For data that neighbouring threads read too. From Hopper on, a kernel starts while the one before
 // it still writes, and the compiler may move a read-only load above the wait for that kernel.
 template <class T>
