@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ferrule/backend/cpu/loops.hpp>
 #include <memory>
 #include <vector>
 
@@ -149,7 +150,7 @@ class PackedProduct {
   FERRULE_FORCE_INLINE static void pack_a(const T* column, int rows, R* packed, Index k,
                                           Index depth) {
     const R* from = reinterpret_cast<const R*>(column);
-    const auto strip = [&](int first, int count, int width) __attribute__((always_inline)) {
+    const auto strip = FERRULE_INLINED_LAMBDA(int first, int count, int width) {
       R* __restrict to = packed + first * depth + k * width;
       for (int i = 0; i < width; ++i) {
         const int row = first + i;
@@ -165,7 +166,7 @@ class PackedProduct {
 
   FERRULE_FORCE_INLINE static void pack_b(const T* column, int count, R* packed, Index k,
                                           Index depth) {
-    const auto strip = [&](int first, int present) __attribute__((always_inline)) {
+    const auto strip = FERRULE_INLINED_LAMBDA(int first, int present) {
       R* __restrict to = packed + first * depth + k * columns;
       for (int j = 0; j < columns; ++j) {
         to[j] = j < present ? real(column[first + j]) : 0;

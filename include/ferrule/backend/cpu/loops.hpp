@@ -19,6 +19,14 @@
 #define FERRULE_FLATTEN __attribute__((flatten, noclone))
 #endif
 
+// Begins a lambda that must be inlined, or it would be compiled for the oldest processors and with
+// `sim`'s checks. nvcc passes the attribute on only from this place, where C++20 has none.
+#if defined(__NVCC__) && __CUDACC_VER_MAJOR__ >= 13
+#define FERRULE_INLINED_LAMBDA(...) [&] [[gnu::always_inline]] (__VA_ARGS__)
+#else
+#define FERRULE_INLINED_LAMBDA(...) [&](__VA_ARGS__) __attribute__((always_inline))
+#endif
+
 // Each loop is compiled for several instruction sets, so that one binary is fast on any x86-64.
 #if defined(__x86_64__) && !FERRULE_DEVICE_PASS
 #define FERRULE_FOR_AVX2 FERRULE_FLATTEN __attribute__((target("avx2")))
@@ -70,7 +78,7 @@ FERRULE_FORCE_INLINE void visit_items(const Call<Function, Bound...>& call, Inde
                                       Index count, Opening opening, const Emit& unchecked) {
   Index k = 0;
   const EmitChecked<Emit> emit{unchecked, opening.checker, first};
-  const auto loop = [&](auto&&... parameters) __attribute__((always_inline)) {
+  const auto loop = FERRULE_INLINED_LAMBDA(auto&&... parameters) {
     if constexpr (RunVisitor<Function>) {
       call.function.visit_run(first, count, k, emit, parameters...);
     } else {

@@ -53,7 +53,7 @@ FERRULE_INLINE Value serial_tree(Index count, const Term& term, const Combine& c
   for (Index k = 0; k < count; ++k) subtrees.push(term(k), combine);
   return subtrees.total(combine);
 #else
-  const auto fill = [&](Index first, Index size, Value* terms) __attribute__((always_inline)) {
+  const auto fill = FERRULE_INLINED_LAMBDA(Index first, Index size, Value * terms) {
     FERRULE_INDEPENDENT_ITEMS
     for (Index k = 0; k < size; ++k) terms[k] = term(first + k);
   };

@@ -72,7 +72,7 @@ class ReduceTask : public CpuTask {
   std::span<const std::byte> captures() const final { return captures_of(work_.term.function); }
 
   FERRULE_FORCE_INLINE void run_items(Index begin, Index end, void* value, Opening opening) const {
-    const auto fill = [&](Index first, Index count, Value* terms) __attribute__((always_inline)) {
+    const auto fill = FERRULE_INLINED_LAMBDA(Index first, Index count, Value * terms) {
       visit_items(work_.term, first, count, opening, EmitTerm<Value>{terms, first});
     };
     const auto total = tree_of_tiles<Value>(begin, end, fill, work_.combine);
