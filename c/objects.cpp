@@ -129,7 +129,8 @@ std::vector<SolveResult> solve_columns(Session& session, SolverOf<T>& solver,
   };
   const MultiVector<T> all_b = take(b, "b");
   MultiVector<T> all_x = take(x, "x");
-  std::vector<SolveResult> results = solver.solver.solve(session.ctx, all_b, all_x, orientation);
+  std::vector<SolveResult> results =
+      solver.solver.solve_columns(session.ctx, all_b, all_x, orientation);
   for (Index k = 0; k < columns.count; ++k)
     session.give(all_x[k], columns.memory, static_cast<char*>(x) + bytes_before(k), "x");
   return results;

@@ -121,8 +121,8 @@ Outcome solve(fr::Context& ctx, Source& source, Extras& extras, fr::SolveOptions
                   : source.has_rhs() ? "the file's own"
                                      : system + std::string("*1"),
                   system,
-                  solver.solve(ctx, b, x, orientation)};
-  if (!arguments.output.empty()) fr::write_vector(arguments.output, x);
+                  solver.solve_columns(ctx, b, x, orientation)};
+  if (!arguments.output.empty()) fr::write_columns(arguments.output, x);
   if (!arguments.plot.empty()) {
     arguments.ranks.together([&] {
       if (arguments.ranks.rank() == 0)

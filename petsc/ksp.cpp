@@ -156,7 +156,7 @@ void WholeSolve::solve() {
     b_norm_ = norm2(ctx, b);
     if (!report(0, first_residual(ksp_))) return;
   }
-  result_ = solver.solve(
+  result_ = solver.solve_oriented(
       ctx, b, x,
       ksp_->transpose_solve == PETSC_TRUE ? Orientation::transposed : Orientation::plain);
   to_petsc(x, ksp_->vec_sol);

@@ -53,11 +53,11 @@ void check_columns(fr::Context& ctx, const fr::SparseMatrix<T>& a, const std::st
   const fr::MultiVector<T> b = right_hand_sides<T>(ctx, a.rows(), columns);
   fr::MultiVector<T> x(a.rows(), columns);
   fr::Solver<T> solver(a, options);
-  const std::vector<fr::SolveResult> results = solver.solve(ctx, b, x, orientation);
+  const std::vector<fr::SolveResult> results = solver.solve_columns(ctx, b, x, orientation);
   ASSERT_EQ(std::ssize(results), columns);
   for (Index k = 0; k < columns; ++k) {
     fr::Vector<T> alone(a.rows());
-    const fr::SolveResult own = solver.solve(ctx, b[k], alone, orientation);
+    const fr::SolveResult own = solver.solve_oriented(ctx, b[k], alone, orientation);
     EXPECT_TRUE(results[k].converged()) << k;
     EXPECT_EQ(results[k].history, own.history) << k;
     EXPECT_TRUE(same_bits(x[k].to_host(), alone.to_host())) << k;
@@ -96,7 +96,7 @@ DEVICE_TEST(Columns, AProductSumsLongRowsInTheOneOrder) {
   const auto a = triplets.matrix(ctx);
   const fr::MultiVector<double> x = right_hand_sides<double>(ctx, cols, 21);
   fr::MultiVector<double> y(4, 21);
-  a.apply(ctx, x, y);
+  a.apply_columns(ctx, x, y);
   for (Index k = 0; k < x.cols(); ++k)
     EXPECT_TRUE(same_bits(y[k].to_host(), product(ctx, a, x[k]).to_host())) << k;
 }
@@ -106,13 +106,13 @@ DEVICE_TEST(Columns, OneThatFailsLeavesTheRestAlone) {
   fr::MultiVector<double> b = right_hand_sides<double>(ctx, a.rows(), 4);
   fill(ctx, b[1], std::numeric_limits<double>::quiet_NaN());
   fr::MultiVector<double> x(a.rows(), 4);
-  const std::vector<fr::SolveResult> results = solve(ctx, a, b, x);
+  const std::vector<fr::SolveResult> results = solve_columns(ctx, a, b, x);
   EXPECT_EQ(results[1].reason, fr::Reason::not_finite);
   for (const Index k : {0, 3}) EXPECT_LT(support::relative_residual(a, b[k], x[k]), 1e-8);
 
   fr::MultiVector<double> fewer(a.rows(), 3);
-  EXPECT_TRUE(
-      contains(message_of<fr::UsageError>([&] { (void)solve(ctx, a, b, fewer); }), "columns"));
+  EXPECT_TRUE(contains(message_of<fr::UsageError>([&] { (void)solve_columns(ctx, a, b, fewer); }),
+                       "columns"));
   EXPECT_TRUE(contains(message_of<fr::UsageError>([&] { (void)fewer[3]; }), "no column 3"));
 }
 
@@ -125,7 +125,7 @@ DEVICE_TEST(Orientation, EachSystemIsSolvedOnTheOneSetUp) {
                          fr::parse_options(std::string("amg.coarsest_rows=20 precond=") + precond));
     const auto check = [&](fr::Orientation orientation, const fr::SparseMatrix<T>& system) {
       fr::Vector<T> x(a.rows());
-      const fr::SolveResult result = solver.solve(ctx, b, x, orientation);
+      const fr::SolveResult result = solver.solve_oriented(ctx, b, x, orientation);
       EXPECT_TRUE(result.converged()) << precond;
       EXPECT_LT(support::relative_residual(system, b, x), 1e-8) << precond;
       return result.factors.factor_seconds;

@@ -80,7 +80,7 @@ fr::FactorReport check_inverse(fr::Context& ctx, const Triplets<T>& triplets, do
   fr::MultiVector<T> several_b(a.rows(), 5);
   fr::MultiVector<T> several_x(a.rows(), 5);
   copy(ctx, b, several_b[4]);
-  inverse.apply(ctx, several_b, several_x);
+  inverse.apply_columns(ctx, several_b, several_x);
   EXPECT_TRUE(support::same_bits(several_x[4].to_host(), x.to_host()));
 
   // One thread cuts the work differently.

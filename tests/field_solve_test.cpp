@@ -27,7 +27,7 @@ fr::SolveResult solved(fr::Context& ctx, const FieldProblem<T>& problem,
   fr::Vector<T> x(a.rows());
   fr::Solver<T> solver(a, options);
   solver.set_hints(problem.hints(ctx));
-  fr::SolveResult result = solver.solve(ctx, b, x, orientation);
+  fr::SolveResult result = solver.solve_oriented(ctx, b, x, orientation);
   EXPECT_TRUE(result.converged()) << result.message;
   Triplets<T> solved_for = problem.a;
   if (orientation == fr::Orientation::transposed) std::swap(solved_for.row, solved_for.column);

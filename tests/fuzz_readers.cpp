@@ -48,7 +48,7 @@ std::vector<std::string> make_seeds(const std::string& stem) {
     fr::write_vector(stem + ".petsc", fr::Vector<fr::Complex<float>>(3), {wide});
     keep(stem + ".petsc");
   }
-  fr::write_vector(stem + ".npy", fr::MultiVector<Number>(3, 2));
+  fr::write_columns(stem + ".npy", fr::MultiVector<Number>(3, 2));
   keep(stem + ".npy");
   return seeds;
 }

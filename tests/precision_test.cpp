@@ -66,7 +66,7 @@ DEVICE_TEST(SinglePrecision, TakesVectorsOfAnySizeAloneOrTogether) {
     EXPECT_TRUE(same_bits(z.to_host(), plain.to_host()));
   }
   fr::Solver<double> solver(a, m);
-  (void)solver.solve(ctx, b, x);
+  (void)solver.solve_columns(ctx, b, x);
   for (const int k : {0, 4}) {
     Vector alone(a.rows());
     EXPECT_TRUE(solver.solve(ctx, b[k], alone).converged());

@@ -42,7 +42,7 @@ void time_steps(fr::Context& ctx, const std::string& precond, const std::string&
                                                  [&] {
                                                    for (Index k = 0; k < columns; ++k)
                                                      fill(ctx, x[k], 0);
-                                                   (void)solver.solve(ctx, b, x);
+                                                   (void)solver.solve_columns(ctx, b, x);
                                                  }});
   std::printf("  new values %.3f s, a further solve %.2f ms, sixteen at once %.2f ms: %.2f\n",
               renewal, 1e3 * seconds[0], 1e3 * seconds[1], seconds[1] / (columns * seconds[0]));

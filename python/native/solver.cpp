@@ -66,8 +66,8 @@ nb::list solve(const Solver& self, const Context& ctx, const std::vector<Vector>
     return with_held(self.any, [&]<class T>(fr::Solver<T>& solver) {
       const fr::MultiVector<T> all_b(take<T>(b));
       fr::MultiVector<T> all_x(take<T>(x));
-      auto each =
-          solver.solve(*ctx.shared, all_b, all_x, static_cast<fr::Orientation>(orientation));
+      auto each = solver.solve_columns(*ctx.shared, all_b, all_x,
+                                       static_cast<fr::Orientation>(orientation));
       for (Index k = 0; k < all_x.cols(); ++k) x[k].as<T>() = std::move(all_x[k]);
       ctx.shared->synchronize();
       return each;

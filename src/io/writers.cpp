@@ -250,7 +250,7 @@ void write_vector(const std::string& path, const Vector<T>& x, const WriteOption
 }
 
 template <class T>
-void write_vector(const std::string& path, const MultiVector<T>& x, const WriteOptions& options) {
+void write_columns(const std::string& path, const MultiVector<T>& x, const WriteOptions& options) {
   if (x.cols() == 1) return write_vector(path, x[0], options);
   x.layout().communicator().together([&] {
     for (Index k = 0; k < x.cols(); ++k)
@@ -266,7 +266,7 @@ void write_vector(const std::string& path, const MultiVector<T>& x, const WriteO
   template void write_matrix(const std::string&, const SparseMatrix<T>&, const WriteOptions&); \
   template void write_system(const std::string&, const SparseMatrix<T>&, const Vector<T>&,     \
                              const WriteOptions&);                                             \
-  template void write_vector(const std::string&, const MultiVector<T>&, const WriteOptions&);  \
+  template void write_columns(const std::string&, const MultiVector<T>&, const WriteOptions&); \
   template void write_vector(const std::string&, const Vector<T>&, const WriteOptions&);
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 

@@ -153,7 +153,7 @@ void Operator<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y) const {
 }
 
 template <Number T>
-void Operator<T>::apply(Context& ctx, const MultiVector<T>& x, MultiVector<T>& y) const {
+void Operator<T>::apply_columns(Context& ctx, const MultiVector<T>& x, MultiVector<T>& y) const {
   detail::on_ranks_of(*this, [&] {
     detail::require_size("apply: the columns of y", x.cols(), y.cols());
     for (Index k = 0; k < x.cols(); ++k)

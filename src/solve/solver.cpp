@@ -200,19 +200,19 @@ void Solver<T>::set_tolerance(double rtol, double atol) {
 
 template <Number T>
 SolveResult Solver<T>::solve(Context& ctx, const Vector<T>& b, Vector<T>& x) {
-  return solve(ctx, b, x, Orientation::plain);
+  return solve_oriented(ctx, b, x, Orientation::plain);
 }
 
 template <Number T>
-SolveResult Solver<T>::solve(Context& ctx, const Vector<T>& b, Vector<T>& x,
-                             Orientation orientation) {
+SolveResult Solver<T>::solve_oriented(Context& ctx, const Vector<T>& b, Vector<T>& x,
+                                      Orientation orientation) {
   const auto kept_alive = state_;  // even if the monitor assigns to this solver
   return std::move(state().solve(ctx, {{&b}, {&x}}, orientation).front());
 }
 
 template <Number T>
-std::vector<SolveResult> Solver<T>::solve(Context& ctx, const MultiVector<T>& b, MultiVector<T>& x,
-                                          Orientation orientation) {
+std::vector<SolveResult> Solver<T>::solve_columns(Context& ctx, const MultiVector<T>& b,
+                                                  MultiVector<T>& x, Orientation orientation) {
   typename detail::SolverState<T>::Columns columns;
   for (Index k = 0; k < b.cols(); ++k) columns.b.push_back(&b[k]);
   for (Index k = 0; k < x.cols(); ++k) columns.x.push_back(&x[k]);

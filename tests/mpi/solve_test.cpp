@@ -75,14 +75,14 @@ DEVICE_TEST(DistributedSolve, SeveralColumnsOfTheTransposedSystem) {
     fr::MultiVector<double> b(layout, 3);
     fr::MultiVector<double> x(layout, 3);
     for (int k = 0; k < 3; ++k) b[k] = distribute(layout, support::random_values(n, k));
-    const auto results =
-        fr::Solver<double>(a, {.precond = precond}).solve(ctx, b, x, fr::Orientation::transposed);
+    const auto results = fr::Solver<double>(a, {.precond = precond})
+                             .solve_columns(ctx, b, x, fr::Orientation::transposed);
     fr::Solver<double> alone(triplets.matrix(host), {.precond = precond});
     for (int k = 0; k < 3; ++k) {
       Vector expected(n);
       EXPECT_TRUE(alone
-                      .solve(host, Vector(support::random_values(n, k)), expected,
-                             fr::Orientation::transposed)
+                      .solve_oriented(host, Vector(support::random_values(n, k)), expected,
+                                      fr::Orientation::transposed)
                       .converged());
       EXPECT_TRUE(results[k].converged());
       EXPECT_TRUE(results[k].depends_on_split ? precond == Precond::ilu

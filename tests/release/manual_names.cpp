@@ -10,4 +10,9 @@ fr::Vector<double> b(1), x(1), y(1);
 std::vector<fr::Vector<double>> rigid_body_modes;
 std::vector<fr::Index> neighbours;
 
+// A second function of one of these names would break a program that takes its address.
+[[maybe_unused]] constexpr auto solve = &fr::Solver<double>::solve;
+[[maybe_unused]] constexpr auto apply = &fr::Operator<double>::apply;
+[[maybe_unused]] constexpr auto write_vector = &fr::write_vector<double>;
+
 int main() { return 0; }

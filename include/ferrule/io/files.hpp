@@ -121,7 +121,7 @@ void write_vector(const std::string& path, const Vector<T>& x, const WriteOption
 
 /// Writes several columns. In PETSc's format, more than one make a dense matrix.
 template <class T>
-void write_vector(const std::string& path, const MultiVector<T>& x,
-                  const WriteOptions& options = {});
+void write_columns(const std::string& path, const MultiVector<T>& x,
+                   const WriteOptions& options = {});
 
 }  // namespace ferrule

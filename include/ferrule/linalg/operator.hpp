@@ -65,7 +65,7 @@ class Operator {
   /// y = A·x. They must be different vectors.
   void apply(Context& ctx, const Vector<T>& x, Vector<T>& y) const;
   /// The same for each column, with the same bits. A matrix is read once for many columns.
-  void apply(Context& ctx, const MultiVector<T>& x, MultiVector<T>& y) const;
+  void apply_columns(Context& ctx, const MultiVector<T>& x, MultiVector<T>& y) const;
   /// y = Aᴴ·x. A sparse matrix builds and keeps its adjoint at the first call. A function must be
   /// Hermitian, or have been given its adjoint.
   void apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y) const;

@@ -43,14 +43,14 @@ class Solver {
   [[nodiscard]] SolveResult solve(Context& ctx, const Vector<T>& b, Vector<T>& x);
   /// Every orientation uses the one set-up. An operator's function needs its adjoint for the
   /// others.
-  [[nodiscard]] SolveResult solve(Context& ctx, const Vector<T>& b, Vector<T>& x,
-                                  Orientation orientation);
+  [[nodiscard]] SolveResult solve_oriented(Context& ctx, const Vector<T>& b, Vector<T>& x,
+                                           Orientation orientation);
   /// Solves for each column, and reads the matrix and the preconditioner once for many. A column
   /// has the bits of its own solve with that method and preconditioner. Each result's times are the
   /// whole call's.
-  [[nodiscard]] std::vector<SolveResult> solve(Context& ctx, const MultiVector<T>& b,
-                                               MultiVector<T>& x,
-                                               Orientation orientation = Orientation::plain);
+  [[nodiscard]] std::vector<SolveResult> solve_columns(
+      Context& ctx, const MultiVector<T>& b, MultiVector<T>& x,
+      Orientation orientation = Orientation::plain);
 
   /// The x that the solve has reached. Only its monitor may ask, which hears of each column in
   /// turn.
@@ -79,10 +79,10 @@ template <class T>
 
 /// The same for several right-hand sides.
 template <class T>
-[[nodiscard]] std::vector<SolveResult> solve(Context& ctx, const detail::Given<Operator<T>>& a,
-                                             const MultiVector<T>& b, MultiVector<T>& x,
-                                             const SolveOptions& options = default_options<T>()) {
-  return Solver<T>(a, options).solve(ctx, b, x);
+[[nodiscard]] std::vector<SolveResult> solve_columns(
+    Context& ctx, const detail::Given<Operator<T>>& a, const MultiVector<T>& b, MultiVector<T>& x,
+    const SolveOptions& options = default_options<T>()) {
+  return Solver<T>(a, options).solve_columns(ctx, b, x);
 }
 
 /// One solve with an operator as the preconditioner.
