@@ -87,4 +87,15 @@ DEVICE_TEST(Policy, StopsEarlyWhereTheToleranceIsBeyondThePrecision) {
   }
 }
 
+DEVICE_TEST(Policy, ReportsAnIterationLimitOnlyIfItIsTheUsers) {
+  const auto a = fr::model_problem<double>(ctx, "poisson2d:40");
+  Vector b(a.rows());
+  fill(ctx, b, 1);
+  // Some are just below what rounding allows, where refinement takes all its steps.
+  for (const double rtol : {1e-13, 5e-14, 3e-14, 2e-14, 1e-14, 7e-15, 5e-15}) {
+    fr::Solver<double> solver(a, {.rtol = rtol});
+    EXPECT_NE(solve_from_zero(ctx, solver, b).reason, fr::Reason::iteration_limit) << rtol;
+  }
+}
+
 }  // namespace

@@ -324,7 +324,10 @@ bool CheckedSolve<T>::is_at_precision() {
 
 template <Number T>
 Findings CheckedSolve<T>::finish() {
-  const Reason reason = ending();
+  // A limit that the user has not set ends a method that is not expected to gain more.
+  const bool has_given_up =
+      ending() == Reason::iteration_limit && result_.iterations < options_.max_iterations;
+  const Reason reason = has_given_up ? Reason::stagnation : ending();
   // With weights, x is the better one by those unless it is worse than the start.
   if (best_ && reason != Reason::inconsistent &&
       residual_.ordinary >
