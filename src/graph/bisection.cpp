@@ -112,7 +112,9 @@ double Bisection::cost() const {
   const auto left = static_cast<double>(weights[0]);
   const auto right = static_cast<double>(weights[1]);
   const double total = left + right + static_cast<double>(weights[in_separator]);
-  return static_cast<double>(weights[in_separator]) * total * total / (4 * left * right + 1e-3);
+  // With all vertices on one side there is no separator, which must not look cheap.
+  return static_cast<double>(larger<Index>(weights[in_separator], 1)) * total * total /
+         (4 * left * right + 1e-3);
 }
 
 void refine(const WeightedGraph& graph, Bisection& bisection) {
