@@ -228,6 +228,18 @@ TEST(Large, AutoTakesMultigridWhereItPays) {
   EXPECT_EQ(choice(fr::model_problem<double>(ctx, "poisson2d:450")), Precond::amg);
   EXPECT_EQ(choice(fr::model_problem<double>(ctx, "diffusion3d:64")), Precond::jacobi);
   EXPECT_EQ(choice(grid<double>(450, 2).matrix(ctx)), Precond::jacobi);
+  // The same grid as a mesh of distorted elements might couple it, with rows that still sum to
+  // zero.
+  support::Triplets<double> mesh{216'000, 216'000};
+  support::for_each_entry(fr::model_problem<double>(ctx, "poisson3d:60"),
+                          [&](Index i, Index j, double value) { mesh.add(i, j, value); });
+  for (Index i = 0; i + 61 < mesh.rows; ++i) {
+    for (const Index row : {i, i + 61}) {
+      mesh.add(row, row, -0.1);
+      mesh.add(row, 2 * i + 61 - row, 0.1);
+    }
+  }
+  EXPECT_EQ(choice(mesh.matrix(ctx)), Precond::amg);
   // Each aggregate has fewer nodes than vectors, so coarsening stalls.
   EXPECT_EQ(choice(fr::model_problem<double>(ctx, "poisson2d:450"), 8), Precond::jacobi);
 }

@@ -21,12 +21,18 @@ OperatorTraits traits_of_preconditioner(Context& ctx, LinearMap<T>& m, bool deci
 template <class T>
 Outlook outlook_for_multigrid(Context& ctx, Problem<T>& problem, const Hints<T>& hints) {
   if (problem.rows() % larger(hints.block_size, 1) != 0) return {};
-  const auto [opposed, others] = weigh_couplings(ctx, *map_of(problem.reduced()).as_sparse());
+  const auto [opposed, others, balanced_rows] =
+      weigh_couplings(ctx, *map_of(problem.reduced()).as_sparse());
   // Jacobi takes about 4 / row_sum iterations, and multigrid the time of about 400. Where rows sum
   // to well below zero, the matrix is indefinite.
   const double row_sum = 1 - (opposed - others);
   const bool is_balanced = row_sum < 0.01 && row_sum > -1e-4;
-  const bool is_like_diffusion = is_balanced && others <= 0.1 * opposed;
+  // In three dimensions, the rows at a boundary raise the mean. Elements that are badly shaped or
+  // of a higher order have couplings of the other sign, and keep Jacobi slow even so.
+  const bool is_large_mesh = problem.rows() >= fewest_large_rows && row_sum > -1e-4 &&
+                             balanced_rows > 0.7 && others > 0.01 * opposed &&
+                             others <= 0.25 * opposed;
+  const bool is_like_diffusion = is_large_mesh || (is_balanced && others <= 0.1 * opposed);
   const bool is_stiff = opposed + others > 0.98 && problem.is_hermitian(ctx);
   const bool has_nodes =
       hints.coordinates && rows_at_each_point(ctx, problem.layout(), *hints.coordinates) > 1;

@@ -10,6 +10,8 @@ namespace ferrule::detail {
 // From here, a few iterations with Jacobi would show nothing that the entries do not, and a method
 // whose work is in proportion to the size comes before a factorisation.
 inline constexpr Index fewest_large_rows = 200'000;
+// Of a matrix that is factored unasked. Over several ranks, each would hold a copy.
+inline constexpr Index most_gathered_entries = 50'000'000;
 
 inline bool is_scalable(Precond precond) {
   return precond == Precond::amg || precond == Precond::schur || precond == Precond::ams;

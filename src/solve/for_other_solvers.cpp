@@ -11,9 +11,8 @@ namespace {
 
 // Under this, factors cost less than multigrid's set-up.
 constexpr Index most_tiny_rows = 2000;
-// Some seconds on one core, and what every rank can hold.
+// Some seconds on one core.
 constexpr double most_lone_flops = 1e11;
-constexpr Index most_lone_entries = 50'000'000;
 
 template <class T>
 Precond strongest_affordable(Context& ctx, const Operator<T>& a, const SolveOptions& options,
@@ -25,7 +24,7 @@ Precond strongest_affordable(Context& ctx, const Operator<T>& a, const SolveOpti
   const Outlook outlook = outlook_for(ctx, problem, hints);
   if (outlook.precond != Precond::none) return outlook.precond;
   const bool is_hermitian = problem.is_hermitian(ctx);
-  if (global_nnz(*matrix->pattern()) <= most_lone_entries) {
+  if (global_nnz(*matrix->pattern()) <= most_gathered_entries) {
     const PreconditionerKind& kind = kind_of(Precond::direct);
     const auto builder = kind.make_builder(kind.options_from(options.precond_options), hints);
     const FactorSize size =

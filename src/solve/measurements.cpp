@@ -80,7 +80,7 @@ template <class T>
 struct WeighCouplings {
   using IsScalarCode = void;
 
-  FERRULE_INLINE Both<double> operator()(Index row, const PatternView& pattern,
+  FERRULE_INLINE CouplingSums operator()(Index row, const PatternView& pattern,
                                          Span<const T> values) const {
     const double own = real(pattern.value_at(values, row, row));
     Both<double> sums{};
@@ -92,8 +92,10 @@ struct WeighCouplings {
     }
     // A row with no couplings counts as a balanced one. So does one that might outweigh all others.
     const double total = sums.first + sums.second;
-    if (total == 0 || total > 100 * magnitude(own)) return {1, 0};
-    return {sums.first / magnitude(own), sums.second / magnitude(own)};
+    if (total == 0 || total > 100 * magnitude(own)) return {1, 0, 0};
+    const double opposed = sums.first / magnitude(own);
+    const double others = sums.second / magnitude(own);
+    return {opposed, others, magnitude(1 - (opposed - others)) < 1e-3 ? 1.0 : 0.0};
   }
 };
 
@@ -138,11 +140,11 @@ Both<Index> count_signs(Context& ctx, const Vector<T>& diagonal) {
 }
 
 template <class T>
-Both<double> weigh_couplings(Context& ctx, const SparseMap<T>& a) {
+CouplingSums weigh_couplings(Context& ctx, const SparseMap<T>& a) {
   const auto rows = static_cast<double>(a.row_layout().global_size());
-  const Both<double> sums = sum(ctx, {a.row_layout(), "solve: couplings"}, a.pattern()->view(),
+  const CouplingSums sums = sum(ctx, {a.row_layout(), "solve: couplings"}, a.pattern()->view(),
                                 read(a.values()), WeighCouplings<T>{});
-  return {sums.first / rows, sums.second / rows};
+  return {sums.opposed / rows, sums.others / rows, sums.balanced / rows};
 }
 
 template <class T>
@@ -208,7 +210,7 @@ T mean(Context& ctx, const Vector<T>& x) {
 #define INSTANTIATE(T)                                                                       \
   template RowSummary summarize_rows(Context&, const SparseMap<T>&, Array<Real<T>>&);        \
   template Both<Index> count_signs(Context&, const Vector<T>&);                              \
-  template Both<double> weigh_couplings(Context&, const SparseMap<T>&);                      \
+  template CouplingSums weigh_couplings(Context&, const SparseMap<T>&);                      \
   template Vector<T> with_random_factors<T>(Context&, const Layout&, int, const Vector<T>*); \
   template double asymmetry(Context&, LinearMap<T>&, Vector<T>, Vector<T>);                  \
   template bool seems_hermitian(Context&, LinearMap<T>&);                                    \

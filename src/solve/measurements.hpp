@@ -33,10 +33,20 @@ RowSummary summarize_rows(Context& ctx, const SparseMap<T>& a, Array<Real<T>>& s
 template <class T>
 Both<Index> count_signs(Context& ctx, const Vector<T>& diagonal);
 
-// Over the rows, the mean sum of the couplings that oppose the diagonal entry, as diffusion's do,
-// and of the rest, each over that entry.
+// The moduli of a row's couplings, over its diagonal entry.
+struct CouplingSums {
+  double opposed;  // to that entry's sign
+  double others;
+  double balanced;  // one if the row sums to nearly zero
+
+  FERRULE_INLINE friend CouplingSums operator+(const CouplingSums& a, const CouplingSums& b) {
+    return {a.opposed + b.opposed, a.others + b.others, a.balanced + b.balanced};
+  }
+};
+
+// The means over all rows.
 template <class T>
-Both<double> weigh_couplings(Context& ctx, const SparseMap<T>& a);
+CouplingSums weigh_couplings(Context& ctx, const SparseMap<T>& a);
 
 // Each element of x times a number from -1 to 1 that rests on its global index. A null x is ones.
 template <class T>

@@ -16,8 +16,6 @@ constexpr double usual_trial_share = 0.2;
 constexpr double iterations_taken_for_failed = 60;
 // Most of an hour on one core. A larger factorisation must be asked for.
 constexpr double most_automatic_flops = 1e14;
-// Over several ranks, each would hold a copy.
-constexpr Index most_gathered_entries = 50'000'000;
 // Below this, no factorisation is very dear.
 constexpr Index most_small_rows = 10'000;
 // Before GMRES takes over.
