@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "io/helper_threads.hpp"
 #include "io/market_entries.hpp"
 #include "io/text_fields.hpp"
 #include "linalg/number_types.hpp"
@@ -99,22 +100,6 @@ struct Block {
   }
 };
 
-// The jobs differ in length, so each thread takes the next that is left. It returns an exception
-// of one of them, if any threw.
-std::exception_ptr share_out(int threads, Index jobs, const std::function<void(Index)>& run) {
-  std::exception_ptr fault;
-#pragma omp parallel for schedule(dynamic) num_threads(threads) if (jobs > 3)
-  for (Index job = 0; job < jobs; ++job) {
-    try {
-      run(job);
-    } catch (...) {
-#pragma omp critical(ferrule_reader_fault)
-      fault = std::current_exception();
-    }
-  }
-  return fault;
-}
-
 // The start of the first line that starts at or after that byte, which is not the file's first.
 Index line_start_from(InputFile& file, Index byte) {
   file.seek(byte - 1);
@@ -186,9 +171,19 @@ std::optional<MarketEntries<T>> MarketReader::read_together(const Selection& sel
   return std::move(share).send_to_owners(selection, lines.first());
 }
 
-// While one block is parsed, the next is fetched and the one before is collected.
 template <class T>
 Index MarketReader::read_entries(MarketEntries<T>& all, Index expected) {
+  const bool is_short = file.window_reaches_end() && file.window().size() <= chunk_size;
+  Index entries = 0;
+  HelperThreads::run(
+      is_short ? 1 : threads_of(group_of(communicator)),
+      [&](HelperThreads& helpers) { entries = read_blocks(helpers, all, expected); });
+  return entries;
+}
+
+// While one block is parsed, the next is fetched and the one before is collected.
+template <class T>
+Index MarketReader::read_blocks(HelperThreads& helpers, MarketEntries<T>& all, Index expected) {
   std::vector<char> text;
   Block<T> current;
   Block<T> previous;
@@ -197,12 +192,11 @@ Index MarketReader::read_entries(MarketEntries<T>& all, Index expected) {
   do {
     std::swap(current, previous);
     current.split(file.take(next_lines(file, lines).size(), text), header_);
-    const std::exception_ptr fault =
-        share_out(threads_of(group_of(communicator)), 2 + current.count, [&](Index job) {
-          if (job == 0) return file.widen(market_block_size);
-          if (job > 1) return parse(current.chunks[job - 2], header_, no_index);
-          for (Index k = 0; k < previous.count; ++k) all.append(previous.chunks[k].entries);
-        });
+    const std::exception_ptr fault = helpers.share_out(2 + current.count, [&](Index job) {
+      if (job == 0) return file.widen(market_block_size);
+      if (job > 1) return parse(current.chunks[job - 2], header_, no_index);
+      for (Index k = 0; k < previous.count; ++k) all.append(previous.chunks[k].entries);
+    });
     for (Index k = 0; k < current.count; ++k) {
       Chunk<T>& chunk = current.chunks[k];
       if (expected >= 0 && entries + chunk.entry_lines > expected) {

@@ -5,6 +5,8 @@
 
 namespace ferrule::detail {
 
+class HelperThreads;
+
 class MarketReader final : public FormatReader {
  public:
   MarketReader(InputFile input, const ReadOptions& options);
@@ -16,6 +18,8 @@ class MarketReader final : public FormatReader {
   // Returns their number. With `expected` at -1, any will do.
   template <class T>
   Index read_entries(MarketEntries<T>& all, Index expected);
+  template <class T>
+  Index read_blocks(HelperThreads& helpers, MarketEntries<T>& all, Index expected);
   bool can_share_out(const Selection& selection) const;
   template <class T>
   std::optional<MarketEntries<T>> read_together(const Selection& selection);
