@@ -120,7 +120,9 @@ void print_as_json(const Source& source, const fr::Device& device, const Outcome
                     {"system", outcome.system},
                     {"backward_error", result.backward_error},
                     {"factors", fields_of(result.factors)},
-                    {"columns", columns}});
+                    {"columns", columns},
+                    {"read_seconds", outcome.read_seconds},
+                    {"startup_seconds", outcome.startup_seconds}});
 }
 
 void print_as_text(const Source& source, const fr::Device& device, const Outcome& outcome) {
@@ -174,8 +176,12 @@ void print_as_text(const Source& source, const fr::Device& device, const Outcome
   if (result.converged() && !result.message.empty()) print_line("note", result.message);
   print_line("residual",
              format_text("{:.3e} relative to b, recomputed from x", result.relative_residual));
-  print_line("time", format_text("set-up {:.3f} ms, solve {:.3f} ms", 1e3 * result.setup_seconds,
-                                 1e3 * result.solve_seconds));
+  print_line(
+      "time",
+      format_text(
+          "set-up {:.3f} ms, solve {:.3f} ms, after reading {:.3f} ms and start-up {:.3f} ms",
+          1e3 * result.setup_seconds, 1e3 * result.solve_seconds, 1e3 * outcome.read_seconds,
+          1e3 * outcome.startup_seconds));
 }
 
 }  // namespace cli

@@ -12,6 +12,8 @@ struct Outcome {
   std::string rhs;
   std::string system;
   std::vector<ferrule::SolveResult> columns;
+  double read_seconds;     // of the matrix
+  double startup_seconds;  // that the device took beyond those
 
   // One that has failed, or else the one with the largest residual.
   const ferrule::SolveResult& worst() const;

@@ -1,11 +1,11 @@
 
 #include <ferrule/io/plot.hpp>
-#include <ferrule/runtime/profile.hpp>
 #include <ferrule/solve/solver.hpp>
 
 #include "hint_files.hpp"
 #include "outcome.hpp"
 #include "report.hpp"
+#include "starting_context.hpp"
 
 namespace cli {
 namespace {
@@ -78,17 +78,20 @@ Index rows_of_a_node(const fr::SolveOptions& options) {
 }
 
 template <class T>
-Outcome solve(fr::Context& ctx, Source& source, Extras& extras, fr::SolveOptions options,
+Outcome solve(StartingContext& device, Source& source, Extras& extras, fr::SolveOptions options,
               const Arguments& arguments) {
   std::optional<Source>& rhs = extras.rhs;
   const Index node = rows_of_a_node(options);
   const auto layout =
       fr::Layout::even(arguments.ranks, source.rows(), source.rows() % node == 0 ? node : 1);
-  const fr::SparseMatrix<T> a = source.matrix<T>(ctx, layout);
+  // A file in double precision needs no device.
+  fr::Context host("host");
+  fr::Context& reader = source.file() != nullptr && !is_single<T> ? host : device.get();
+  fr::SparseMatrix<T> a;
+  const double reading = seconds_of([&] { a = source.matrix<T>(reader, layout); });
+  fr::Context& ctx = device.get();
   // Building the storage for products is set-up, whether or not b needs a product first.
-  const auto start = std::chrono::steady_clock::now();
-  a.prepare(ctx);
-  const std::chrono::duration<double> preparing = std::chrono::steady_clock::now() - start;
+  const double preparing = seconds_of([&] { a.prepare(ctx); });
   const fr::MultiVector<T> b = rhs                ? read_rhs<T>(ctx, *rhs, layout)
                                : source.has_rhs() ? source.columns<T>(ctx, layout)
                                                   : one_column(times_ones(ctx, a, arguments));
@@ -121,7 +124,9 @@ Outcome solve(fr::Context& ctx, Source& source, Extras& extras, fr::SolveOptions
                   : source.has_rhs() ? "the file's own"
                                      : system + std::string("*1"),
                   system,
-                  solver.solve_columns(ctx, b, x, orientation)};
+                  solver.solve_columns(ctx, b, x, orientation),
+                  reading,
+                  device.seconds_waited()};
   if (!arguments.output.empty()) fr::write_columns(arguments.output, x);
   if (!arguments.plot.empty()) {
     arguments.ranks.together([&] {
@@ -132,7 +137,7 @@ Outcome solve(fr::Context& ctx, Source& source, Extras& extras, fr::SolveOptions
   for (fr::SolveResult& result : outcome.columns) {
     if (!reports_history) result.history.clear();
     result.options.keep_history = reports_history;
-    result.setup_seconds += preparing.count();
+    result.setup_seconds += preparing;
     result.options.monitor_interval = given_interval;
   }
   return outcome;
@@ -146,17 +151,15 @@ ExitStatus run_solve(const Arguments& arguments) {
   Source source(arguments.matrix, arguments);
   Extras extras(arguments);
   require_square(source);
-  fr::Context ctx = arguments.ranks.make_context(arguments.device, {.threads = arguments.threads});
-  std::optional<fr::Profile> profile;
-  if (arguments.profile) profile.emplace(ctx);
+  StartingContext device(arguments);
   const bool is_complex = source.is_complex() || extras.is_complex();
   return with_number_type(is_complex, arguments.single_precision, [&]<class T>(T) {
     // The looser default of single precision must not stop a solve short of a given atol.
     const fr::SolveOptions for_type =
         options.atol > 0 ? options : arguments.settings.applied_to(fr::default_options<T>());
-    const Outcome outcome = solve<T>(ctx, source, extras, for_type, arguments);
-    (arguments.json ? print_as_json : print_as_text)(source, ctx.device(), outcome);
-    if (profile) {
+    const Outcome outcome = solve<T>(device, source, extras, for_type, arguments);
+    (arguments.json ? print_as_json : print_as_text)(source, device.get().device(), outcome);
+    if (const auto& profile = device.profile()) {
       (void)std::fflush(stdout);
       (void)std::fputs(profile->table().c_str(), stderr);
     }

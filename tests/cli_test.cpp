@@ -58,7 +58,8 @@ TEST(Cli, SolvesAndReportsInJson) {
                       {"device", "sim"},     {"rhs", "A*1"},      {"method", "cg"},
                       {"precond", "jacobi"}, {"converged", true}, {"reason", "converged"}};
   for (const auto& [key, value] : expected.items()) EXPECT_EQ(report.at(key), value);
-  for (const char* key : {"iterations", "setup_seconds", "solve_seconds"})
+  for (const char* key :
+       {"iterations", "setup_seconds", "solve_seconds", "read_seconds", "startup_seconds"})
     EXPECT_GT(report.at(key), 0);
   EXPECT_LE(report.at("relative_residual"), 1e-8);
   for (const double value : fr::read_vector<double>(folder.path("x.mtx")).to_host())
