@@ -21,10 +21,12 @@ set(kernel_sources
     linalg/dots.cpp
     linalg/interleaved.cpp
     linalg/linear_map.cpp
+    linalg/product_chain.cpp
     linalg/sparse/assembly_plan.cpp
     linalg/sparse/banded_layout.cpp
     linalg/sparse/block_product.cpp
     linalg/sparse/constructions.cpp
+    linalg/sparse/csr_matrix.cpp
     linalg/sparse/distributed_matrix.cpp
     linalg/sparse/distribution.cpp
     linalg/sparse/extended_rows.cpp
@@ -36,6 +38,7 @@ set(kernel_sources
     linalg/sparse/sliced_layout.cpp
     linalg/sparse/sparse_map.cpp
     linalg/sparse/sparse_matrix.cpp
+    linalg/sparse/streamed_product.cpp
     linalg/sparse/submatrix.cpp
     linalg/sparse/symmetry.cpp
     linalg/sparse/triplet_plan.cpp

@@ -3,6 +3,7 @@
 #include <ferrule/io/model_problems.hpp>
 #include <ferrule/runtime/graph.hpp>
 
+#include "linalg/sparse/csr_matrix.hpp"
 #include "numbers.hpp"
 
 namespace {
@@ -43,6 +44,9 @@ void check_products(fr::Context& ctx, const fr::SparseMatrix<T>& a) {
   const auto w = random_numbers<T>(a.rows(), 8);
   const std::vector<T> y = defined_product(a, x);
   EXPECT_TRUE(same_bits(product(ctx, a, x), y));
+  const auto in_csr =
+      fr::detail::csr_matrix(fr::detail::sparse_of(a).pattern(), a.values().clone(ctx));
+  EXPECT_TRUE(same_bits(product<T>(ctx, in_csr, x), y));
   const T weighted =
       a.rows() > 0 ? support::tree(0, a.rows(), [&](Index i) { return fr::conj(w[i]) * y[i]; })
                    : T{0};
@@ -93,8 +97,8 @@ DEVICE_TEST(Sparse, EveryStorageFormGivesTheDefinedBits) {
                         }).matrix(ctx));
   });
   // So much padding that the longer rows leave their slices.
-  check_products(ctx, random_rows<double>(12'000, 9000, [](Index i) {
-                        return i % 32 == 5 ? 120 : i % 3;
+  check_products(ctx, random_rows<double>(20'002, 90'000, [](Index i) {
+                        return i % 1000 == 7 ? i : i % 32 == 5 ? 120 + i % 11 : i % 3;
                       }).matrix(ctx));
 }
 
@@ -141,6 +145,11 @@ DEVICE_TEST(Sparse, AProductOfMatricesSumsInOrderOfTheInnerIndex) {
   });
   check_matrix_product(ctx, random_rows<double>(20, 300, [](Index i) { return i * i; }),
                        random_rows<double>(300, 9000, [](Index i) { return i % 50; }));
+  // So many rows that a GPU gives each few lanes, whose tables some of them overflow.
+  check_matrix_product(
+      ctx,
+      random_rows<double>(33'001, 500, [](Index i) { return i % 3000 == 0 ? i / 100 : i % 4; }),
+      random_rows<double>(500, 2000, [](Index i) { return i % 7; }));
   const auto wide = Triplets<double>{2, 3}.matrix(ctx);
   EXPECT_THROW(multiply(ctx, wide, wide), fr::UsageError);
 }

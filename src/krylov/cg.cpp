@@ -53,6 +53,9 @@ class Cg final : public KrylovMethod<T> {
     passes_.precondition(steps);      // z = M·r, and then `next_beta`
   }
 
+  bool iterate_in_one_launch(Context& ctx, Index count) override {
+    return passes_.iterate_in_one_launch(ctx, count);
+  }
   void complete(Context& ctx) override { passes_.complete(ctx); }
   void preview(Context& ctx, Vector<T>& e) override { passes_.preview(ctx, e); }
 

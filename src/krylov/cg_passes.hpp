@@ -6,13 +6,15 @@
 // - Weights are applied along with the residual. With Jacobi, that leaves a product and 80 bytes a
 //   row in double.
 // - For a small map, the direction is formed inside the product and stored with the residual, which
-//   leaves two launches.
+//   leaves two launches. For a smaller one still, many iterations share one launch.
 
 #include <ferrule/parallel/for_each.hpp>
 #include <ferrule/parallel/reduce.hpp>
 
 #include "krylov/method.hpp"
+#include "linalg/combination.hpp"
 #include "linalg/dot_target.hpp"
+#include "parallel/grid.hpp"
 
 namespace ferrule::detail {
 
@@ -59,6 +61,18 @@ class CgPasses {
           finish(SetBeta{}, update(work_.progress), update(scalars_), write(beta_)), read(q_),
           read(work_.r), DotTerm<T>{});
     });
+  }
+
+  bool iterate_in_one_launch(Context& ctx, Index count) {
+    if (small_ == nullptr || work_.size() == 0 || work_.size() > 2 * most_grid_threads(ctx))
+      return false;
+    with_rows_of(ctx, *small_, [&](const auto& rows) {
+      run_as_grid(ctx, work_.pass("cg: iterations", 0), scratch<State>(1), Iterate{count}, rows,
+                  work_.stopping_test(), update(scalars_), update(curvature_), update(beta_),
+                  work_.m.weights(), update(q_), update(work_.e), update(p_), update(work_.r),
+                  update(z_));
+    });
+    return true;
   }
 
   void complete(Context& ctx) { store_direction(ctx, work_.e, p_); }
@@ -159,6 +173,47 @@ class CgPasses {
     using IgnoresItemOutput = void;
     FERRULE_INLINE void operator()(T rz, Progress& progress, Scalars& scalars, R& beta) const {
       beta = scalars.next_beta(real(rz), progress);
+    }
+  };
+
+  struct State {
+    Progress progress;
+    Scalars scalars;
+    T curvature;
+    R beta;
+  };
+
+  // The two passes of a small map, again and again.
+  struct Iterate {
+    Index count;
+
+    template <class Rows>
+    FERRULE_INLINE void operator()(Grid& grid, const Rows& rows, const StoppingTest& test,
+                                   Scalars& scalars, T& curvature, R& beta, Span<const T> weights,
+                                   Span<T> q, Span<T> e, Span<T> p, Span<T> r, Span<T> z) const {
+      State& now = grid.replicate(State{test.progress, scalars, curvature, beta});
+      for (Index k = 0; k < count && now.progress.has_stopped == 0; ++k) {
+        grid.sum(
+            r.size(),
+            [&](Index i) { return MultiplyCombination<Rows>{}(i, rows, now.beta, z, p, q); },
+            [&](T total) { now.curvature = total; });
+        grid.sum(
+            r.size(),
+            [&](Index i) {
+              return NextDirectionAndResidual{}(i, now.scalars, now.curvature, now.beta, weights, q,
+                                                e, p, r, z);
+            },
+            [&](const Both<R>& sums) {
+              EndResidual{true, true}(sums, {now.progress, test.history}, now.curvature,
+                                      now.scalars, now.beta);
+            });
+      }
+      grid.once([&] {
+        test.progress = now.progress;
+        scalars = now.scalars;
+        curvature = now.curvature;
+        beta = now.beta;
+      });
     }
   };
 

@@ -92,6 +92,8 @@ class KrylovMethod {
   // Queues iteration k of the run, which a gate turns off once the run has stopped. Only a method
   // with a longest run may depend on k.
   virtual void iterate(Steps<T>& steps, int k) = 0;
+  // Queues that many iterations, with the same bits, or returns false if it has no such form.
+  virtual bool iterate_in_one_launch(Context& /*ctx*/, Index /*count*/) { return false; }
   // Completes e, after the last iteration.
   virtual void complete(Context& /*ctx*/) {}
   // Completes a copy of e between two iterations, and leaves the run as it is.

@@ -39,23 +39,29 @@ int choose_interval(Context& ctx, const Runner::Work& work) {
 
 }  // namespace
 
-Runner::Runner(Context& ctx, const Work& work, std::function<void(Context&, int)> iterate)
+Runner::Runner(Context& ctx, const Work& work, std::function<void(Context&, int)> iterate,
+               std::function<bool(Context&, Index)> iterate_in_one_launch)
     : longest_run_(work.longest_run),
       interval_(choose_interval(ctx, work)),
       uses_graph_(work.is_recordable && (longest_run_ == 0 || interval_ == longest_run_)),
       iterate_(std::move(iterate)),
+      iterate_in_one_launch_(std::move(iterate_in_one_launch)),
       graph_([this](Context& target) {
         for (int k = 0; k < interval_; ++k) iterate_(target, k);
       }) {}
 
 // Returns how many iterations it queued.
 Index Runner::queue_interval(Context& ctx, Index done_in_run, Index most) {
+  const bool is_first = intervals_queued_++ == 0;
+  // Those after the stop then cost nothing.
+  const Index together = std::min(longest_lag, most);
+  if (together > 0 && iterate_in_one_launch_(ctx, together)) return together;
   // The first interval is not recorded: a short solve then needs no graph, and a long one records
   // while the device works. Another thread can spoil a recording, and the same launches then go out
   // one by one.
   const bool is_aligned = longest_run_ == 0 || done_in_run == 0;
-  if (intervals_queued_++ > 0 && uses_graph_ && !is_watched(ctx) && is_aligned &&
-      most >= interval_ && try_replay(ctx, graph_)) {
+  if (!is_first && uses_graph_ && !is_watched(ctx) && is_aligned && most >= interval_ &&
+      try_replay(ctx, graph_)) {
     return interval_;
   }
   const Index count = std::min<Index>(interval_, most);

@@ -25,7 +25,7 @@ struct Pauses {
 // stopped.
 class Runner {
  public:
-  // The host sees the progress at most this many iterations late.
+  // The host sees the progress at least this often, and the device is at most as far ahead.
   static constexpr Index longest_lag = 48;
 
   // What the length of an interval rests on.
@@ -42,7 +42,9 @@ class Runner {
   // Sees the state after each interval, ungated. Returning false stops the run.
   using Watch = std::function<bool(const Progress&)>;
 
-  Runner(Context& ctx, const Work& work, std::function<void(Context&, int)> iterate);
+  // The two functions are the method's.
+  Runner(Context& ctx, const Work& work, std::function<void(Context&, int)> iterate,
+         std::function<bool(Context&, Index)> iterate_in_one_launch);
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
   ~Runner() = default;
@@ -61,6 +63,7 @@ class Runner {
   int interval_;
   bool uses_graph_;
   std::function<void(Context&, int)> iterate_;
+  std::function<bool(Context&, Index)> iterate_in_one_launch_;
   Graph graph_;
   Index intervals_queued_ = 0;
 };

@@ -10,10 +10,13 @@
 namespace ferrule::detail {
 
 enum class UpdateKind : std::uint8_t {
-  add,           // y += A·x
-  residual,      // y = b − A·x
-  relax,         // y = own·x + gain·weights∘(b − A·x)
-  relax_and_mix  // the same, plus (1 − own)·y
+  add,            // y += A·x
+  residual,       // y = b − A·x
+  relax,          // y = own·x + gain·weights∘(b − A·x)
+  relax_and_mix,  // the same, plus (1 − own)·y
+  // These are not for `LinearMap::apply_update`.
+  store,  // y = A·x
+  start,  // y = gain·weights∘b
 };
 
 FERRULE_INLINE bool reads_output(UpdateKind kind) {
@@ -48,6 +51,17 @@ struct ProductUpdate {
       } else {
         const T next = own * in.x[i] + gain * (in.weights[i] * (in.b[i] - product));
         y[i] = kind == UpdateKind::relax ? next : next + (1 - own) * y[i];
+      }
+    }
+
+    // With the last two kinds as well, which would keep a CPU's loop from being vectorised.
+    FERRULE_INLINE void of_any_kind(Index i, T product, const Inputs& in, Span<T> y) const {
+      if (kind == UpdateKind::store) {
+        y[i] = product;
+      } else if (kind == UpdateKind::start) {
+        y[i] = gain * (in.weights[i] * in.b[i]);
+      } else {
+        (*this)(i, product, in, y);
       }
     }
   };

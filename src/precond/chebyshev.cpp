@@ -5,7 +5,6 @@
 
 #include "linalg/interleaved.hpp"
 #include "linalg/number_types.hpp"
-#include "linalg/product_update.hpp"
 #include "linalg/sparse/sparse_map.hpp"
 #include "precond/jacobi.hpp"
 #include "precond/kind.hpp"
@@ -16,15 +15,6 @@ namespace detail {
 namespace {
 
 constexpr double safety = 1.1;
-
-template <class T>
-struct FirstStep {
-  Real<T> gain;
-
-  FERRULE_INLINE void operator()(Index i, Span<const T> weights, Span<const T> r, Span<T> z) const {
-    z[i] = gain * (weights[i] * r[i]);
-  }
-};
 
 // One over the diagonal entry, but no more than two over the sum of the row's moduli.
 template <class T>
@@ -120,21 +110,22 @@ std::optional<Operator<T>> Chebyshev<T>::widened(Context& ctx, int width) {
 // The three-term form (Saad, Iterative Methods for Sparse Linear Systems, section 12.3), in which
 // each iterate replaces the last but one.
 template <Number T>
-void Chebyshev<T>::iterate(Context& ctx, const Vector<T>& r, Vector<T>& z, bool from_zero) {
+void Chebyshev<T>::iterate(ProductChain<T>& chain, const Vector<T>& r, Vector<T>& z,
+                           bool from_zero) {
   const double centre = safety * radius_ * (1 + options_.lowest_share) / 2;
   const double half_width = safety * radius_ * (1 - options_.lowest_share) / 2;
   const auto iterate_number = [&](int k) -> Vector<T>& {
     return (options_.degree - k) % 2 == 0 ? z : spare_;
   };
   const auto step = [&](int k, const ProductUpdate<T>& update) {
-    map_of(a_).apply_update(ctx, iterate_number(k), iterate_number(k + 1), update, product_);
+    chain.update(map_of(a_), iterate_number(k), iterate_number(k + 1), update, product_);
   };
   const auto first_gain = static_cast<Real<T>>(1 / centre);
   if (from_zero) {
-    for_each(ctx, Range(r.size(), "Chebyshev: first step").flops(2 * r.size()), read(weights_),
-             read(r), write(iterate_number(1)), FirstStep<T>{first_gain});
+    chain.update(map_of(a_), r, iterate_number(1), {UpdateKind::start, &r, &weights_, first_gain},
+                 product_);
   } else {
-    if (&iterate_number(0) != &z) copy(ctx, z, spare_);
+    if (&iterate_number(0) != &z) copy(chain.flush(), z, spare_);
     step(0, {UpdateKind::relax, &r, &weights_, first_gain});
   }
   double rho = half_width / centre;
@@ -147,8 +138,9 @@ void Chebyshev<T>::iterate(Context& ctx, const Vector<T>& r, Vector<T>& z, bool 
 }
 
 template <Number T>
-const Vector<T>& Chebyshev<T>::residual(Context& ctx, const Vector<T>& r, const Vector<T>& z) {
-  map_of(a_).apply_update(ctx, z, spare_, {.kind = UpdateKind::residual, .b = &r}, product_);
+const Vector<T>& Chebyshev<T>::residual(ProductChain<T>& chain, const Vector<T>& r,
+                                        const Vector<T>& z) {
+  chain.update(map_of(a_), z, spare_, {.kind = UpdateKind::residual, .b = &r}, product_);
   return spare_;
 }
 

@@ -3,7 +3,7 @@
 #include <ferrule/linalg/sparse_matrix.hpp>
 #include <ferrule/precond/factories.hpp>
 
-#include "linalg/linear_map.hpp"
+#include "linalg/product_chain.hpp"
 #include "precond/option_list.hpp"
 
 namespace ferrule::detail {
@@ -30,14 +30,23 @@ class Chebyshev final : public LinearMap<T> {
                                                          ChebyshevOptions options);
 
   // From z = 0.
-  void apply(Context& ctx, const Vector<T>& r, Vector<T>& z) override { iterate(ctx, r, z, true); }
+  void apply(Context& ctx, const Vector<T>& r, Vector<T>& z) override {
+    ProductChain<T> chain(ctx);
+    start(chain, r, z);
+    chain.flush();
+  }
   void apply_adjoint(Context& ctx, const Vector<T>& r, Vector<T>& z) override {
     for_adjoint(ctx).apply(ctx, r, z);
   }
-  // From the z given.
-  void improve(Context& ctx, const Vector<T>& r, Vector<T>& z) { iterate(ctx, r, z, false); }
+  // The same as part of a longer chain, and from the z given.
+  void start(ProductChain<T>& chain, const Vector<T>& r, Vector<T>& z) {
+    iterate(chain, r, z, true);
+  }
+  void improve(ProductChain<T>& chain, const Vector<T>& r, Vector<T>& z) {
+    iterate(chain, r, z, false);
+  }
   // r − A·z, which is good until the next call.
-  const Vector<T>& residual(Context& ctx, const Vector<T>& r, const Vector<T>& z);
+  const Vector<T>& residual(ProductChain<T>& chain, const Vector<T>& r, const Vector<T>& z);
 
   // The same iteration for Aᴴ, which is this one's adjoint.
   Chebyshev& for_adjoint(Context& ctx);
@@ -55,7 +64,7 @@ class Chebyshev final : public LinearMap<T> {
   double radius() const { return radius_; }
 
  private:
-  void iterate(Context& ctx, const Vector<T>& r, Vector<T>& z, bool from_zero);
+  void iterate(ProductChain<T>& chain, const Vector<T>& r, Vector<T>& z, bool from_zero);
 
   Operator<T> a_;
   Vector<T> weights_;

@@ -5,6 +5,7 @@
 
 #include "runtime/context_state.hpp"
 #include "runtime/environment.hpp"
+#include "runtime/grid_mailbox.hpp"
 #include "runtime/profiler.hpp"
 #include "runtime/storage.hpp"
 
@@ -230,6 +231,12 @@ SetUpScope::~SetUpScope() {
 bool prefers_one_thread(const Context& ctx, Index items) {
   return items <= state_of(ctx).queue->most_serial_items();
 }
+
+int most_cooperative_teams(const Context& ctx) {
+  return state_of(ctx).queue->most_cooperative_teams();
+}
+
+GridMailbox* grid_mailbox(const Context& ctx) { return state_of(ctx).queue->grid_mailbox(); }
 
 Storage* scratch_storage(Context& ctx, std::size_t bytes) {
   if (bytes == 0) return nullptr;

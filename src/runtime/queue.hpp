@@ -64,6 +64,8 @@ class Marker {
   virtual double seconds_since(Marker& start) = 0;
 };
 
+struct GridMailbox;
+
 // A back end's form of a graph.
 class Recording {
  public:
@@ -139,6 +141,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
   virtual int host_threads() const { return threads_of(nullptr); }
   // Up to this many cheap items, one pass on one thread beats two passes on all.
   virtual Index most_serial_items() const { return 64; }
+  virtual int most_cooperative_teams() const { return 0; }
+  virtual GridMailbox* grid_mailbox() const { return nullptr; }
 
   // Throws if the device cannot use the user's memory. Returns whether the host can use it too.
   virtual bool inspect_wrapped(const void* /*data*/, std::size_t /*bytes*/) { return false; }

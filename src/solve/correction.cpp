@@ -129,18 +129,22 @@ template <Number T>
 Runner& Correction<T>::runner(Context& ctx) {
   if (runner_) return *runner_;
   const SparseMap<T>* matrix = map_of(system_->a).as_sparse();
-  return runner_.emplace(ctx,
-                         Runner::Work{.longest_run = method_->longest_run(),
-                                      .rows = work_.layout.global_size(),
-                                      .entries = matrix != nullptr ? matrix->pattern()->nnz() : 0,
-                                      .has_map = work_.m.map() != nullptr,
-                                      .is_distributed = is_distributed(work_.layout),
-                                      .is_recordable = work_.is_recordable(),
-                                      .can_be_interrupted = can_be_interrupted_},
-                         [this](Context& target, int k) {
-                           Steps<T> steps(target);
-                           method_->iterate(steps, k);
-                         });
+  return runner_.emplace(
+      ctx,
+      Runner::Work{.longest_run = method_->longest_run(),
+                   .rows = work_.layout.global_size(),
+                   .entries = matrix != nullptr ? matrix->pattern()->nnz() : 0,
+                   .has_map = work_.m.map() != nullptr,
+                   .is_distributed = is_distributed(work_.layout),
+                   .is_recordable = work_.is_recordable(),
+                   .can_be_interrupted = can_be_interrupted_},
+      [this](Context& target, int k) {
+        Steps<T> steps(target);
+        method_->iterate(steps, k);
+      },
+      [this](Context& target, Index count) {
+        return method_->iterate_in_one_launch(target, count);
+      });
 }
 
 template <Number T>

@@ -30,7 +30,7 @@ void submit_each([[maybe_unused]] Context& ctx, Launch& launch, Index size, Call
 #if FERRULE_GPU_COMPILER
   if (runs_gpu_kernels(ctx)) {
     using Function = decltype(call.function);
-    GpuTask task{nullptr, &call, size, 1, 0, 1, TableUser<Function>};
+    GpuTask task{nullptr, &call, size, 1, 0};
     if constexpr (TeamRunner<Function>) {
       constexpr int resident = resident_blocks<decltype(Function::kernel)>;
       task.kernel = reinterpret_cast<const void*>(&team_kernel<resident, Call>);
@@ -53,7 +53,7 @@ void submit_reduce([[maybe_unused]] Context& ctx, Launch& launch, Index size,
   if (runs_gpu_kernels(ctx)) {
     const auto kernel = &reduce_kernel<rows, resident, Term, Value, Combine, Finish>;
     launch.submit(GpuTask{reinterpret_cast<const void*>(kernel), &work, size, rows, sizeof(Value),
-                          launch.batches(), false, &work.identity});
+                          launch.batches(), &work.identity});
     return;
   }
 #endif

@@ -82,11 +82,6 @@ constexpr bool is_scalar_code() {
 template <class Function>
 concept TeamRunner = requires { typename Function::RunsTeams; };
 
-// Each item of such a `for_each` works in arrays of its own, and a GPU runs few enough threads that
-// those stay in its cache.
-template <class Function>
-concept TableUser = requires { typename Function::HasOwnTables; };
-
 // How many items a GPU thread takes at once in a reduction: 1, 2, 4 or 8. More puts more loads in
 // flight and takes more registers. A functor may choose with a member of this name.
 template <class Function>

@@ -7,6 +7,7 @@
 
 #include "backend/gpu/failure_kernels.hpp"
 #include "runtime/buffer.hpp"
+#include "runtime/grid_mailbox.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -55,11 +56,17 @@ struct GpuQueue::GpuRecording final : Recording {
 GpuQueue::GpuQueue(GpuBackend& device, std::optional<gpu::Stream> adopted)
     : Queue(device),
       device_(device),
+      most_cooperative_teams_(has_cooperative_launches(device.ordinal()) ? device.multiprocessors()
+                                                                         : 0),
       own_stream_(make_stream(device_)),
       stream_(adopted.value_or(own_stream_.get())),
       mailbox_(device.lend_mailbox()),
       record_(allocate_scratch(sizeof(FailureRecord))) {
   FERRULE_CHECK(gpu::host_get_device_pointer(&mailbox_on_device_, mailbox_.get()));
+  if (most_cooperative_teams_ > 0) {
+    grid_mailbox_ = allocate_scratch(sizeof(GridMailbox));
+    zero(grid_mailbox_.get(), sizeof(GridMailbox));
+  }
   reset_device_state();
 }
 

@@ -23,6 +23,10 @@ class GpuQueue final : public Queue {
   void copy_now(void* to, const void* from, std::size_t bytes, Direction direction) override;
   bool inspect_wrapped(const void* data, std::size_t bytes) override;
   void end_context() noexcept override;
+  int most_cooperative_teams() const override { return most_cooperative_teams_; }
+  GridMailbox* grid_mailbox() const override {
+    return static_cast<GridMailbox*>(grid_mailbox_.get());
+  }
 
   using Queue::run;
   void run(const GpuTask& task, const Submission& submission) override;
@@ -59,6 +63,7 @@ class GpuQueue final : public Queue {
   KernelFacts& facts_of(const void* kernel);
 
   GpuBackend& device_;
+  int most_cooperative_teams_;
   Owned<gpu::Stream> own_stream_;
   std::atomic<gpu::Stream> stream_;
   // Graphs are captured on a stream of their own, so other threads can always use `stream_`.
@@ -70,6 +75,7 @@ class GpuQueue final : public Queue {
   std::shared_ptr<Mailbox> mailbox_;
   Mailbox* mailbox_on_device_ = nullptr;
   std::shared_ptr<void> record_;
+  std::shared_ptr<void> grid_mailbox_;
   std::vector<std::weak_ptr<Queue>> heirs_;  // queues with a kernel that reads `record_`
 
   // A graph shares the partial values that it was recorded with, so they can be replaced.

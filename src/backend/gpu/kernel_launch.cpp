@@ -10,12 +10,6 @@ namespace {
 // block's fixed cost over more items.
 int choose_items_per_block(const GpuTask& task, const KernelFacts& facts) {
   const bool reduces = task.value_bytes > 0;
-  if (task.has_own_tables && task.size > Index{facts.multiprocessors} * threads_per_block) {
-    constexpr Index blocks_each = 2;
-    const Index rounds =
-        divide_up(task.size, blocks_each * facts.multiprocessors * threads_per_block);
-    return static_cast<int>(smaller<Index>(rounds, 4096)) * threads_per_block;
-  }
   const Index all_items = task.size * task.batches;
   const Index blocks_wanted = facts.blocks_at_once * (reduces ? 1 : 2);
   int items = threads_per_block * task.items_per_round;
@@ -74,7 +68,7 @@ BlockShape choose_team_block(const GpuTask& task, const LaunchInfo& info, Kernel
   const Index blocks_wanted = waves * facts.blocks_at_once * (threads_per_block / threads);
   int teams = 1;
   while (teams < most_teams && task.size > blocks_wanted * teams) teams *= 2;
-  return {teams, threads, static_cast<std::size_t>(info.scratch_bytes)};
+  return {teams, threads, static_cast<std::size_t>(info.scratch_bytes), info.is_cooperative};
 }
 
 }  // namespace
@@ -92,6 +86,14 @@ KernelFacts inspect_kernel(const void* kernel, int multiprocessors) {
   return facts;
 }
 
+bool has_cooperative_launches([[maybe_unused]] int ordinal) {
+  int has = 0;
+#if defined(FERRULE_WITH_CUDA)
+  FERRULE_CHECK(cudaDeviceGetAttribute(&has, cudaDevAttrCooperativeLaunch, ordinal));
+#endif
+  return has != 0;
+}
+
 BlockShape choose_block(const GpuTask& task, const LaunchInfo& info, KernelFacts& facts) {
   if (info.members > 0) return choose_team_block(task, info, facts);
   return {task.items_per_block > 0 ? task.items_per_block : choose_items_per_block(task, facts)};
@@ -103,11 +105,16 @@ gpu::Status launch_blocks(const void* kernel, [[maybe_unused]] const KernelFacts
   const dim3 grid(blocks);
   const dim3 block(shape.threads);
 #if defined(FERRULE_WITH_CUDA)
-  if (facts.may_start_early) {
-    cudaLaunchAttribute early{};
-    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    early.val.programmaticStreamSerializationAllowed = 1;
-    const cudaLaunchConfig_t configuration{grid, block, shape.shared_bytes, stream, &early, 1};
+  if (shape.is_cooperative || facts.may_start_early) {
+    cudaLaunchAttribute attribute{};
+    if (shape.is_cooperative) {
+      attribute.id = cudaLaunchAttributeCooperative;
+      attribute.val.cooperative = 1;
+    } else {
+      attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+      attribute.val.programmaticStreamSerializationAllowed = 1;
+    }
+    const cudaLaunchConfig_t configuration{grid, block, shape.shared_bytes, stream, &attribute, 1};
     return cudaLaunchKernelExC(&configuration, kernel, arguments);
   }
 #endif

@@ -22,9 +22,11 @@ struct BlockShape {
   int items;
   int threads = threads_per_block;
   std::size_t shared_bytes = 0;
+  bool is_cooperative = false;
 };
 
 KernelFacts inspect_kernel(const void* kernel, int multiprocessors);
+bool has_cooperative_launches(int ordinal);
 // Throws if a team's scratch does not fit the current device.
 BlockShape choose_block(const GpuTask& task, const LaunchInfo& info, KernelFacts& facts);
 gpu::Status launch_blocks(const void* kernel, const KernelFacts& facts, Index blocks,

@@ -1,11 +1,9 @@
 #include "linalg/sparse/block_product.hpp"
 
-#include <ferrule/parallel/for_each.hpp>
-#include <ferrule/precond/report.hpp>
-
 #include "linalg/destination.hpp"
 #include "linalg/number_types.hpp"
 #include "linalg/sparse/constructions.hpp"
+#include "parallel/lanes.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -24,58 +22,68 @@ struct FindLeader {
   }
 };
 
-// Merges the rows of a node. With no columns to write, it counts.
+// Lists each inner node where it first comes in a node's rows. With no columns to write, it counts.
 struct ListLeftNodes {
-  using IsScalarCode = void;
   int height;
   Index below;
 
-  FERRULE_INLINE void operator()(Index node, const PatternView& left, Span<const Column> leaders,
-                                 Span<Index> offsets, Span<Column> columns) const {
-    Index cursors[max_block_size];
-    for (int r = 0; r < height; ++r) cursors[r] = left.begin(node * height + r);
-    Index count = 0;
-    for (Column last = -1;; ++count) {
-      Column next = INT32_MAX;
-      for (int r = 0; r < height; ++r) {
-        const Index end = left.end(node * height + r);
-        Index entry = cursors[r];
-        while (entry < end && leaders[below + left.columns[entry]] <= last) ++entry;
-        if (entry < end) next = smaller(next, leaders[below + left.columns[entry]]);
-        cursors[r] = entry;
+  FERRULE_INLINE void operator()(Index node, Lanes lanes, const PatternView& left,
+                                 Span<const Column> leaders, Span<Index> offsets,
+                                 Span<Column> columns) const {
+    const auto leader_of = [&](Index entry) { return leaders[below + left.columns[entry]]; };
+    const auto is_new = [&](Index row, Index entry) {
+      const Column leader = leader_of(entry);
+      if (entry > left.begin(row) && leader_of(entry - 1) == leader) return false;
+      for (Index above = row - 1; above >= node * height; --above) {
+        // Most often, that row has the same entries.
+        const Index end = left.end(above);
+        Index found = left.begin(above) + entry - left.begin(row);
+        if (found < end && leader_of(found) == leader) return false;
+        found =
+            lower_bound(left.columns, left.begin(above), end, static_cast<Column>(leader - below));
+        if (found < end && leader_of(found) == leader) return false;
       }
-      if (next == INT32_MAX) break;
-      if (!columns.empty()) columns[offsets[node] + count] = next;
-      last = next;
+      return true;
+    };
+    Index next = columns.empty() ? 0 : offsets[node];
+    for (Index row = node * height; row < (node + 1) * height; ++row) {
+      const Index end = left.end(row);
+      for (Index first = left.begin(row); Lanes::in_any_row(first < end); first += lanes.count()) {
+        const Index entry = first + lanes.own();
+        const bool is_listed = entry < end && is_new(row, entry);
+        const Index to = lanes.number_if(is_listed, next);
+        if (is_listed && !columns.empty()) columns[to] = leader_of(entry);
+      }
     }
-    if (columns.empty()) offsets[node] = count;
+    if (columns.empty() && lanes.is_first()) offsets[node] = next;
   }
 };
 
 // Likewise.
 struct ListRightNodes {
-  using IsScalarCode = void;
   int width;
 
-  FERRULE_INLINE void operator()(Index row, const PatternView& right, Span<const Column> leaders,
-                                 Span<Index> offsets, Span<Column> columns) const {
+  FERRULE_INLINE void operator()(Index row, Lanes lanes, const PatternView& right,
+                                 Span<const Column> leaders, Span<Index> offsets,
+                                 Span<Column> columns) const {
     const Index count = leaders[row] == row ? right.length(row) / width : 0;
     if (columns.empty()) {
-      offsets[row] = count;
+      if (lanes.is_first()) offsets[row] = count;
       return;
     }
-    for (Index k = 0; k < count; ++k)
+    lanes.for_each(0, count, [&](Index k) {
       columns[offsets[row] + k] = right.columns[right.begin(row) + k * width] / width;
+    });
   }
 };
 
 template <class List>
-Pattern list_nodes(Context& ctx, Index rows, const Pattern& pattern, const Array<Column>& leaders,
-                   const List& list) {
-  Pattern nodes{rows, 0, Array<Index>(rows + 1), {}};
+Pattern list_nodes(Context& ctx, Index count, const RowLanes& rows, const Pattern& pattern,
+                   const Array<Column>& leaders, const List& list) {
+  Pattern nodes{count, 0, Array<Index>(count + 1), {}};
   const auto pass = [&](const Access<Column>& columns) {
-    for_each(ctx, {rows, "block product: nodes"}, pattern.view(), read(leaders),
-             update(nodes.offsets), columns, list);
+    for_each(ctx, rows.range("block product: nodes"), pattern.view(), read(leaders),
+             update(nodes.offsets), columns, rows.share(list));
   };
   pass(no_output<Column>());
   nodes.columns = Array<Column>(lengths_to_offsets(ctx, nodes.offsets));
@@ -89,35 +97,33 @@ struct Operand {
   Span<const T> values;
 };
 
-// An item sums a stretch of a row, `Width` columns at a time: on a CPU the whole row, and on a GPU,
-// which needs many items, just that many columns.
+// It takes the inner nodes in turn, and each lane takes `Width` columns of their rows at a time.
 template <class T, int Width>
 struct SumBlocks {
-  using IsScalarCode = void;
-  bool takes_rows;
   Index below;
 
-  FERRULE_INLINE void operator()(Index item, const Operand<T>& left, const Operand<T>& right,
-                                 Span<const Column> leaders, const PatternView& product,
-                                 Span<T> sums) const {
-    const Index row = takes_rows ? item : product.row_of(item * Width);
-    const Index first = takes_rows ? product.begin(row) : item * Width;
-    const Index end = takes_rows ? product.end(row) : first + Width;
-    for (Index to = first; to < end; ++to) sums[to] = T{0};
+  FERRULE_INLINE void operator()(Index row, Lanes lanes, const Operand<T>& left,
+                                 const Operand<T>& right, Span<const Column> leaders,
+                                 const PatternView& product, Span<T> sums) const {
+    const Index first = product.begin(row);
+    const Index end = product.end(row);
+    lanes.for_each(first, end, [&](Index to) { sums[to] = T{0}; });
 
     const auto inner = [&](Index entry) { return below + left.pattern.columns[entry]; };
     const Index last = left.pattern.end(row);
-    for (Index entry = left.pattern.begin(row), next = entry; entry < last; entry = next) {
+    for (Index entry = left.pattern.begin(row), next = entry; Lanes::in_any_row(entry < last);
+         entry = next) {
+      Lanes::meet();
+      if (entry == last) continue;
       const Column leader = leaders[inner(entry)];
       while (next < last && leaders[inner(next)] == leader) ++next;
       const Index start = right.pattern.begin(leader);
       const Index length = right.pattern.length(leader);
       Index to = first;
-      Index k = takes_rows ? 0 : first_block_from(right.pattern, leader, product.columns[first]);
-      for (; k < length; k += Width) {
+      for (Index k = Index{lanes.own()} * Width; k < length; k += Index{lanes.count()} * Width) {
         const Column column = right.pattern.columns[start + k];
-        while (to < end && product.columns[to] < column) to += Width;
-        if (to == end) break;
+        if (Lanes::are_parallel) to = lower_bound(product.columns, to, end, column);
+        while (!Lanes::are_parallel && product.columns[to] < column) to += Width;
         T block[Width];
         FERRULE_UNROLL
         for (int j = 0; j < Width; ++j) block[j] = sums[to + j];
@@ -133,13 +139,6 @@ struct SumBlocks {
       }
     }
   }
-
-  // Counted from the row's start.
-  static FERRULE_INLINE Index first_block_from(const PatternView& pattern, Index row,
-                                               Column column) {
-    return lower_bound(pattern.columns, pattern.begin(row), pattern.end(row), column) -
-           pattern.begin(row);
-  }
 };
 
 template <class T>
@@ -154,14 +153,16 @@ BlockProduct::BlockProduct(Context& ctx, const Pattern& left, const Pattern& rig
     : shape_(shape),
       below_(left.distribution ? left.distribution->below : 0),
       leaders_(right.rows) {
-  const Distribution alone{row_layout(left), column_layout(left)};
-  const Distribution& inner = left.distribution ? *left.distribution : alone;
+  const Distribution inner = distribution_of(left);
   const Array<Index> ghosts(inner.ghosts);
   for_each(ctx, {right.rows, "block product: leaders"}, inner.numbering(ghosts), write(leaders_),
            FindLeader{shape.inner});
-  left_nodes_ =
-      list_nodes(ctx, left.rows / shape.rows, left, leaders_, ListLeftNodes{shape.rows, below_});
-  right_nodes_ = list_nodes(ctx, right.rows, right, leaders_, ListRightNodes{shape.cols});
+  const Index nodes = left.rows / shape.rows;
+  left_nodes_ = list_nodes(ctx, nodes, RowLanes::with_entries(ctx, nodes, left.nnz() / shape.rows),
+                           left, leaders_, ListLeftNodes{shape.rows, below_});
+  right_nodes_ =
+      list_nodes(ctx, right.rows, RowLanes::with_entries(ctx, right.rows, right.nnz() / shape.cols),
+                 right, leaders_, ListRightNodes{shape.cols});
   right_nodes_.cols = right.cols / shape.cols;
 }
 
@@ -178,18 +179,19 @@ template <class T>
 Vector<T> BlockProduct::multiply(Context& ctx, const Factor<T>& left, const Factor<T>& right,
                                  const Pattern& product) const {
   Vector<T> values(product.nnz());
-  const bool takes_rows = ctx.device().kind() == DeviceKind::host;
   const auto sum_blocks = [&]<int Width>(const SumBlocks<T, Width>& kernel) {
-    for_each(ctx, {takes_rows ? product.rows : product.nnz() / Width, "block product: sum"},
-             operand_of(left), operand_of(right), read(leaders_), product.view(), write(values),
-             kernel);
+    const Index blocks =
+        divide_up(right.pattern.nnz() / Width, larger<Index>(right.pattern.rows, 1));
+    const RowLanes rows(ctx, product.rows, blocks, 2 * blocks);
+    for_each(ctx, rows.range("block product: sum"), operand_of(left), operand_of(right),
+             read(leaders_), product.view(), write(values), rows.share(kernel));
   };
-  if (shape_.cols % 6 == 0) {
-    sum_blocks(SumBlocks<T, 6>{takes_rows, below_});
+  if (shape_.cols % 6 == 0 && !runs_gpu_kernels(ctx)) {
+    sum_blocks(SumBlocks<T, 6>{below_});
   } else if (shape_.cols % 3 == 0) {
-    sum_blocks(SumBlocks<T, 3>{takes_rows, below_});
+    sum_blocks(SumBlocks<T, 3>{below_});
   } else {
-    sum_blocks(SumBlocks<T, 1>{takes_rows, below_});
+    sum_blocks(SumBlocks<T, 1>{below_});
   }
   return values;
 }

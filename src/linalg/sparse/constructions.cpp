@@ -4,6 +4,7 @@
 
 #include "linalg/number_types.hpp"
 #include "linalg/sparse/triplet_plan.hpp"
+#include "parallel/lanes.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -16,12 +17,13 @@ struct CountEntry {
   }
 };
 
+template <class Packed>
 struct PlaceEntry {
   using IsScalarCode = void;
 
   FERRULE_INLINE void operator()(Index row, Span<const Index> columns, Span<const Index> offsets,
-                                 Span<Index> packed) const {
-    if (columns[row] >= 0) packed[offsets[row]] = columns[row];
+                                 Span<Packed> packed) const {
+    if (columns[row] >= 0) packed[offsets[row]] = static_cast<Packed>(columns[row]);
   }
 };
 
@@ -33,40 +35,58 @@ struct GlobalIndex {
 };
 
 struct ExpandRow {
-  using IsScalarCode = void;
   int height;
   int width;
 
-  FERRULE_INLINE void operator()(Index row, const PatternView& blocks, Span<Index> offsets,
-                                 Span<Column> columns) const {
+  FERRULE_INLINE void operator()(Index row, Lanes lanes, const PatternView& blocks,
+                                 Span<Index> offsets, Span<Column> columns) const {
     const Index block = row / height;
     const Index length = block < blocks.rows() ? blocks.length(block) : 0;
-    Index to = offsets[row] = (blocks.begin(block) * height + row % height * length) * width;
-    for (Index entry = blocks.begin(block); entry < blocks.begin(block) + length; ++entry) {
-      for (int k = 0; k < width; ++k) columns[to++] = blocks.columns[entry] * width + k;
-    }
+    const Index first = blocks.begin(block);
+    const Index start = (first * height + row % height * length) * width;
+    if (lanes.is_first()) offsets[row] = start;
+    lanes.for_each(0, length, [&](Index entry) {
+      for (int k = 0; k < width; ++k)
+        columns[start + entry * width + k] = blocks.columns[first + entry] * width + k;
+    });
   }
 };
 
 }  // namespace
+
+Array<Index> consecutive_indices(Context& ctx, Interval interval) {
+  Array<Index> indices(interval.size());
+  for_each(ctx, {indices.size(), "consecutive indices"}, write(indices),
+           GlobalIndex{interval.begin});
+  return indices;
+}
 
 std::shared_ptr<const Pattern> one_in_each_row(Context& ctx, const Layout& rows, const Layout& cols,
                                                const Array<Index>& columns) {
   Array<Index> offsets(columns.size() + 1);
   for_each(ctx, {offsets.size(), "one in each row: count"}, read(columns), write(offsets),
            CountEntry{});
-  Array<Index> packed(lengths_to_offsets(ctx, offsets));
-  for_each(ctx, {columns.size(), "one in each row: place"}, read(columns), read(offsets),
-           write(packed), PlaceEntry{});
+  const Index count = lengths_to_offsets(ctx, offsets);
+  const auto place = [&]<class Packed>(Array<Packed> packed) {
+    for_each(ctx, {columns.size(), "one in each row: place"}, read(columns), read(offsets),
+             write(packed), PlaceEntry<Packed>{});
+    return packed;
+  };
+  if (!is_distributed(rows)) {
+    require_routable(cols.local_size());
+    Array<Column> packed = place(Array<Column>(count));
+    return std::make_shared<Pattern>(
+        Pattern{columns.size(), cols.local_size(), std::move(offsets), std::move(packed)});
+  }
+  const Array<Index> packed = place(Array<Index>(count));
   std::shared_ptr<const TripletPlan> unneeded;
   return distribute_csr(ctx, rows, cols, offsets, packed, unneeded);
 }
 
 std::shared_ptr<const Pattern> identity_pattern(Context& ctx, const Layout& rows,
                                                 const Layout& cols) {
-  Array<Index> columns(rows.local_size());
-  for_each(ctx, {columns.size(), "identity"}, write(columns), GlobalIndex{rows.first()});
-  return one_in_each_row(ctx, rows, cols, columns);
+  return one_in_each_row(
+      ctx, rows, cols, consecutive_indices(ctx, {rows.first(), rows.first() + rows.local_size()}));
 }
 
 Layout expand_layout(const Layout& layout, int factor) {
@@ -81,8 +101,9 @@ std::shared_ptr<Pattern> expand_entries(Context& ctx, const Pattern& pattern, in
   auto expanded =
       std::make_shared<Pattern>(Pattern{rows, pattern.cols * width, Array<Index>(rows + 1),
                                         Array<Column>(pattern.nnz() * height * width)});
-  for_each(ctx, {rows + 1, "expand to blocks"}, pattern.view(), write(expanded->offsets),
-           write(expanded->columns), ExpandRow{height, width});
+  const auto all = RowLanes::with_entries(ctx, rows + 1, pattern.nnz() * height);
+  for_each(ctx, all.range("expand to blocks"), pattern.view(), write(expanded->offsets),
+           write(expanded->columns), all.share(ExpandRow{height, width}));
   return expanded;
 }
 

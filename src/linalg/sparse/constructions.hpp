@@ -7,6 +7,9 @@
 
 namespace ferrule::detail {
 
+// For this rank alone.
+Array<Index> consecutive_indices(Context& ctx, Interval interval);
+
 // Each row has an entry in the global column given for it, or none where that is negative.
 std::shared_ptr<const Pattern> one_in_each_row(Context& ctx, const Layout& rows, const Layout& cols,
                                                const Array<Index>& columns);

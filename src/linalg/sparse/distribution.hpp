@@ -70,6 +70,12 @@ inline Layout column_layout(const Pattern& pattern) {
   return pattern.distribution ? pattern.distribution->cols : Layout(pattern.cols);
 }
 
+// In one process, it has no ghosts.
+inline Distribution distribution_of(const Pattern& pattern) {
+  return pattern.distribution ? *pattern.distribution
+                              : Distribution{Layout(pattern.rows), Layout(pattern.cols)};
+}
+
 // On all ranks.
 inline Index global_nnz(const Pattern& pattern) {
   return pattern.distribution ? pattern.distribution->nnz : pattern.nnz();

@@ -2,6 +2,7 @@
 
 #include <ferrule/parallel/for_each.hpp>
 
+#include "linalg/combination.hpp"
 #include "linalg/dot_target.hpp"
 #include "linalg/number_types.hpp"
 #include "linalg/sparse/symmetry.hpp"
@@ -23,28 +24,6 @@ struct StoreAndWeigh {
   }
 };
 
-template <class T>
-struct CombinedElements {
-  Elements<T> x;
-  Real<T> factor;
-  Elements<T> y;
-
-  FERRULE_INLINE T operator()(Index i) const { return x(i) + factor * y(i); }
-};
-
-template <class Rows, class T = typename Rows::Value>
-struct MultiplyCombination {
-  using IsScalarCode = void;
-  static constexpr int resident_blocks = Rows::small_matrix_resident_blocks;
-
-  FERRULE_INLINE T operator()(Index i, const Rows& rows, const Real<T>& factor, Span<const T> x,
-                              Span<const T> y, Span<T> product) const {
-    const CombinedElements<T> input{{x}, factor, {y}};
-    const T weight = conj(input(i));
-    return weight * (product[i] = rows.template times<Rows::small_matrix_depth>(i, input));
-  }
-};
-
 }  // namespace
 
 template <Number T>
@@ -54,6 +33,7 @@ void LocalMatrix<T>::make_storage(Context& ctx) {
     banded_.emplace(std::move(*layout));
   } else {
     sliced_.emplace(SlicedLayout(ctx, pattern));
+    if (sliced_->is_uneven()) streamed_.emplace(ctx, pattern);
   }
   load_storage(ctx);
   ctx.synchronize();
@@ -125,6 +105,8 @@ void LocalMatrix<T>::multiply_and_update(Context& ctx, const Range& range, const
 template <Number T>
 void LocalMatrix<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y) {
   this->prepare(ctx);
+  if (streamed_ && ctx.device().kind() != DeviceKind::host && !this->values().empty())
+    return streamed_->multiply(ctx, *this->pattern(), this->values(), x, y);
   multiply(ctx, product_range("product", 0), x, write(y));
 }
 

@@ -6,6 +6,7 @@
 #include "linalg/sparse/banded_layout.hpp"
 #include "linalg/sparse/sliced_layout.hpp"
 #include "linalg/sparse/sparse_map.hpp"
+#include "linalg/sparse/streamed_product.hpp"
 
 namespace ferrule::detail {
 
@@ -27,10 +28,9 @@ struct AfterProduct {
   template <class Emit, class X, class... Spans>
   FERRULE_FORCE_INLINE void visit_run(Index first, Index count, Index& k, const Emit& emit,
                                       const Rows& rows, const X& x, const Spans&... spans) const {
-    visit_products(rows, first, count, k, as_input(x),
-                   [&](T product) __attribute__((always_inline)) {
-                     emit(k, then, first + k, product, spans...);
-                   });
+    visit_products(
+        rows, first, count, k, as_input(x),
+        FERRULE_INLINED_LAMBDA(T product) { emit(k, then, first + k, product, spans...); });
   }
 };
 
@@ -90,6 +90,7 @@ class LocalMatrix final : public SparseMap<T>, public SmallMap<T> {
   std::atomic<std::uint64_t> hermitian_version_{0};
   std::optional<BandedStorage<T>> banded_;
   std::optional<SlicedStorage<T>> sliced_;
+  std::optional<StreamedProduct> streamed_;  // beside the sliced form, for plain products
 };
 
 }  // namespace ferrule::detail

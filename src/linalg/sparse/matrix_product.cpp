@@ -1,9 +1,10 @@
-// An item makes one row of the product in a hash table: once to count its columns, and once to sum.
+// Each row of the product is made in a hash table: once to count its columns, and once to sum.
 
 #include "linalg/sparse/matrix_product.hpp"
 
 #include <ferrule/parallel/for_each.hpp>
 #include <ferrule/parallel/reduce.hpp>
+#include <ferrule/parallel/scan.hpp>
 #include <ferrule/portable/detail/loads.hpp>
 
 #include "linalg/destination.hpp"
@@ -26,18 +27,38 @@ struct Patterns {
   FERRULE_INLINE bool keeps(Index entry) const { return kept.empty() || kept[entry] != 0; }
   FERRULE_INLINE Index inner(Index entry) const { return below + left.columns[entry]; }
 
-  FERRULE_INLINE Index terms(Index row) const {
-    Index count = 0;
-    for (Index entry = left.begin(row); entry < left.end(row); ++entry) {
-      count += keeps(entry) ? right.length(inner(entry)) : 0;
-    }
-    return count;
-  }
-
   // Where the right factor's row begins that a later entry will need.
   FERRULE_INLINE Index ahead_of(Index entry) const {
     constexpr Index distance = 8;
     return right.begin(inner(smaller(entry + distance, left.columns.size() - 1)));
+  }
+
+  // Calls add(factor(entry), k, true) for each entry of a row, and each entry k of the right factor
+  // that it multiplies. The lanes share the latter, so each sum gets its terms in order, and one
+  // that has none passes false. `fetch` asks for what `add` will read. Collective, as `add` may be.
+  template <class Weigh, class Fetch, class Add>
+  FERRULE_INLINE void for_each_term(Lanes lanes, Index first, Index last, const Weigh& factor,
+                                    const Fetch& fetch, const Add& add) const {
+    struct Terms {
+      Index begin;
+      decltype(factor(first)) weight;
+      std::uint32_t count;
+    };
+    for (; Lanes::in_any_row(first < last); first += lanes.count()) {
+      const Index entry = first + lanes.own();
+      Terms own{};
+      if (entry < last && keeps(entry)) {
+        own = {right.begin(inner(entry)), factor(entry),
+               static_cast<std::uint32_t>(right.length(inner(entry)))};
+        fetch(Lanes::are_parallel ? own.begin : ahead_of(entry));
+      }
+      for (int lane = 0; lane < lanes.count(); ++lane) {
+        const Terms terms = lanes.from(lane, own);
+        for (std::uint32_t k = lanes.own(); Lanes::in_any_row(k < terms.count); k += lanes.count())
+          add(terms.weight, terms.begin + k, k < terms.count);
+        Lanes::meet();
+      }
+    }
   }
 };
 
@@ -55,64 +76,96 @@ struct CountTerms {
   }
 };
 
-struct LongRows {
-  Index uncounted;
-  Index shared_words;  // that summing the counted ones will take
+template <class T>
+FERRULE_INLINE void fetch_for_device(const T* address) {
+  fetch_ahead(address);
+  fetch_early(address);
+}
+
+// A kernel over rows with a loop of its own for a CPU.
+template <class Kernel>
+struct WithRuns : RowLanes::Shared<Kernel> {
+  using VisitsRuns = void;
+
+  template <class Emit, class... Arguments>
+  FERRULE_FORCE_INLINE void visit_run(Index first, Index count, Index& k, const Emit& emit,
+                                      Arguments&&... arguments) const {
+    typename Kernel::Tables tables{};
+    const auto visit = FERRULE_INLINED_LAMBDA(Index row, auto&&... spans) {
+      if (!this->kernel.takes_short_row(row, tables, spans...)) (*this)(row, spans...);
+    };
+    for (k = 0; k < count; ++k) emit(k, visit, first + k, arguments...);
+  }
 };
 
 struct CountColumns {
-  using HasOwnTables = void;
-  using IsScalarCode = void;
-  using VisitsRuns = void;
-  int bits;  // above `most_own_bits`, only rows that were too long before are counted
+  using Tables = SparseTables;
+  bool is_retry;    // of the rows that were too long
+  int shared_bits;  // or zero, for the rows' own tables
 
-  FERRULE_INLINE void operator()(Index row, const Patterns& factors, const SharedTables& shared,
-                                 Span<Index> lengths, LongRows& long_rows) const {
-    if (bits == most_own_bits) {
-      OwnTable own;
-      note(count(row, factors, own.open(factors.terms(row))), lengths[row], long_rows);
-    } else if (lengths[row] == too_long) {
-      note(count(row, factors, shared.open(bits)), lengths[row], long_rows);
-    }
+  FERRULE_INLINE void operator()(Index row, Lanes lanes, const Patterns& factors,
+                                 const SharedTables<float>& shared, Span<Index> lengths) const {
+    const bool is_wanted = !is_retry || lengths[row] == too_long;
+    if (!Lanes::in_any_row(is_wanted)) return;
+    OwnTable<float, 4, false> own;
+    auto table = shared.open_if(lanes, is_wanted && shared_bits > 0, shared_bits, own.open(lanes));
+    table.clear(lanes);
+    for_each_column(lanes, row, is_wanted, factors,
+                    [&](Column column, bool exists) { table.slot_for(column, exists); });
+    const Index count = lanes.join(table.is_full ? -(Index{1} << 40) : Index{table.found}, Plus{});
+    if (is_wanted && lanes.is_first()) lengths[row] = larger(count, too_long);
   }
 
-  template <class Emit, class... Arguments>
-  FERRULE_FORCE_INLINE void visit_run(Index first, Index rows, Index& k, const Emit& emit,
-                                      Arguments&&... arguments) const {
-    SparseTables tables;
-    const auto count_row = [&](Index row, const Patterns& factors, const SharedTables& shared,
-                               Span<Index> lengths,
-                               LongRows& long_rows) __attribute__((always_inline)) {
-      if (bits > most_own_bits) return (*this)(row, factors, shared, lengths, long_rows);
-      const Index length = count(row, factors, tables.open());
-      tables.close(length == too_long ? SparseTable::most_columns + 1 : length,
-                   [](auto... /*unused*/) {});
-      note(length, lengths[row], long_rows);
-    };
-    for (k = 0; k < rows; ++k) emit(k, count_row, first + k, arguments...);
+  FERRULE_FORCE_INLINE bool takes_short_row(Index row, Tables& tables, const Patterns& factors,
+                                            const SharedTables<float>& /*shared*/,
+                                            Span<Index> lengths) const {
+    if (is_retry) return false;
+    SparseTable table = tables.open();
+    for_each_column({1, false}, row, true, factors, [&](Column column, bool /*exists*/) {
+      if (table.length <= SparseTable::most_columns) table.slot_for(column);
+    });
+    tables.close(table.length, [](auto... /*unused*/) {});
+    lengths[row] = table.length > SparseTable::most_columns ? too_long : table.length;
+    return true;
   }
 
-  static FERRULE_INLINE void note(Index length, Index& place, LongRows& long_rows) {
-    place = length;
-    if (length == too_long) atomic_add(long_rows.uncounted, Index{1});
-    if (length > most_own_columns)
-      atomic_add(long_rows.shared_words, shared_words(bits_for(length)));
-  }
-
-  template <class Table>
-  static FERRULE_INLINE Index count(Index row, const Patterns factors, Table table) {
+  // It takes a copy, which the compiler knows that no store changes.
+  template <class Visit>
+  static FERRULE_INLINE void for_each_column(Lanes lanes, Index row, bool is_wanted,
+                                             const Patterns factors, const Visit& visit) {
     const Column* columns = factors.right.columns.data();
-    const Index last = factors.left.end(row);
-    for (Index entry = factors.left.begin(row); entry < last; ++entry) {
-      if (!factors.keeps(entry)) continue;
-      fetch_ahead(columns + factors.ahead_of(entry));
-      const Index inner = factors.inner(entry);
-      for (Index k = factors.right.begin(inner), end = factors.right.end(inner); k < end; ++k) {
-        table.number_of(columns[k]);
-        if (table.length > table.capacity()) return too_long;
-      }
-    }
-    return table.length;
+    factors.for_each_term(
+        lanes, factors.left.begin(row), is_wanted ? factors.left.end(row) : 0,
+        [](Index /*entry*/) { return 0; }, [&](Index k) { fetch_for_device(columns + k); },
+        [&](int /*factor*/, Index k, bool exists) { visit(exists ? columns[k] : 0, exists); });
+  }
+};
+
+constexpr int sum_lane_bits = 3;
+constexpr int fewest_lanes = 4;
+
+struct Tally {
+  Index entries;
+  Index uncounted;
+  MatrixProduct::SharedSlots shared_slots;
+
+  FERRULE_INLINE friend Tally operator+(const Tally& a, const Tally& b) {
+    return {a.entries + b.entries, a.uncounted + b.uncounted, a.shared_slots + b.shared_slots};
+  }
+};
+
+struct TallyRow {
+  using IsScalarCode = void;
+
+  FERRULE_INLINE Tally operator()(Index row, Span<const Index> lengths) const {
+    const Index length = lengths[row];
+    Tally tally{length, length == too_long ? 1 : 0, {}};
+    if (fits(length, fewest_lanes << sum_lane_bits)) return tally;
+    const Index slots = Index{1} << bits_for(length);
+    FERRULE_UNROLL
+    for (int k = 0; k < MatrixProduct::lane_choices; ++k)
+      tally.shared_slots.of[k] = slots > fewest_lanes << (sum_lane_bits + k) ? slots : 0;
+    return tally;
   }
 };
 
@@ -138,9 +191,6 @@ FERRULE_INLINE void sort_row(Column* keys, T* sums, Index length) {
 
 template <class T>
 struct SumRow {
-  using HasOwnTables = void;
-  using IsScalarCode = void;
-  using VisitsRuns = void;
   bool sorts;
 
   struct Values {
@@ -149,103 +199,124 @@ struct SumRow {
   };
 
   struct Result {
-    Span<const Index> offsets;
-    Span<Column> columns;  // empty once the pattern is known
+    PatternView pattern;       // with no columns, while they are yet to be written
+    Span<Column> new_columns;  // empty once they are known
     Span<T> values;
   };
 
-  FERRULE_INLINE void operator()(Index row, const Patterns& factors, const Values& values,
-                                 const SharedTables& shared, const Result& result) const {
-    const Index first = result.offsets[row];
-    const Index length = result.offsets[row + 1] - first;
-    const auto sum_in = [&](auto table, T* sums) {
-      for (Index k = 0; k < length; ++k) sums[k] = T{0};
-      add_terms(row, factors, values, table, sums);
-      store(table.columns + 1, sums, first, length, result);
-    };
-    if (length > most_own_columns)
-      return sum_in(shared.open(bits_for(length)), &result.values[first]);
-    OwnTable own;
-    // As bytes, so that a complex type's constructor does not clear them all.
-    alignas(T) unsigned char own_sums[most_own_columns * sizeof(T)];
-    sum_in(own.open(2 * length), reinterpret_cast<T*>(own_sums));
+  struct Tables {
+    SparseTables columns;
+    T sums[SparseTable::size] = {};
+  };
+
+  FERRULE_INLINE void operator()(Index row, Lanes lanes, const Patterns& factors,
+                                 const Values& values, const SharedTables<T>& shared,
+                                 const Result& result) const {
+    const Index first = result.pattern.begin(row);
+    const Index length = result.pattern.length(row);
+    OwnTable<T, sum_lane_bits, true> own;
+    auto table = own.open(lanes);
+    if (!shared.columns.empty())
+      table = shared.open_if(lanes, !fits(length, table.size()), bits_for(length), table);
+    table.clear(lanes);
+    add_terms(lanes, row, factors, values, table, table.sums);
+    if (result.new_columns.empty()) {
+      for (Index k = lanes.own(); Lanes::in_any_row(k < length); k += lanes.count()) {
+        const auto slot =
+            table.slot_for(k < length ? result.pattern.columns[first + k] : 0, k < length);
+        if (k < length) result.values[first + k] = table.sums[slot];
+      }
+    } else {
+      table.compact(lanes);
+      if (sorts) table.sort(lanes, static_cast<std::uint32_t>(length));
+      lanes.for_each(0, length, [&](Index k) {
+        result.new_columns[first + k] = table.columns[k];
+        result.values[first + k] = table.sums[k];
+      });
+    }
+    Lanes::meet();
   }
 
-  template <class Emit, class... Arguments>
-  FERRULE_FORCE_INLINE void visit_run(Index first, Index rows, Index& k, const Emit& emit,
-                                      Arguments&&... arguments) const {
-    SparseTables tables;
-    T by_slot[SparseTable::size] = {};
-    const auto sum_row = [&](Index row, const Patterns& factors, const Values& values,
-                             const SharedTables& shared, const Result& result)
-                             __attribute__((always_inline)) {
-                               const Index start = result.offsets[row];
-                               const Index length = result.offsets[row + 1] - start;
-                               if (length > SparseTable::most_columns)
-                                 return (*this)(row, factors, values, shared, result);
-                               add_terms(row, factors, values, tables.open(), by_slot);
-                               Column columns[SparseTable::most_columns];
-                               T* sums = result.values.data() + start;
-                               tables.close(length, [&](Index place, Index slot, Column column) {
-                                 columns[place] = column;
-                                 sums[place] = std::exchange(by_slot[slot], T{0});
-                               });
-                               store(columns, sums, start, length, result);
-                             };
-    for (k = 0; k < rows; ++k) emit(k, sum_row, first + k, arguments...);
+  FERRULE_FORCE_INLINE bool takes_short_row(Index row, Tables& tables, const Patterns& factors,
+                                            const Values& values, const SharedTables<T>& /*shared*/,
+                                            const Result& result) const {
+    const Index first = result.pattern.begin(row);
+    const Index length = result.pattern.length(row);
+    if (length > SparseTable::most_columns) return false;
+    add_terms({1, false}, row, factors, values, tables.columns.open(), tables.sums);
+    T* sums = result.values.data() + first;
+    if (result.new_columns.empty()) {
+      SparseTable table = tables.columns.open();
+      table.length = length;
+      for (Index k = 0; k < length; ++k)
+        sums[k] =
+            std::exchange(tables.sums[table.slot_for(result.pattern.columns[first + k])], T{0});
+      tables.columns.close(length, [](auto... /*unused*/) {});
+      return true;
+    }
+    Column* columns = result.new_columns.data() + first;
+    tables.columns.close(length, [&](Index k, Index slot, Column column) {
+      columns[k] = column;
+      sums[k] = std::exchange(tables.sums[slot], T{0});
+    });
+    if (sorts) sort_row(columns, sums, length);
+    return true;
   }
 
   // It takes copies, which the compiler knows that no store changes.
   template <class Table>
-  static FERRULE_INLINE void add_terms(Index row, const Patterns factors, const Values values,
-                                       Table table, T* sums) {
+  static FERRULE_INLINE void add_terms(Lanes lanes, Index row, const Patterns factors,
+                                       const Values values, Table table, T* sums) {
     const Column* columns = factors.right.columns.data();
     const T* entries = values.right.data();
-    const Index last = factors.left.end(row);
-    for (Index entry = factors.left.begin(row); entry < last; ++entry) {
-      if (!factors.keeps(entry)) continue;
-      const Index inner = factors.inner(entry);
-      const T factor = values.left[entry];
-      fetch_ahead(columns + factors.ahead_of(entry));
-      fetch_ahead(entries + factors.ahead_of(entry));
-      for (Index k = factors.right.begin(inner), end = factors.right.end(inner); k < end; ++k)
-        sums[table.number_of(columns[k]) - 1] += factor * entries[k];
-    }
-  }
-
-  FERRULE_INLINE void store(Column* columns, T* sums, Index first, Index length,
-                            const Result& result) const {
-    if (sorts) sort_row(columns, sums, length);
-    for (Index k = 0; k < length; ++k) {
-      result.values[first + k] = sums[k];
-      if (!result.columns.empty()) result.columns[first + k] = columns[k];
-    }
+    factors.for_each_term(
+        lanes, factors.left.begin(row), factors.left.end(row),
+        [&](Index entry) { return values.left[entry]; },
+        [&](Index k) {
+          fetch_for_device(columns + k);
+          fetch_for_device(entries + k);
+        },
+        [&](T factor, Index k, bool exists) {
+          const T term = exists ? factor * entries[k] : T{0};
+          const auto slot = table.slot_for(exists ? columns[k] : 0, exists);
+          if (exists) sums[slot] += term;
+        });
   }
 };
+
+Index mean_length(const Pattern& pattern) {
+  return divide_up(pattern.nnz(), larger<Index>(pattern.rows, 1));
+}
+
+// Enough for most rows of the right factor at once.
+Index lanes_for_terms(const Pattern& right) {
+  return larger<Index>(fewest_lanes, 3 * mean_length(right) / 4);
+}
 
 // Its columns are yet to be written.
 std::shared_ptr<Pattern> count_rows(Context& ctx, const Pattern& left,
                                     const Array<std::uint8_t>* kept, const Pattern& right,
-                                    Index& words_for_sums) {
+                                    MatrixProduct::SharedSlots& slots_for_sums) {
   Array<Index> offsets(left.rows + 1);
-  words_for_sums = 0;
-  // Each round gives the rows that are left a table four times as large.
-  LongRows found{};
-  int bits = most_own_bits;
-  do {
-    Array<Column> words(found.uncounted * shared_words(bits));
-    Scalar<Index> words_taken;
-    Scalar<LongRows> long_rows;
-    for_each(ctx, {left.rows, "matrix product: count"}, patterns_of(left, kept, right),
-             bundle<SharedTables>(update(words), update(words_taken)), update(offsets),
-             update(long_rows), CountColumns{bits});
-    found = long_rows.to_host();
-    words_for_sums += found.shared_words;
-    bits = smaller(bits + 2, 32);
-  } while (found.uncounted > 0);
-  const Index nnz = lengths_to_offsets(ctx, offsets);
+  Tally found{};
+  const auto count = [&](const RowLanes& rows, CountColumns kernel) {
+    Array<Column> slots(kernel.shared_bits > 0 ? found.uncounted << kernel.shared_bits : 0);
+    Scalar<Index> slots_taken;
+    for_each(ctx, rows.range("matrix product: count"), patterns_of(left, kept, right),
+             bundle<SharedTables<float>>(write(slots), no_output<float>(), update(slots_taken)),
+             update(offsets), WithRuns<CountColumns>{rows.share(kernel)});
+    found = sum(ctx, {left.rows, "matrix product: tally"}, read(offsets), TallyRow{});
+  };
+  const Index terms = mean_length(left) * mean_length(right);
+  const RowLanes few(ctx, left.rows, larger(lanes_for_terms(right), terms / 32), Lanes::most);
+  const RowLanes most(ctx, left.rows, Lanes::most);
+  count(few, {false, 0});
+  if (found.uncounted > 0 && few.lanes() < most.lanes()) count(most, {true, 0});
+  for (int bits = 11; found.uncounted > 0; bits = smaller(bits + 2, 31)) count(most, {true, bits});
+  slots_for_sums = found.shared_slots;
+  exclusive_scan(ctx, Reduction{Index{0}, Plus{}}, offsets, offsets);
   return std::make_shared<Pattern>(
-      Pattern{left.rows, right.cols, std::move(offsets), Array<Column>(nnz)});
+      Pattern{left.rows, right.cols, std::move(offsets), Array<Column>(found.entries)});
 }
 
 }  // namespace
@@ -261,19 +332,33 @@ Index count_terms(Context& ctx, const Pattern& left, const Pattern& right) {
 template <class T>
 Vector<T> MatrixProduct::sum_entries(Context& ctx, const Factor<T>& left, const Factor<T>& right,
                                      std::shared_ptr<Pattern>& fresh) {
-  if (!pattern_) fresh = count_rows(ctx, left.pattern, left.kept, right.pattern, shared_words_);
+  if (!pattern_) fresh = count_rows(ctx, left.pattern, left.kept, right.pattern, shared_slots_);
   const Pattern& pattern = fresh ? *fresh : *pattern_;
+  // The fewest lanes whose own tables hold nearly all rows, and are mostly no more than half full.
+  const Index least =
+      larger(lanes_for_terms(right.pattern), 2 * mean_length(pattern) >> sum_lane_bits);
+  int choice = runs_gpu_kernels(ctx) ? 0 : lane_choices - 1;
+  while (choice + 1 < lane_choices &&
+         (fewest_lanes << choice < least || shared_slots_.of[choice] > pattern.nnz() / 8)) {
+    ++choice;
+  }
+  const RowLanes rows(ctx, pattern.rows, fewest_lanes << choice, Lanes::most);
   Vector<T> values(pattern.nnz());
-  Array<Column> words(shared_words_);
-  Scalar<Index> words_taken;
-  for_each(ctx, {pattern.rows, "matrix product: sum"},
+  Array<Column> columns(shared_slots_.of[choice]);
+  Array<T> sums(columns.size());
+  Scalar<Index> slots_taken;
+  // A distributed pattern numbers only the ghosts that it uses, so its columns are found again.
+  const bool finds_columns = fresh || (extended_ && order_ == Columns::ascending);
+  Array<Column> unwanted(finds_columns && !fresh ? pattern.nnz() : 0);
+  for_each(ctx, rows.range("matrix product: sum"),
            patterns_of(left.pattern, left.kept, right.pattern),
            bundle<typename SumRow<T>::Values>(read(left.values), read(right.values)),
-           bundle<SharedTables>(update(words), update(words_taken)),
-           bundle<typename SumRow<T>::Result>(read(pattern.offsets),
-                                              fresh ? write(fresh->columns) : no_output<Column>(),
-                                              write(values)),
-           SumRow<T>{order_ == Columns::ascending});
+           bundle<SharedTables<T>>(write(columns), write(sums), update(slots_taken)),
+           bundle<typename SumRow<T>::Result>(
+               bundle<PatternView>(read(pattern.offsets),
+                                   finds_columns ? no_input<Column>() : read(pattern.columns)),
+               write(fresh ? fresh->columns : unwanted), write(values)),
+           WithRuns<SumRow<T>>{rows.share(SumRow<T>{order_ == Columns::ascending})});
   return values;
 }
 

@@ -3,6 +3,7 @@
 // The product of two sparse matrices. Entry (i, j) is summed from the left in order of the inner
 // index, and is stored even where it cancels. Over ranks it is collective, and has the same bits.
 
+#include "linalg/several_sums.hpp"
 #include "linalg/sparse/sparse_map.hpp"
 
 namespace ferrule::detail {
@@ -35,6 +36,10 @@ class MatrixProduct {
   // A product that is only ever a right factor needs no order among its columns, and no route.
   enum class Columns : std::uint8_t { ascending, any_order };
 
+  // The slots that the tables of long rows take, with 4, 8, 16 and 32 lanes for a row.
+  static constexpr int lane_choices = 4;
+  using SharedSlots = Several<Index, lane_choices>;
+
   explicit MatrixProduct(Columns order = Columns::ascending, BlockShape blocks = {})
       : order_(order), blocks_(blocks) {}
 
@@ -61,7 +66,7 @@ class MatrixProduct {
   std::shared_ptr<const BlockProduct> by_blocks_;
   std::shared_ptr<const Pattern> pattern_;
   std::shared_ptr<const ExtendedRows> extended_;  // over ranks
-  Index shared_words_ = 0;                        // for the tables of long rows
+  SharedSlots shared_slots_{};
 };
 
 // How many multiplications the product would take, on all ranks.

@@ -9,15 +9,11 @@
 
 #include "linalg/sparse/pattern.hpp"
 #include "linalg/sparse/product_input.hpp"
+#include "linalg/sparse/row_order.hpp"
 
 namespace ferrule::detail {
 
 inline constexpr int slice_size = 32;
-
-// These two fix how a row is summed, and so the bits of a product. A row is cut into segments, and
-// the segments into runs. Each segment, then each run, then the row is summed from the left.
-inline constexpr int segment_size = 128;
-inline constexpr int run_size = 64;
 
 // A row with more segments than this has its runs summed by a kernel of their own.
 inline constexpr int few_segments = 4;
@@ -39,6 +35,7 @@ struct alignas(2) PieceShape {
 struct SlicedLayout {
   Index first_segment = 0;  // the piece after the rows, which are padded to whole slices
   Index segments = 0;
+  bool is_uneven = false;  // rows much longer than their neighbours are in segments too
 
   Array<Slice> slices;
   Array<PieceShape> shapes;
@@ -114,63 +111,9 @@ struct SlicedRows {
     return total;
   }
 
-  // The same sums for a run of rows, several side by side, which suits a CPU. Padding holds zero,
-  // and adding 0·x changes no bit of a sum that began at +0, unless it makes it NaN.
+  // The same sums for a run of rows, several side by side, which suits a CPU.
   template <class Input>
-  FERRULE_FORCE_INLINE void times_run(Index first, Index count, const Input& x, T* totals) const {
-    constexpr int width = is_complex<T> ? 2 : 8;
-    bool has_segments = false;
-    for (Index top = first - first % slice_size; top < first + count; top += slice_size) {
-      const Slice slice = slices[top / slice_size];
-      fetch_slice(top / slice_size + 1);
-      has_segments |= slice.has_rows_in_segments;
-      const std::uint8_t* lengths = lengths_by_place.data() + top;
-      T sums[slice_size];
-      for (int place = 0; place < slice_size; place += width) {
-        if (slice.is_wide) {
-          side_by_side<width, true>(slice, place, lengths[place], x, sums + place);
-        } else {
-          side_by_side<width, false>(slice, place, lengths[place], x, sums + place);
-        }
-      }
-      for (Index row = larger(top, first); row < smaller(top + slice_size, first + count); ++row) {
-        totals[row - first] = sums[shapes[row].place];
-      }
-    }
-    if (!has_segments && !has_nan(totals, count)) return;
-    for (Index k = 0; k < count; ++k) {
-      if (is_nan(totals[k]) || shapes[first + k].length == PieceShape::in_segments) {
-        totals[k] = times<1>(first + k, x);
-      }
-    }
-  }
-
-  // A CPU does not foresee the strides within a slice. This fetches padding too, which would push a
-  // small matrix out of the cache.
-  FERRULE_FORCE_INLINE void fetch_slice(Index number) const {
-    constexpr Index most_cached_slots = Index{1} << 20;
-    if (number + 1 >= slices.size() || values.size() <= most_cached_slots) return;
-    constexpr Index line = 64;
-    const Index end = slices[number + 1].start;
-    for (Index at = slices[number].start; at < end; at += slice_size) {
-      for (Index k = 0; k < slice_size; k += line / sizeof(T)) fetch_ahead(values.data() + at + k);
-      fetch_ahead(low_halves.data() + at);
-    }
-  }
-
-  template <int Width, bool IsWide, class Input>
-  FERRULE_FORCE_INLINE void side_by_side(const Slice& slice, int place, int length, const Input& x,
-                                         T* totals) const {
-    T sums[Width] = {};
-    const Index start = slice.start + place;
-    for (Index at = start; at < start + Index{length} * slice_size; at += slice_size) {
-      for (int r = 0; r < Width; ++r) {
-        const Index distance = low_halves[at + r] | (IsWide ? Index{high_halves[at + r]} << 16 : 0);
-        sums[r] += values[at + r] * x(slice.lowest_column + distance);
-      }
-    }
-    for (int r = 0; r < Width; ++r) totals[r] = sums[r];
-  }
+  void times_run(Index first, Index count, const Input& x, T* totals) const;
 
   // In a row of many segments, each run's sum has replaced that of its first segment.
   FERRULE_INLINE T sum_of_segments(Index row) const {
@@ -191,6 +134,7 @@ class SlicedStorage {
 
   void load(Context& ctx, const Vector<T>& values);
 
+  bool is_uneven() const { return layout_.is_uneven; }
   bool has_segments() const { return layout_.segments > 0; }
 
   // Queues the products of the segments with x. The result is good for one kernel, with that x.

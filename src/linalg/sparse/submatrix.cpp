@@ -5,6 +5,7 @@
 #include <string>
 
 #include "linalg/number_types.hpp"
+#include "linalg/sparse/constructions.hpp"
 #include "linalg/sparse/indices.hpp"
 #include "linalg/sparse/sparse_map.hpp"
 
@@ -24,13 +25,6 @@ using detail::IndexSetState;
 using detail::no_index;
 using detail::PatternView;
 using detail::WithGhosts;
-
-struct Count {
-  using IsScalarCode = void;
-  Index first;
-
-  FERRULE_INLINE void operator()(Index k, Span<Index> indices) const { indices[k] = first + k; }
-};
 
 // Returns k if the index is not this rank's own.
 struct NumberMember {
@@ -169,8 +163,7 @@ IndexSet::IndexSet(Context& ctx, const Layout& whole, Interval indices)
         }
         const Index first = detail::larger(indices.begin, whole.first());
         const Index end = detail::smaller(indices.end, whole.first() + whole.local_size());
-        Array<Index> own(detail::larger<Index>(end - first, 0));
-        for_each(ctx, {own.size(), "index set: interval"}, write(own), Count{first});
+        Array<Index> own = detail::consecutive_indices(ctx, {first, end});
         return make_set(ctx, whole, own);
       })) {}
 

@@ -5,7 +5,7 @@
 #include "linalg/interleaved.hpp"
 #include "linalg/number_types.hpp"
 #include "linalg/product_update.hpp"
-#include "linalg/sparse/sliced_layout.hpp"
+#include "linalg/sparse/row_order.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -20,16 +20,11 @@ struct WideRows {
   // In the order of a product with one vector.
   FERRULE_INLINE Quad<T> times(Index row, Index quad) const {
     const Index end = pattern.end(row);
-    Index entry = pattern.begin(row);
+    const Index entry = pattern.begin(row);
     if (end - entry <= segment_size) return segment(entry, end, quad);
-    Quad<T> total{};
-    while (entry < end) {
-      Quad<T> run{};
-      for (int k = 0; k < run_size && entry < end; ++k, entry += segment_size)
-        run += segment(entry, smaller(end, entry + segment_size), quad);
-      total += run;
-    }
-    return total;
+    return sum_by_segments(
+        entry, end, [&](Index from, Index to) { return segment(from, to, quad); },
+        [](bool has_more) { return has_more; });
   }
 
   FERRULE_INLINE Quad<T> segment(Index entry, Index end, Index quad) const {
@@ -56,7 +51,6 @@ template <class T>
 struct MultiplyQuad {
   using IsScalarCode = void;
   using Update = ProductUpdate<T>;
-  bool stores;
   typename Update::Kernel then;
 
   FERRULE_INLINE void operator()(Index row, Index quad, const WideRows<T>& rows,
@@ -64,7 +58,7 @@ struct MultiplyQuad {
                                  Span<Quad<T>> y) const {
     const Index i = row * rows.quads + quad;
     Quad<T> result = rows.times(row, quad);
-    if (!stores) {
+    if (then.kind != UpdateKind::store) {
       // On copies, so that each quad is loaded and stored whole.
       const Quad<T> product = result;
       const Quad<T> own_x = weights.empty() ? Quad<T>{} : rows.x[i];
@@ -91,21 +85,20 @@ class WideMatrix final : public LinearMap<T> {
         width_(width) {}
 
   void apply(Context& ctx, const Vector<T>& x, Vector<T>& y) override {
-    multiply(ctx, matrix_, x, y, nullptr);
+    multiply(ctx, matrix_, x, y, {UpdateKind::store});
   }
   void apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y) override {
-    multiply(ctx, *matrix_.adjoint(ctx), x, y, nullptr);
+    multiply(ctx, *matrix_.adjoint(ctx), x, y, {UpdateKind::store});
   }
   void apply_update(Context& ctx, const Vector<T>& x, Vector<T>& y, const ProductUpdate<T>& update,
                     Vector<T>& /*scratch*/) override {
-    multiply(ctx, matrix_, x, y, &update);
+    multiply(ctx, matrix_, x, y, update);
   }
   OperatorTraits declared_traits() const override { return {.recordable = true}; }
 
  private:
   void multiply(Context& ctx, const SparseMap<T>& a, const Vector<T>& x, Vector<T>& y,
-                const ProductUpdate<T>* given) const {
-    const ProductUpdate<T> update = given ? *given : ProductUpdate<T>{UpdateKind::residual};
+                const ProductUpdate<T>& update) const {
     const auto input = [](const Vector<T>* vector) {
       return vector != nullptr ? read_as<Quad<T>>(*vector) : no_input<Quad<T>>();
     };
@@ -114,7 +107,7 @@ class WideMatrix final : public LinearMap<T> {
              bundle<WideRows<T>>(a.pattern()->view(), read(a.values()), input(&x), by_value(quads)),
              input(update.b), input(update.weights),
              access_as<Quad<T>>(y, reads_output(update.kind) ? Intent::update : Intent::write),
-             MultiplyQuad<T>{given == nullptr, update.kernel()});
+             MultiplyQuad<T>{update.kernel()});
   }
 
   SparseMap<T>& matrix_;

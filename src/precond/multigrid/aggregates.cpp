@@ -4,45 +4,46 @@
 
 #include "precond/multigrid/aggregates.hpp"
 
-#include <ferrule/parallel/for_each.hpp>
+#include <ferrule/parallel/extremes.hpp>
 #include <ferrule/parallel/reduce.hpp>
 
 #include "linalg/sparse/constructions.hpp"
 #include "linalg/sparse/matrix_product.hpp"
+#include "parallel/lanes.hpp"
 
 namespace ferrule::detail {
 namespace {
 
 struct FindStrongest {
-  using IsScalarCode = void;
   Index first;
 
-  FERRULE_INLINE void operator()(Index node, const PatternView& graph, Span<const double> strengths,
-                                 Span<double> strongest, Span<NodeState> states,
-                                 Span<NodeState> nearby) const {
+  FERRULE_INLINE void operator()(Index node, Lanes lanes, const PatternView& graph,
+                                 Span<const double> strengths, Span<double> strongest,
+                                 Span<NodeState> states, Span<NodeState> nearby) const {
     double most = 0;
-    for (Index edge = graph.begin(node); edge < graph.end(node); ++edge) {
+    lanes.for_each(graph.begin(node), graph.end(node), [&](Index edge) {
       most = larger(most, graph.columns[edge] != node ? strengths[edge] : 0);
-    }
+    });
+    most = lanes.join(most, KeepExtreme<true>{});
+    if (!lanes.is_first()) return;
     strongest[node] = most;
     nearby[node] = states[node] = most > 0 ? priority_of(first + node) : no_root;
   }
 };
 
 struct MarkStrong {
-  using IsScalarCode = void;
   double threshold;
 
-  FERRULE_INLINE void operator()(Index node, const PatternView& graph, Span<const double> strengths,
-                                 const WithGhosts<double>& strongest,
+  FERRULE_INLINE void operator()(Index node, Lanes lanes, const PatternView& graph,
+                                 Span<const double> strengths, const WithGhosts<double>& strongest,
                                  Span<std::uint8_t> is_strong) const {
-    for (Index edge = graph.begin(node), end = graph.end(node); edge < end; ++edge) {
+    lanes.for_each(graph.begin(node), graph.end(node), [&](Index edge) {
       const Index other = graph.columns[edge];
       const double least = threshold * threshold * smaller(strongest[node], strongest[other]);
       // In an unsymmetric matrix the other node may have no couplings of its own.
       const bool is_enough = strengths[edge] > 0 && strengths[edge] >= least;
       is_strong[edge] = (other == node) | is_enough;
-    }
+    });
   }
 };
 
@@ -117,10 +118,12 @@ Aggregates aggregate_nodes(Context& ctx, const Pattern& graph, const Array<doubl
   {
     Array<double> strongest(nodes);
     GhostFetcher<double> fetch(graph);
-    for_each(ctx, {nodes, "aggregate: strongest"}, graph.view(), read(strengths), write(strongest),
-             write(states), write(nearby), FindStrongest{layout.first()});
-    for_each(ctx, {nodes, "aggregate: strong"}, graph.view(), read(strengths),
-             fetch(ctx, strongest), write(is_strong), MarkStrong{threshold});
+    const auto rows = RowLanes::with_entries(ctx, nodes, graph.nnz() / 2);
+    for_each(ctx, rows.range("aggregate: strongest"), graph.view(), read(strengths),
+             write(strongest), write(states), write(nearby),
+             rows.share(FindStrongest{layout.first()}));
+    for_each(ctx, rows.range("aggregate: strong"), graph.view(), read(strengths),
+             fetch(ctx, strongest), write(is_strong), rows.share(MarkStrong{threshold}));
   }
   const auto strong = bundle<StrongGraph>(graph.view(), read(is_strong));
   GhostFetcher<NodeState> fetch_states(graph);

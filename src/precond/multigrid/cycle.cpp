@@ -1,7 +1,6 @@
 #include "precond/multigrid/cycle.hpp"
 
 #include "linalg/number_types.hpp"
-#include "linalg/product_update.hpp"
 
 namespace ferrule::detail {
 
@@ -16,35 +15,42 @@ Cycle<T>::Cycle(const Layout& layout, std::vector<CycleLevel<T>> levels, bool is
   }
 }
 
+template <Number T>
+void Cycle<T>::run(Context& ctx, const Vector<T>& r, Vector<T>& z, bool is_adjoint) {
+  ProductChain<T> chain(ctx);
+  visit(ctx, chain, 0, r, z, is_adjoint);
+  chain.flush();
+}
+
 // One smoother serves before and after. So the adjoint is the same cycle on the adjoint of each
 // level, in which the transfers change places.
 template <Number T>
-void Cycle<T>::run(Context& ctx, std::size_t depth, const Vector<T>& r, Vector<T>& z,
-                   bool is_adjoint) {
+void Cycle<T>::visit(Context& ctx, ProductChain<T>& chain, std::size_t depth, const Vector<T>& r,
+                     Vector<T>& z, bool is_adjoint) {
   const CycleLevel<T>& level = levels_[depth];
   if (level.inverse) {
     LinearMap<T>& inverse = map_of(*level.inverse);
-    return is_adjoint ? inverse.apply_adjoint(ctx, r, z) : inverse.apply(ctx, r, z);
+    return is_adjoint ? inverse.apply_adjoint(chain.flush(), r, z) : chain.apply(inverse, r, z);
   }
   Chebyshev<T>& smoother = is_adjoint ? level.smoother->for_adjoint(ctx) : *level.smoother;
-  smoother.apply(ctx, r, z);
+  smoother.start(chain, r, z);
   if (level.restrictor && level.prolongator) {
     auto& [coarse_r, coarse_z, correction] = work_[depth];
     LinearMap<T>& restrictor = map_of(*level.restrictor);
     LinearMap<T>& prolongator = map_of(*level.prolongator);
-    const Vector<T>& residual = smoother.residual(ctx, r, z);
+    const Vector<T>& residual = smoother.residual(chain, r, z);
     if (is_adjoint && !level.is_galerkin) {
-      prolongator.apply_adjoint(ctx, residual, coarse_r);
-      run(ctx, depth + 1, coarse_r, coarse_z, is_adjoint);
-      restrictor.apply_adjoint(ctx, coarse_z, correction);
+      prolongator.apply_adjoint(chain.flush(), residual, coarse_r);
+      visit(ctx, chain, depth + 1, coarse_r, coarse_z, is_adjoint);
+      restrictor.apply_adjoint(chain.flush(), coarse_z, correction);
       axpy(ctx, 1, correction, z);
     } else {
-      restrictor.apply(ctx, residual, coarse_r);
-      run(ctx, depth + 1, coarse_r, coarse_z, is_adjoint);
-      prolongator.apply_update(ctx, coarse_z, z, {.kind = UpdateKind::add}, correction);
+      chain.apply(restrictor, residual, coarse_r);
+      visit(ctx, chain, depth + 1, coarse_r, coarse_z, is_adjoint);
+      chain.update(prolongator, coarse_z, z, {.kind = UpdateKind::add}, correction);
     }
   }
-  smoother.improve(ctx, r, z);
+  smoother.improve(chain, r, z);
 }
 
 template <Number T>

@@ -21,9 +21,9 @@ class Cycle final : public LinearMap<T> {
  public:
   Cycle(const Layout& layout, std::vector<CycleLevel<T>> levels, bool is_hermitian);
 
-  void apply(Context& ctx, const Vector<T>& r, Vector<T>& z) override { run(ctx, 0, r, z, false); }
+  void apply(Context& ctx, const Vector<T>& r, Vector<T>& z) override { run(ctx, r, z, false); }
   void apply_adjoint(Context& ctx, const Vector<T>& r, Vector<T>& z) override {
-    run(ctx, 0, r, z, !is_hermitian_);
+    run(ctx, r, z, !is_hermitian_);
   }
   // The matrices must have their CSR values.
   std::optional<Operator<T>> widened(Context& ctx, int width) override;
@@ -39,7 +39,9 @@ class Cycle final : public LinearMap<T> {
     Vector<T> correction;  // takes no memory where the prolongator fuses its update
   };
 
-  void run(Context& ctx, std::size_t depth, const Vector<T>& r, Vector<T>& z, bool is_adjoint);
+  void run(Context& ctx, const Vector<T>& r, Vector<T>& z, bool is_adjoint);
+  void visit(Context& ctx, ProductChain<T>& chain, std::size_t depth, const Vector<T>& r,
+             Vector<T>& z, bool is_adjoint);
 
   std::vector<CycleLevel<T>> levels_;
   std::vector<Work> work_;

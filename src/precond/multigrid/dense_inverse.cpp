@@ -3,6 +3,7 @@
 #include <ferrule/parallel/for_each.hpp>
 
 #include "linalg/number_types.hpp"
+#include "linalg/sparse/csr_matrix.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -21,42 +22,44 @@ struct Expand {
   }
 };
 
+// As an argument, it divides once for many items.
+template <class T>
+struct Pivot {
+  Span<const T> entries;
+  Index size;
+  Index k;
+  T inverse;
+
+  FERRULE_INLINE Pivot(Span<const T> before, Span<const T> diagonal, Index step)
+      : entries(before), size(diagonal.size()), k(step) {
+    // The products that made a coarse matrix leave far more rounding than one operation would.
+    constexpr auto vanishing = static_cast<Real<T>>(sizeof(Real<T>) == 4 ? 1e-4 : 1e-10);
+    T pivot = entries.data()[k * size + k];
+    const T first = diagonal.data()[k];
+    if (!(modulus(pivot) > vanishing * modulus(first))) pivot = first;
+    inverse = pivot == T{0} ? T{1} : T{1} / pivot;
+  }
+};
+
 // Step k of Gauss-Jordan elimination, after which column k holds a column of the inverse.
 template <class T>
 struct Eliminate {
   using IsScalarCode = void;
-  Index k;
 
-  FERRULE_INLINE void operator()(Index row, Index column, const T& inverse_pivot,
-                                 Span<const T> before, Span<const T> diagonal,
+  FERRULE_INLINE void operator()(Index row, Index column, const Pivot<T>& pivot,
                                  Span<T> after) const {
-    const Index size = diagonal.size();
-    const T in_pivot_row = (column == k ? T{1} : before[k * size + column]) * inverse_pivot;
+    const auto& [before, size, k, inverse] = pivot;
+    const T in_pivot_row = (column == k ? T{1} : before[k * size + column]) * inverse;
     const T own = column == k ? T{0} : before[row * size + column];
     after[row * size + column] =
         row == k ? in_pivot_row : own - before[row * size + k] * in_pivot_row;
   }
 };
 
-template <class T>
-struct InvertPivot {
-  using IsScalarCode = void;
-  Index k;
-
-  FERRULE_INLINE void operator()(Index /*i*/, Span<const T> entries, Span<const T> diagonal,
-                                 T& inverse) const {
-    // The products that made a coarse matrix leave far more rounding than one operation would.
-    constexpr auto vanishing = static_cast<Real<T>>(sizeof(Real<T>) == 4 ? 1e-4 : 1e-10);
-    T pivot = entries[k * diagonal.size() + k];
-    if (!(modulus(pivot) > vanishing * modulus(diagonal[k]))) pivot = diagonal[k];
-    inverse = pivot == T{0} ? T{1} : T{1} / pivot;
-  }
-};
-
 }  // namespace
 
 template <class T>
-std::shared_ptr<SparseMap<T>> make_dense_inverse(Context& ctx, SparseMap<T>& a) {
+Operator<T> make_dense_inverse(Context& ctx, SparseMap<T>& a) {
   const Index size = a.rows();
   auto pattern = std::make_shared<Pattern>(Pattern{
       size, size, Array<Index>(size + 1), Array<Column>(size * size), a.pattern()->distribution});
@@ -65,21 +68,19 @@ std::shared_ptr<SparseMap<T>> make_dense_inverse(Context& ctx, SparseMap<T>& a) 
            update(pattern->offsets), write(pattern->columns), write(entries), Expand<T>{});
   const Vector<T> diagonal = a.diagonal(ctx).value_or(Vector<T>());
   Vector<T> next(entries.size());
-  Scalar<T> inverse_pivot;
   for (Index k = 0; k < size; ++k) {
-    for_each(ctx, {1, "dense: pivot"}, read(entries), read(diagonal), write(inverse_pivot),
-             InvertPivot<T>{k});
-    for_each(ctx, {Box(size, size), "dense: eliminate"}, read(inverse_pivot), read(entries),
-             read(diagonal), write(next), Eliminate<T>{k});
+    for_each(ctx, {Box(size, size), "dense: eliminate"},
+             bundle<Pivot<T>>(read(entries), read(diagonal), by_value(k)), write(next),
+             Eliminate<T>{});
     std::swap(entries, next);
   }
-  auto inverse = make_sparse_map<T>(std::move(pattern), std::move(entries));
-  inverse->prepare(ctx);
+  if (suits_csr(ctx, *pattern)) return csr_matrix<T>(std::move(pattern), std::move(entries));
+  const SparseMatrix<T> inverse = make_matrix<T>(std::move(pattern), std::move(entries));
+  sparse_of(inverse).prepare(ctx);
   return inverse;
 }
 
-#define INSTANTIATE(T) \
-  template std::shared_ptr<SparseMap<T>> make_dense_inverse(Context&, SparseMap<T>&);
+#define INSTANTIATE(T) template Operator<T> make_dense_inverse(Context&, SparseMap<T>&);
 FERRULE_FOR_EACH_NUMBER(INSTANTIATE)
 
 }  // namespace ferrule::detail

@@ -8,6 +8,6 @@ namespace ferrule::detail {
 // a semidefinite matrix gets a definite inverse that solves every consistent system. Over
 // several ranks, one has all the rows.
 template <class T>
-std::shared_ptr<SparseMap<T>> make_dense_inverse(Context& ctx, SparseMap<T>& a);
+Operator<T> make_dense_inverse(Context& ctx, SparseMap<T>& a);
 
 }  // namespace ferrule::detail

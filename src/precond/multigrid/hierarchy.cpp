@@ -3,6 +3,7 @@
 #include <ferrule/runtime/profile.hpp>
 
 #include "linalg/number_types.hpp"
+#include "linalg/sparse/csr_matrix.hpp"
 #include "precond/multigrid/dense_inverse.hpp"
 #include "precond/single_precision.hpp"
 
@@ -18,13 +19,25 @@ constexpr int most_safe_spread = 20;
 // A smaller matrix stays in the cache, and the conversions would cost more than they save.
 constexpr Index fewest_entries_for_single = 200'000;
 
+// Below this, a GPU has too few rows to give each one thread.
+constexpr Index fewest_rows_for_slices = 100'000;
+
+// A transfer is applied too seldom to repay another storage form.
+enum class Role : std::uint8_t { finest, coarser, transfer };
+
 template <class W, class T>
-SparseMatrix<W> ready_for_products(Context& ctx, const SparseMatrix<T>& a, int exponent) {
+SparseMatrix<W> ready_for_products(Context& ctx, const SparseMatrix<T>& a, int exponent,
+                                   Role role) {
+  const SparseMap<T>& matrix = sparse_of(a);
+  const bool reads_csr =
+      suits_csr(ctx, *matrix.pattern()) &&
+      (role == Role::transfer || (role == Role::coarser && a.rows() < fewest_rows_for_slices));
   const SparseMatrix<W> made = [&] {
     if constexpr (std::is_same_v<W, T>) {
-      return share_matrix(a);
+      return reads_csr ? csr_matrix(matrix.pattern(), matrix.values().clone(ctx)) : share_matrix(a);
     } else {
-      return converted<W>(ctx, sparse_of(a), exponent);
+      return reads_csr ? csr_matrix(matrix.pattern(), converted<W>(ctx, matrix.values(), exponent))
+                       : converted<W>(ctx, matrix, exponent);
     }
   }();
   sparse_of(made).prepare(ctx);
@@ -79,7 +92,7 @@ std::optional<SparseMatrix<T>> Hierarchy<T>::set_up_level(Context& ctx, const Sp
   levels_.push_back({a.rows(), a.nnz()});
   if (a.rows() <= options_.coarsest_rows) {
     // Rounded, the inverse of an ill-conditioned matrix would no longer be definite.
-    const Operator<T> inverse(make_dense_inverse(ctx, sparse_of(a)));
+    const Operator<T> inverse = make_dense_inverse(ctx, sparse_of(a));
     if constexpr (is_full) {
       level.inverse = inverse;
     } else {
@@ -87,8 +100,9 @@ std::optional<SparseMatrix<T>> Hierarchy<T>::set_up_level(Context& ctx, const Sp
     }
     return std::nullopt;
   }
-  level.smoother = make_smoother(ctx, ready_for_products<W>(ctx, a, exponent), options_.smoother,
-                                 is_self_adjoint());
+  level.smoother = make_smoother(
+      ctx, ready_for_products<W>(ctx, a, exponent, depth == 0 ? Role::finest : Role::coarser),
+      options_.smoother, is_self_adjoint());
   if (static_cast<int>(depth) + 1 == options_.max_levels) return std::nullopt;
 
   const auto coarsen_with = [&](const Vector<T>& weights) {
@@ -103,10 +117,10 @@ std::optional<SparseMatrix<T>> Hierarchy<T>::set_up_level(Context& ctx, const Sp
   }
   if (!transfer) return std::nullopt;
   level.is_galerkin = transfer->is_galerkin;
-  level.restrictor =
-      ready_for_products<W>(ctx, SparseMatrix<T>(std::move(transfer->restrictor)), 0);
-  level.prolongator =
-      ready_for_products<W>(ctx, SparseMatrix<T>(std::move(transfer->prolongator)), 0);
+  level.restrictor = ready_for_products<W>(ctx, SparseMatrix<T>(std::move(transfer->restrictor)), 0,
+                                           Role::transfer);
+  level.prolongator = ready_for_products<W>(ctx, SparseMatrix<T>(std::move(transfer->prolongator)),
+                                            0, Role::transfer);
   return SparseMatrix<T>(transfer->coarse_matrix);
 }
 

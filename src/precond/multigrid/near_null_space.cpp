@@ -1,11 +1,10 @@
 #include "precond/multigrid/near_null_space.hpp"
 
-#include <ferrule/parallel/for_each.hpp>
-
 #include "linalg/destination.hpp"
 #include "linalg/number_types.hpp"
 #include "linalg/sparse/constructions.hpp"
 #include "linalg/sum_of_squares.hpp"
+#include "parallel/lanes.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -41,35 +40,35 @@ struct CopyMemberRow {
   }
 };
 
-// The rows of the near null space that belong to one aggregate.
+// The rows of the near null space that belong to one aggregate. Each lane changes only those that
+// it reads.
 template <class T>
 struct Patch {
+  Lanes lanes;
   NodeShape shape;
   Index first;
   Index end;
   Span<const SortPosition> order;  // of the members' blocks, or empty
   Span<T> values;
 
-  // Calls visit(the row's first entry).
-  template <class Visit>
-  FERRULE_INLINE void for_rows(const Visit& visit) const {
-    for (Index member = first; member < end; ++member) {
-      const Index top = (order.empty() ? member : order[member]) * shape.block_size;
-      for (Index row = top; row < top + shape.block_size; ++row) visit(row * shape.vectors);
-    }
+  FERRULE_INLINE T& at(Index row, int k) const {
+    const auto size = static_cast<std::uint32_t>(shape.block_size);
+    const auto member = static_cast<std::uint32_t>(row) / size;
+    const Index shift = order.empty() ? 0 : (Index{order[member]} - member) * size;
+    return values[(row + shift) * shape.vectors + k];
   }
 
   FERRULE_INLINE Real<T> norm(int k) const {
-    SumOfSquares<Real<T>> squares{};
-    for_rows([&](Index at) { squares = squares + SumOfSquares<Real<T>>::of(values[at + k]); });
-    return squares.root();
+    return lanes
+        .sum_in_order(first, end, [&](Index row) { return SumOfSquares<Real<T>>::of(at(row, k)); })
+        .root();
   }
 
   // Takes the part along column `unit` out of column k, and returns it.
   FERRULE_INLINE T project(int unit, int k) const {
-    T part{0};
-    for_rows([&](Index at) { part += conj(values[at + unit]) * values[at + k]; });
-    for_rows([&](Index at) { values[at + k] -= part * values[at + unit]; });
+    const T part =
+        lanes.sum_in_order(first, end, [&](Index row) { return conj(at(row, unit)) * at(row, k); });
+    lanes.for_each(first, end, [&](Index row) { at(row, k) -= part * at(row, unit); });
     return part;
   }
 };
@@ -77,24 +76,32 @@ struct Patch {
 // Modified Gram-Schmidt. The triangular factor is the aggregate's block of the coarse vectors.
 template <class T>
 struct FactorPatch {
-  using IsScalarCode = void;
   NodeShape shape;
 
-  FERRULE_INLINE void operator()(Index aggregate, Span<const Index> members,
+  FERRULE_INLINE void operator()(Index aggregate, Lanes lanes, Span<const Index> members,
                                  Span<const SortPosition> order, Span<T> values,
                                  Span<T> coarse) const {
-    const Patch<T> patch{shape, members[aggregate], members[aggregate + 1], order, values};
+    const Patch<T> patch{lanes,
+                         shape,
+                         members[aggregate] * shape.block_size,
+                         members[aggregate + 1] * shape.block_size,
+                         order,
+                         values};
     const int count = shape.vectors;
+    const auto store = [&](int row, int column, T entry) {
+      if (lanes.is_first()) coarse[(aggregate * count + row) * count + column] = entry;
+    };
     for (int k = 0; k < count; ++k) {
       const Real<T> before = patch.norm(k);
-      for (int unit = 0; unit < count; ++unit) {
-        coarse[(aggregate * count + unit) * count + k] = unit < k ? patch.project(unit, k) : T{0};
-      }
+      for (int unit = 0; unit < count; ++unit)
+        store(unit, k, unit < k ? patch.project(unit, k) : T{0});
       const Real<T> after = k == 0 ? before : patch.norm(k);
       const bool is_new = after > 256 * Limits<Real<T>>::epsilon * before;
-      if (is_new) coarse[(aggregate * count + k) * count + k] = after;
+      if (is_new) store(k, k, after);
       if (k + 1 == count) return;
-      patch.for_rows([&](Index at) { values[at + k] = is_new ? values[at + k] / after : T{0}; });
+      lanes.for_each(patch.first, patch.end, [&](Index row) {
+        patch.at(row, k) = is_new ? patch.at(row, k) / after : T{0};
+      });
     }
   }
 };
@@ -149,8 +156,10 @@ TentativeProlongator<T>::TentativeProlongator(Context& ctx, const Aggregates& ag
       members->route ? Array<T>(members->route->size() * node_entries) : values.clone(ctx);
   if (members->route) TypedExchange<T>(members->route, node_entries).run(ctx, values, patches);
   coarse = {fine.count, Array<T>(pattern->cols * fine.count)};
-  for_each(ctx, {membership.cols, "multigrid: orthonormalise"}, read(members->pattern->offsets),
-           read(members->order), update(patches), write(coarse.entries), FactorPatch<T>{shape});
+  const RowLanes patch_rows(ctx, membership.cols, 1, Lanes::most);
+  for_each(ctx, patch_rows.range("multigrid: orthonormalise"), read(members->pattern->offsets),
+           read(members->order), update(patches), write(coarse.entries),
+           patch_rows.share(FactorPatch<T>{shape}));
   GhostFetcher<T> fetch(*pattern, shape.vectors);
   for_each(ctx, {pattern->rows, "multigrid: tentative rows"}, pattern->view(),
            fetch(ctx, coarse.entries), update(values), DivideByFactor<T>{shape.vectors});

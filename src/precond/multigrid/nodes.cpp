@@ -83,8 +83,7 @@ struct Displace {
 template <class T>
 bool couples_components(Context& ctx, const SparseMap<T>& a, int block_size) {
   const Pattern& pattern = *a.pattern();
-  const Distribution alone{a.row_layout(), a.column_layout()};
-  const Distribution& distribution = pattern.distribution ? *pattern.distribution : alone;
+  const Distribution distribution = distribution_of(pattern);
   const Array<Index> ghosts(distribution.ghosts);
   return sum(ctx, {a.row_layout(), "nodes: components"}, pattern.view(), read(a.values()),
              distribution.numbering(ghosts), CouplesComponents<T>{block_size}) > 0;

@@ -1,10 +1,10 @@
 // Smoothed aggregation (Vaněk, Mandel and Brezina, 1996).
 
 #include <cmath>
-#include <ferrule/parallel/for_each.hpp>
 
 #include "linalg/destination.hpp"
 #include "linalg/number_types.hpp"
+#include "parallel/lanes.hpp"
 #include "precond/multigrid/interpolation.hpp"
 #include "precond/multigrid/near_null_space.hpp"
 
@@ -13,16 +13,15 @@ namespace {
 
 template <class T>
 struct MeasureStrength {
-  using IsScalarCode = void;
-
-  FERRULE_INLINE void operator()(Index row, const PatternView& pattern, Span<const T> values,
-                                 const WithGhosts<T>& weights, Span<double> strengths) const {
+  FERRULE_INLINE void operator()(Index row, Lanes lanes, const PatternView& pattern,
+                                 Span<const T> values, const WithGhosts<T>& weights,
+                                 Span<double> strengths) const {
     const double own = modulus(weights[row]);
-    for (Index entry = pattern.begin(row), end = pattern.end(row); entry < end; ++entry) {
+    lanes.for_each(pattern.begin(row), pattern.end(row), [&](Index entry) {
       const double size = modulus(values[entry]);
       const double strength = (size * own) * (size * modulus(weights[pattern.columns[entry]]));
       strengths[entry] = strength > 0 ? smaller(strength, 1e100) : 0;
-    }
+    });
   }
 };
 
@@ -32,8 +31,9 @@ Aggregates aggregate_level(Context& ctx, const Level<T>& level, double threshold
   const Pattern& pattern = *level.a.pattern();
   Array<double> strengths(pattern.nnz());
   GhostFetcher<T> fetch(pattern);
-  for_each(ctx, {pattern.rows, "multigrid: strength"}, pattern.view(), read(level.a.values()),
-           fetch(ctx, level.weights), write(strengths), MeasureStrength<T>{});
+  const auto rows = RowLanes::with_entries(ctx, pattern.rows, pattern.nnz());
+  for_each(ctx, rows.range("multigrid: strength"), pattern.view(), read(level.a.values()),
+           fetch(ctx, level.weights), write(strengths), rows.share(MeasureStrength<T>{}));
   return aggregate(ctx, pattern, strengths, threshold, block_size, coarse);
 }
 
@@ -41,23 +41,23 @@ Aggregates aggregate_level(Context& ctx, const Level<T>& level, double threshold
 // space gets the same product as before.
 template <class T>
 struct JacobiStep {
-  using IsScalarCode = void;
   Real<T> damping;
 
-  FERRULE_INLINE void operator()(Index row, const PatternView& pattern, Span<const T> values,
-                                 Span<const T> weights, Span<const std::uint8_t> is_strong,
-                                 const WithGhosts<T>& mode, Span<T> step) const {
+  FERRULE_INLINE void operator()(Index row, Lanes lanes, const PatternView& pattern,
+                                 Span<const T> values, Span<const T> weights,
+                                 Span<const std::uint8_t> is_strong, const WithGhosts<T>& mode,
+                                 Span<T> step) const {
     const T factor = -damping * weights[row];
-    Index diagonal = -1;
-    T weak{0};
-    for (Index entry = pattern.begin(row), end = pattern.end(row); entry < end; ++entry) {
-      const Index column = pattern.columns[entry];
-      step[entry] = factor * values[entry];
-      if (column == row) diagonal = entry;
-      if (!is_strong.empty() && is_strong[entry] == 0) weak += step[entry] * mode[column];
-    }
-    if (diagonal < 0) return;
-    step[diagonal] += weak == T{0} || mode[row] == T{0} ? T{1} : T{1} + weak / mode[row];
+    const Index begin = pattern.begin(row);
+    const Index end = pattern.end(row);
+    const T weak = lanes.sum_in_order(begin, is_strong.empty() ? begin : end, [&](Index entry) {
+      return is_strong[entry] == 0 ? factor * values[entry] * mode[pattern.columns[entry]] : T{0};
+    });
+    const T on_diagonal = weak == T{0} || mode[row] == T{0} ? T{1} : T{1} + weak / mode[row];
+    lanes.for_each(begin, end, [&](Index entry) {
+      const T value = factor * values[entry];
+      step[entry] = pattern.columns[entry] == row ? value + on_diagonal : value;
+    });
   }
 };
 
@@ -93,11 +93,12 @@ class SmoothedAggregation final : public Interpolation<T> {
     // The threes keep the usual damping of 4/3 exact.
     const auto damping =
         static_cast<Real<T>>(3 * options_.prolongator_damping / (3 * level.radius));
-    for_each(ctx, {pattern.rows, "multigrid: Jacobi step"}, pattern.view(), read(level.a.values()),
+    const auto rows = RowLanes::with_entries(ctx, pattern.rows, pattern.nnz() / 2);
+    for_each(ctx, rows.range("multigrid: Jacobi step"), pattern.view(), read(level.a.values()),
              read(level.weights), read(is_strong_),
              space_->count == 1 ? fetch(ctx, space_->entries)
                                 : with_ghosts(space_->entries, no_input<T>(), 0),
-             write(step), JacobiStep<T>{damping});
+             write(step), rows.share(JacobiStep<T>{damping}));
     Vector<T> values = product_.multiply<T>(ctx, {pattern, step, &is_strong_},
                                             {*tentative_->pattern, tentative_->values});
     return {product_.pattern(), std::move(values)};

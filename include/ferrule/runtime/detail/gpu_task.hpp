@@ -41,10 +41,9 @@ struct GpuTask {
   const void* kernel;
   void* work;
   Index size;
-  int items_per_round;      // for one thread
-  std::size_t value_bytes;  // zero unless the task is a reduction
-  int batches = 1;          // of `size` items each
-  bool has_own_tables = false;
+  int items_per_round;       // for one thread
+  std::size_t value_bytes;   // zero unless the task is a reduction
+  int batches = 1;           // of `size` items each
   void* identity = nullptr;  // in `work`
   int items_per_block = 0;   // or zero, to leave that to the back end
 };

@@ -29,6 +29,7 @@ struct LaunchInfo {
   // Only where each item is a team:
   int members = 0;  // on a GPU
   Index scratch_bytes = 0;
+  bool is_cooperative = false;  // all teams run at once, and may wait for each other
 
   // Only for a range over several ranks:
   ProcessGroup* group = nullptr;
