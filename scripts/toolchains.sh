@@ -25,7 +25,7 @@ use_clang() {
   install_clang
   fetch_llvm_openmp
   options+=(-DCMAKE_CXX_COMPILER=clang++-19 "-DCMAKE_CXX_FLAGS=-idirafter $llvm_openmp/lib/clang/19/include $*"
-    "-DCMAKE_EXE_LINKER_FLAGS=-L$llvm_openmp/lib -Wl,-rpath,$llvm_openmp/lib"
+    -DCMAKE_{EXE,SHARED,MODULE}_LINKER_FLAGS="-L$llvm_openmp/lib -Wl,-rpath,$llvm_openmp/lib"
     -DOpenMP_CXX_FLAGS=-fopenmp -DOpenMP_CXX_LIB_NAMES=omp "-DOpenMP_omp_LIBRARY=$llvm_openmp/lib/libomp.so")
 }
 
