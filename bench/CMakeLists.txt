@@ -44,4 +44,7 @@ if(FERRULE_ACCELERATOR STREQUAL "cuda")
   target_link_libraries(ferrule_bench PRIVATE cuda_twins ferrule::vendor)
 endif()
 
+add_executable(ferrule_bench_whole_solves whole_solves.cpp)
+target_link_libraries(ferrule_bench_whole_solves PRIVATE ferrule::ferrule ferrule_warnings)
+
 add_subdirectory(direct)

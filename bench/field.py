@@ -3,8 +3,9 @@
     field.py PROBLEMS_FOLDER counts            iterations of each named preconditioner
     field.py PROBLEMS_FOLDER habits            the same for ordinary habits of assembly
     field.py PROBLEMS_FOLDER defaults LEVEL    all of them, with their hints and no options
+    field.py PROBLEMS_FOLDER pyamg             multigrid on one core, against smoothed aggregation
 
-Times include the set-up, on the best device.
+Times include the set-up. But for the last, they are on the best device.
 """
 
 import importlib
@@ -87,10 +88,40 @@ def defaults(problems, level):
         report(name, problem.A, problem.b, **hints_of(problem))
 
 
+def against_pyamg(module):
+    pyamg = importlib.import_module("pyamg")
+
+    def theirs(problem):
+        size = problem.block_size
+        a = problem.A.tobsr((size, size)) if size > 1 else problem.A
+        levels = pyamg.smoothed_aggregation_solver(a, B=problem.near_null_space)
+        return levels.solve(problem.b, tol=1e-8, accel="cg")
+
+    def ours(problem):
+        hints = {"near_null_space": problem.near_null_space, "block_size": problem.block_size}
+        return ferrule.solve(problem.A, problem.b, precond="amg", **hints)[0]
+
+    for name, problem in (
+        ("elasticity", module.elasticity(80_000)),
+        ("quadratic tetrahedra", module.poisson(80_000, dim=3, degree=2)),
+    ):
+        seconds = {ours: [], theirs: []}
+        for solve in 5 * [ours, theirs]:
+            start = time.perf_counter()
+            x = solve(problem)
+            seconds[solve].append(time.perf_counter() - start)
+            assert np.linalg.norm(problem.b - problem.A @ x) < 1e-7 * np.linalg.norm(problem.b)
+        own, peer = (np.median(seconds[solve]) for solve in (ours, theirs))
+        print(f"{name:34}{len(problem.b):8} {own:7.3f} s, PyAMG {peer:7.3f} s: {peer / own:.2f}")
+
+
 if __name__ == "__main__":
     folder, task, *level = sys.argv[1:]
     sys.path.insert(0, folder)
-    all_problems = importlib.import_module("field_problems").PROBLEMS
+    field_problems = importlib.import_module("field_problems")
+    all_problems = field_problems.PROBLEMS
+    if task == "pyamg":
+        sys.exit(against_pyamg(field_problems))
     print(f"\n{task:34}{'rows':>8} {'':18} {'its':>5} {'residual':>9} {'set-up':>7} {'seconds':>7}")
     if task == "counts":
         counts(all_problems)

@@ -40,6 +40,12 @@ bench_steps() {
   build/bin/ferrule_bench_steps auto amg "${problems[@]}"
 }
 
+bench_whole() {
+  build "" ferrule_bench_whole_solves -DFERRULE_BUILD_BENCHMARKS=ON
+  field_problems 2 poisson_p1_2d poisson_p1_3d poisson_p2_3d anisotropic boundary_layer elasticity convection_upwind
+  build/bin/ferrule_bench_whole_solves auto default poisson3d:{64,128,256} "${problems[@]}"
+}
+
 bench() {
   install_packages libeigen3-dev libpetsc-real-dev pkg-config
   use_python
@@ -62,7 +68,13 @@ bench() {
         PYTHONPATH=build/python "$python_tools/python" bench/field.py ../shared/problems $task
       done
       ;;
-    direct | steps)
+    pyamg)
+      build "" ferrule_python "${python_options[@]}"
+      "$python_tools/pip" install -q pyamg~=5.3
+      FERRULE_DEVICE=host PYTHONPATH=build/python OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+        "$python_tools/python" bench/field.py ../shared/problems pyamg
+      ;;
+    direct | steps | whole)
       "bench_$1"
       ;;
     *)
