@@ -33,6 +33,11 @@ struct alignas(16) Band {
   Index position;
   std::int32_t offset;
   std::int32_t is_mirrored;
+
+  template <class T>
+  FERRULE_INLINE T oriented(T stored) const {
+    return is_mirrored != 0 ? conj(stored) : stored;
+  }
 };
 
 // The offset of the diagonals that fill up the table. It lies outside every matrix.
@@ -93,9 +98,11 @@ struct BandedRows {
         x.fetch_later(row + bands[used - 1].offset);
         for (Index k = 0; k < used; ++k) {
           const Band band = bands[k];
+          // Through the span, g++ would load the entries one by one.
+          const T* entries = values.data() + band.position + row;
           const T* factors = runs[k] + done;
           if (band.is_mirrored == 0) fetch_later_rows(values, band.position + row);
-          for (Index r = 0; r < width; ++r) sums[r] += entry_of(band, row + r) * factors[r];
+          for (Index r = 0; r < width; ++r) sums[r] += band.oriented(entries[r]) * factors[r];
         }
         for (Index r = 0; r < width; ++r) totals[done + r] = sums[r];
       }
@@ -114,8 +121,7 @@ struct BandedRows {
   }
 
   FERRULE_INLINE T entry_of(const Band& band, Index row) const {
-    const T entry = load_shared(values[band.position + row]);
-    return band.is_mirrored != 0 ? conj(entry) : entry;
+    return band.oriented(load_shared(values[band.position + row]));
   }
 
   template <class Input>
