@@ -1,59 +1,15 @@
-// A CPU's product with the sliced form. It is written in vectors of 16 bytes, which every processor
-// has: left to itself, g++ computes the columns in wide ones and spills the sums.
+// A CPU's product with the sliced form. It is written in vectors: left to itself, g++ computes the
+// columns in them too, and spills the sums.
 
 #include <cstring>
-#include <ferrule/backend/cpu/loops.hpp>
 
 #include "linalg/number_types.hpp"
+#include "linalg/sparse/host_vectors.hpp"
 #include "linalg/sparse/sliced_layout.hpp"
 #include "runtime/instruction_set.hpp"
 
 namespace ferrule::detail {
 namespace {
-
-using TwoDoubles = double __attribute__((vector_size(16)));
-using FourFloats = float __attribute__((vector_size(16)));
-
-template <class T>
-using VectorOf = std::conditional_t<sizeof(Real<T>) == 8, TwoDoubles, FourFloats>;
-
-template <class Vector, class T>
-FERRULE_FORCE_INLINE Vector load(const T* elements) {
-  Vector loaded;
-  std::memcpy(&loaded, elements, sizeof loaded);
-  return loaded;
-}
-
-// Each gives a[k]·x(k) for as many k as fill a vector, with the bits of the type's own product.
-
-template <class X>
-FERRULE_FORCE_INLINE TwoDoubles products(const double* a, const X& x) {
-  return load<TwoDoubles>(a) * TwoDoubles{x(0), x(1)};
-}
-
-template <class X>
-FERRULE_FORCE_INLINE FourFloats products(const float* a, const X& x) {
-  return load<FourFloats>(a) * FourFloats{x(0), x(1), x(2), x(3)};
-}
-
-template <class X>
-FERRULE_FORCE_INLINE TwoDoubles products(const Complex<double>* a, const X& x) {
-  const Complex<double>& z = x(0);
-  const auto parts = load<TwoDoubles>(&z);
-  const TwoDoubles straight = a->re * parts;
-  const TwoDoubles crossed = a->im * TwoDoubles{parts[1], parts[0]};
-  return __builtin_shufflevector(straight - crossed, straight + crossed, 0, 3);
-}
-
-template <class X>
-FERRULE_FORCE_INLINE FourFloats products(const Complex<float>* a, const X& x) {
-  const Complex<float> z[] = {x(0), x(1)};
-  const auto parts = load<FourFloats>(z);
-  const auto entries = load<FourFloats>(a);
-  return FourFloats{entries[0], entries[0], entries[2], entries[2]} * parts +
-         FourFloats{entries[1], entries[1], entries[3], entries[3]} *
-             (FourFloats{parts[1], parts[0], parts[3], parts[2]} * FourFloats{-1, 1, -1, 1});
-}
 
 // The input from a slice's lowest column on.
 template <class T>
@@ -66,85 +22,106 @@ FERRULE_FORCE_INLINE auto from_column(const WithGhosts<T>& x, Column lowest) {
   return [&x, lowest](Index distance) { return x(lowest + distance); };
 }
 
-// Sums the pieces of a slice, by place. Padding holds zero, and adding 0·x changes no bit of a sum
-// that began at +0, unless it makes it NaN.
-template <bool IsWide, bool Fetches, class T, class X>
-FERRULE_FORCE_INLINE void sum_slice(const SlicedRows<T>& rows, Index start,
-                                    const std::uint8_t* lengths, const X& x, T* totals) {
-  constexpr int per_vector = 16 / sizeof(T);
-  constexpr int width = is_complex<T> ? 4 : 8;
-  const T* values = rows.values.data();
-  const std::uint16_t* low = rows.low_halves.data();
-  const std::uint16_t* high = rows.high_halves.data();
-  // A CPU does not foresee the strides within a slice, so each step fetches a little of the next.
-  Index ahead = start + larger<Index>(Index{lengths[0]} * slice_size, 512);
-  for (int place = 0; place < slice_size; place += width) {
-    VectorOf<T> sums[width / per_vector] = {};
-    const auto add = FERRULE_INLINED_LAMBDA(Index at, int k) {
-      sums[k / per_vector] += products(values + at + k, [&](int lane) -> decltype(auto) {
-        return x(Index{low[at + k + lane]} | (IsWide ? Index{high[at + k + lane]} << 16 : 0));
-      });
-    };
-    // Pieces much longer than the rest go on alone.
-    const Index longest = lengths[place];
-    const Index others = lengths[place + per_vector];
-    const bool goes_on = longest > others + 3;
-    Index at = start + place;
-    for (const Index end = at + (goes_on ? others : longest) * slice_size; at < end;
-         at += slice_size, ahead += width) {
-      if (Fetches) {
-        fetch_ahead(values + ahead);
-        fetch_ahead(low + ahead);
-        if (IsWide) fetch_ahead(high + ahead);
-      }
-#pragma GCC unroll 4
-      for (int k = 0; k < width; k += per_vector) add(at, k);
-    }
-    for (; goes_on && at < start + longest * slice_size; at += slice_size) add(at, 0);
-    std::memcpy(static_cast<void*>(totals + place), sums, sizeof sums);
-  }
-}
+// The sums of a slice's pieces, by place. It takes one entry of each at a step, and so goes through
+// memory in order. Padding holds zero, and adding 0·x changes no bit of a sum that began at +0,
+// unless it makes it NaN.
+template <int VectorBytes, bool IsWide, class T, class X>
+class SliceSums {
+  static constexpr int lanes = VectorBytes / sizeof(Real<T>);
+  static constexpr int per_vector = VectorBytes / sizeof(T);
+  using Vector = VectorOf<Real<T>, lanes>;
 
-// It also says so where infinities cancel.
-template <class T>
-FERRULE_FORCE_INLINE bool may_have_nan(const T* totals, Index count) {
-  constexpr Index per_vector = 16 / sizeof(T);
-  VectorOf<T> all[4] = {};
-  Index checked = 0;
-  for (; checked + 4 * per_vector <= count; checked += 4 * per_vector) {
-    for (int k = 0; k < 4; ++k) all[k] += load<VectorOf<T>>(totals + checked + k * per_vector);
+ public:
+  FERRULE_FORCE_INLINE SliceSums(const SlicedRows<T>& rows, Index start, const X& x)
+      : values_(rows.values.data() + start),
+        low_(rows.low_halves.data() + start),
+        high_(rows.high_halves.data() + (IsWide ? start : 0)),
+        x_(x) {}
+
+  // It drops the shorter pieces eight at a time. Each step fetches the one so many slots ahead.
+  FERRULE_FORCE_INLINE void add_all(const std::uint8_t* lengths, Index ahead) {
+    add_steps<32>(lengths[24], ahead);
+    add_steps<24>(lengths[16], ahead);
+    add_steps<16>(lengths[8], ahead);
+    if constexpr (per_vector < 8) add_steps<8>(lengths[per_vector], ahead);
+    add_steps<per_vector>(lengths[0], ahead);
   }
-  const VectorOf<T> total = all[0] + all[1] + all[2] + all[3];
-  T parts[per_vector];
-  std::memcpy(static_cast<void*>(parts), &total, sizeof total);
-  return has_nan(parts, per_vector) || has_nan(totals + checked, count - checked);
-}
+
+  FERRULE_FORCE_INLINE void store(T* totals, Vector& sum_of_all) const {
+#pragma GCC unroll 32
+    for (int k = 0; k < slice_size / per_vector; ++k) {
+      const Vector sum = sums_[k];
+      std::memcpy(static_cast<void*>(totals + k * per_vector), &sum, sizeof sum);
+      sum_of_all += sum;
+    }
+  }
+
+ private:
+  template <int Places>
+  FERRULE_FORCE_INLINE void add_steps(Index length, Index ahead) {
+    for (; at_ < length * slice_size; at_ += slice_size) {
+      __builtin_prefetch(low_ + at_ + ahead);
+      if (IsWide) __builtin_prefetch(high_ + at_ + ahead);
+#pragma GCC unroll 4
+      for (int first = 0; first < Places; first += 8) add_group<smaller(Places, 8)>(first, ahead);
+    }
+  }
+
+  template <int Places>
+  FERRULE_FORCE_INLINE void add_group(int first, Index ahead) {
+    const Index at = at_ + first;
+    EightHalves joined[2] = {};
+    if constexpr (IsWide) join_halves(low_ + at, high_ + at, joined);
+#pragma GCC unroll 8
+    for (int place = 0; place < Places; place += per_vector) {
+      if ((first + place) * sizeof(T) % 64 == 0) __builtin_prefetch(values_ + at + ahead + place);
+      const auto factor = FERRULE_INLINED_LAMBDA(int k) {
+        return x_(IsWide ? from_pair<std::uint64_t, std::uint32_t>(joined, place + k)
+                         : from_pair<std::uint32_t, std::uint16_t>(low_ + at, place + k));
+      };
+      Vector terms;
+      std::memcpy(&terms, values_ + at + place, sizeof terms);
+      if constexpr (is_complex<T>) {
+        multiply_complex(terms, factor, std::make_integer_sequence<int, lanes>());
+      } else {
+        multiply_real(terms, factor, std::make_integer_sequence<int, lanes>());
+      }
+      sums_[(first + place) / per_vector] += terms;
+    }
+  }
+
+  Vector sums_[slice_size / per_vector] = {};
+  const T* values_;
+  const std::uint16_t* low_;
+  const std::uint16_t* high_;
+  X x_;
+  Index at_ = 0;
+};
 
 // Returns whether some of the rows must be summed again, one by one.
-template <class T, class Input>
+template <int VectorBytes, class T, class Input>
 FERRULE_FORCE_INLINE bool sum_slices(const SlicedRows<T>& rows, Index first, Index count,
                                      const Input& x, T* totals) {
-  // A small matrix is in the cache already. The last slices have too little after them.
-  constexpr Index most_cached_slots = Index{1} << 18;
-  constexpr Index farthest_fetch = Index{2} * segment_size * slice_size;
-  const Index end_of_fetches =
-      rows.values.size() > most_cached_slots ? rows.values.size() - farthest_fetch : 0;
   bool has_segments = false;
+  VectorOf<Real<T>, VectorBytes / sizeof(Real<T>)> sum_of_all = {};
   for (Index top = first - first % slice_size; top < first + count; top += slice_size) {
     const Slice slice = rows.slices.data()[top / slice_size];
     has_segments |= slice.has_rows_in_segments;
     const std::uint8_t* lengths = rows.lengths_by_place.data() + top;
     const auto input = from_column(x, lengths[0] > 0 ? slice.lowest_column : 0);
-    const bool fetches = slice.start < end_of_fetches;
+    // The next slice is likely to have the same shape, and so its padding in the same places.
+    const Index slots = Index{lengths[0]} * slice_size;
+    const Index ahead =
+        smaller(larger<Index>(slots, 256), rows.values.size() - slice.start - slots);
     T sums[slice_size];
-    if (slice.is_wide && fetches) {
-      sum_slice<true, true>(rows, slice.start, lengths, input, sums);
-    } else if (slice.is_wide) {
-      sum_slice<true, false>(rows, slice.start, lengths, input, sums);
-    } else if (fetches) {
-      sum_slice<false, true>(rows, slice.start, lengths, input, sums);
+    const auto sum = FERRULE_INLINED_LAMBDA(auto&& pieces) {
+      pieces.add_all(lengths, ahead);
+      pieces.store(sums, sum_of_all);
+    };
+    if (slice.is_wide) {
+      sum(SliceSums<VectorBytes, true, T, decltype(input)>(rows, slice.start, input));
     } else {
-      sum_slice<false, false>(rows, slice.start, lengths, input, sums);
+      sum(SliceSums<VectorBytes, false, T, decltype(input)>(rows, slice.start, input));
     }
     const PieceShape* shape = rows.shapes.data();
     const Index end = smaller(top + slice_size, first + count);
@@ -152,13 +129,27 @@ FERRULE_FORCE_INLINE bool sum_slices(const SlicedRows<T>& rows, Index first, Ind
     for (Index row = larger(top, first); row < end; ++row)
       totals[row - first] = sums[shape[row].place];
   }
-  return has_segments || may_have_nan(totals, count);
+  // It also says so where infinities cancel.
+  T parts[VectorBytes / sizeof(T)];
+  std::memcpy(static_cast<void*>(parts), &sum_of_all, sizeof parts);
+  return has_segments || has_nan(parts, std::ssize(parts));
+}
+
+template <class T>
+FERRULE_FOR_AVX2 bool sum_slices_with_avx2(const SlicedRows<T>& rows, Index first, Index count,
+                                           const Elements<T>& x, T* totals) {
+  return sum_slices<widest_vector>(rows, first, count, x, totals);
 }
 
 template <class T, class Input>
-FERRULE_FOR_AVX2 bool sum_slices_with_avx2(const SlicedRows<T>& rows, Index first, Index count,
-                                           const Input& x, T* totals) {
-  return sum_slices(rows, first, count, x, totals);
+bool sum_slices_in_best_vectors(const SlicedRows<T>& rows, Index first, Index count, const Input& x,
+                                T* totals) {
+  // With ghosts each load has a branch, and wide vectors would only make more code.
+  if constexpr (std::is_same_v<Input, Elements<T>>) {
+    static const bool has_avx2 = best_variant() != Variant::baseline;
+    if (has_avx2) return sum_slices_with_avx2(rows, first, count, x, totals);
+  }
+  return sum_slices<16>(rows, first, count, x, totals);
 }
 
 }  // namespace
@@ -166,10 +157,7 @@ FERRULE_FOR_AVX2 bool sum_slices_with_avx2(const SlicedRows<T>& rows, Index firs
 template <class T>
 template <class Input>
 void SlicedRows<T>::times_run(Index first, Index count, const Input& x, T* totals) const {
-  static const bool has_avx2 = best_variant() != Variant::baseline;
-  if (!(has_avx2 ? sum_slices_with_avx2(*this, first, count, x, totals)
-                 : sum_slices(*this, first, count, x, totals)))
-    return;
+  if (!sum_slices_in_best_vectors(*this, first, count, x, totals)) return;
   for (Index k = 0; k < count; ++k) {
     if (is_nan(totals[k]) || shapes[first + k].length == PieceShape::in_segments)
       totals[k] = times<1>(first + k, x);
