@@ -92,6 +92,7 @@ DEVICE_TEST(Sparse, EveryStorageFormGivesTheDefinedBits) {
         check_products(ctx, banded<T>(1003, bands, hermitian).matrix(ctx));
     }
     check_products(ctx, random_rows<T>(301, 57, [](Index i) { return i % 23; }).matrix(ctx));
+    check_products(ctx, random_rows<T>(301, 200'000, [](Index i) { return i % 37; }).matrix(ctx));
     check_products(ctx, random_rows<T>(70, 200'000, [](Index i) {
                           return i == 40 ? 20'000 : i == 3 ? 8192 : 100 + i;
                         }).matrix(ctx));
@@ -145,6 +146,11 @@ DEVICE_TEST(Sparse, AProductOfMatricesSumsInOrderOfTheInnerIndex) {
   });
   check_matrix_product(ctx, random_rows<double>(20, 300, [](Index i) { return i * i; }),
                        random_rows<double>(300, 9000, [](Index i) { return i % 50; }));
+  // Thousands of terms in a row, which has about as many columns as a CPU's small table takes.
+  for (const Index columns : {399, 400, 401}) {
+    check_matrix_product(ctx, random_rows<double>(6, 200, [](Index i) { return 150 * i; }),
+                         random_rows<double>(200, columns, [](Index i) { return i % 67; }));
+  }
   // So many rows that a GPU gives each few lanes, whose tables some of them overflow.
   check_matrix_product(
       ctx,

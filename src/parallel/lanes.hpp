@@ -137,6 +137,10 @@ class Lanes {
   bool is_padding_;
 };
 
+inline Index mean_length(Index entries, Index rows) {
+  return divide_up(entries, larger<Index>(rows, 1));
+}
+
 // The items of a launch, each of which has at least that many lanes on a GPU. Few rows get more,
 // since the time is then that of the longest.
 class RowLanes {
@@ -158,7 +162,7 @@ class RowLanes {
 
   // For loops over the entries of a row.
   static RowLanes with_entries(Context& ctx, Index count, Index entries) {
-    const Index mean = divide_up(entries, larger<Index>(count, 1));
+    const Index mean = mean_length(entries, count);
     return {ctx, count, divide_up(mean, 3), mean};
   }
 

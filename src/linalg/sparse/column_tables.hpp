@@ -2,8 +2,6 @@
 
 // The hash tables in which a product of matrices collects the columns of one row.
 
-#include <utility>
-
 #include "linalg/sparse/pattern.hpp"
 #include "parallel/lanes.hpp"
 
@@ -150,49 +148,6 @@ struct SharedTables {
         0, is_needed && lanes.is_first() ? atomic_add(slots_taken, Index{1} << bits) : 0);
     if (!is_needed) return other;
     return {columns.data() + place, sums.data() + (sums.empty() ? 0 : place), bits};
-  }
-};
-
-// For a CPU, which takes row after row and pays dearly for a branch that it cannot foresee. The
-// table is so empty that a collision is rare, and no other branch is needed.
-struct SparseTable {
-  static constexpr int bits = 11;
-  static constexpr Index size = Index{1} << bits;
-  static constexpr Index most_columns = 400;
-  static constexpr Column empty = INT32_MIN;
-
-  Column* slots;
-  std::uint16_t* taken;  // the slots, in the order in which they were filled
-  Index length = 0;
-
-  FERRULE_INLINE Index slot_for(Column column, bool /*is_wanted*/ = true) {
-    std::uint32_t slot = slot_of(column, bits);
-    const auto differs = [&](Column from) {
-      return static_cast<std::uint32_t>(slots[slot] ^ from);
-    };
-    while (smaller(differs(column), differs(empty)) != 0) slot = (slot + 1) % size;
-    taken[length] = static_cast<std::uint16_t>(slot);
-    length += slots[slot] == empty ? 1 : 0;
-    slots[slot] = column;
-    return slot;
-  }
-};
-
-struct SparseTables {
-  Column slots[SparseTable::size];
-  std::uint16_t taken[SparseTable::most_columns + 2];
-
-  FERRULE_FORCE_INLINE SparseTables() {  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    for (Column& slot : slots) slot = SparseTable::empty;
-  }
-
-  FERRULE_FORCE_INLINE SparseTable open() { return {slots, taken}; }
-
-  // Calls visit(k, slot, column) for each of the row's columns, and empties the table.
-  template <class Visit>
-  FERRULE_FORCE_INLINE void close(Index length, const Visit& visit) {
-    for (Index k = 0; k < length; ++k)
-      visit(k, taken[k], std::exchange(slots[taken[k]], SparseTable::empty));
   }
 };
 

@@ -12,6 +12,7 @@
 #include "linalg/sparse/block_product.hpp"
 #include "linalg/sparse/column_tables.hpp"
 #include "linalg/sparse/extended_rows.hpp"
+#include "linalg/sparse/row_collector.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -60,6 +61,19 @@ struct Patterns {
       }
     }
   }
+
+  // A CPU's form of the same. Without sums it reads no values.
+  template <class T, bool HasSums>
+  FERRULE_FORCE_INLINE Index collect(Index row, RowCollector<T, HasSums>& collector,
+                                     const T* left_values, const T* right_values) const {
+    const auto terms_of = FERRULE_INLINED_LAMBDA(Index entry) {
+      const Index begin = right.begin(inner(entry));
+      const Index end = right.end(inner(entry));
+      return typename RowCollector<T, HasSums>::Terms{begin, keeps(entry) ? end : begin,
+                                                      HasSums ? left_values[entry] : T{0}};
+    };
+    return collector.collect(left.begin(row), left.end(row), right.columns, right_values, terms_of);
+  }
 };
 
 auto patterns_of(const Pattern& left, const Array<std::uint8_t>* kept, const Pattern& right) {
@@ -90,16 +104,16 @@ struct WithRuns : RowLanes::Shared<Kernel> {
   template <class Emit, class... Arguments>
   FERRULE_FORCE_INLINE void visit_run(Index first, Index count, Index& k, const Emit& emit,
                                       Arguments&&... arguments) const {
-    typename Kernel::Tables tables{};
+    typename Kernel::Collector collector;
     const auto visit = FERRULE_INLINED_LAMBDA(Index row, auto&&... spans) {
-      if (!this->kernel.takes_short_row(row, tables, spans...)) (*this)(row, spans...);
+      if (!this->kernel.takes_short_row(row, collector, spans...)) (*this)(row, spans...);
     };
     for (k = 0; k < count; ++k) emit(k, visit, first + k, arguments...);
   }
 };
 
 struct CountColumns {
-  using Tables = SparseTables;
+  using Collector = RowCollector<float, false>;
   bool is_retry;    // of the rows that were too long
   int shared_bits;  // or zero, for the rows' own tables
 
@@ -116,16 +130,13 @@ struct CountColumns {
     if (is_wanted && lanes.is_first()) lengths[row] = larger(count, too_long);
   }
 
-  FERRULE_FORCE_INLINE bool takes_short_row(Index row, Tables& tables, const Patterns& factors,
+  FERRULE_FORCE_INLINE bool takes_short_row(Index row, Collector& collector, const Patterns factors,
                                             const SharedTables<float>& /*shared*/,
                                             Span<Index> lengths) const {
     if (is_retry) return false;
-    SparseTable table = tables.open();
-    for_each_column({1, false}, row, true, factors, [&](Column column, bool /*exists*/) {
-      if (table.length <= SparseTable::most_columns) table.slot_for(column);
-    });
-    tables.close(table.length, [](auto... /*unused*/) {});
-    lengths[row] = table.length > SparseTable::most_columns ? too_long : table.length;
+    const Index length = factors.collect<float>(row, collector, nullptr, nullptr);
+    collector.clear();
+    lengths[row] = length > Collector::most_columns ? too_long : length;
     return true;
   }
 
@@ -169,26 +180,6 @@ struct TallyRow {
   }
 };
 
-// Shell's method, which for a short row is an insertion sort.
-template <class T>
-FERRULE_INLINE void sort_row(Column* keys, T* sums, Index length) {
-  Index gap = 1;
-  while (gap < length / 9) gap = 3 * gap + 1;
-  for (; gap > 0; gap /= 3) {
-    for (Index k = gap; k < length; ++k) {
-      const Column key = keys[k];
-      const T value = sums[k];
-      Index place = k;
-      for (; place >= gap && keys[place - gap] > key; place -= gap) {
-        keys[place] = keys[place - gap];
-        sums[place] = sums[place - gap];
-      }
-      keys[place] = key;
-      sums[place] = value;
-    }
-  }
-}
-
 template <class T>
 struct SumRow {
   bool sorts;
@@ -204,10 +195,7 @@ struct SumRow {
     Span<T> values;
   };
 
-  struct Tables {
-    SparseTables columns;
-    T sums[SparseTable::size] = {};
-  };
+  using Collector = RowCollector<T, true>;
 
   FERRULE_INLINE void operator()(Index row, Lanes lanes, const Patterns& factors,
                                  const Values& values, const SharedTables<T>& shared,
@@ -237,29 +225,23 @@ struct SumRow {
     Lanes::meet();
   }
 
-  FERRULE_FORCE_INLINE bool takes_short_row(Index row, Tables& tables, const Patterns& factors,
+  FERRULE_FORCE_INLINE bool takes_short_row(Index row, Collector& collector, const Patterns factors,
                                             const Values& values, const SharedTables<T>& /*shared*/,
                                             const Result& result) const {
     const Index first = result.pattern.begin(row);
     const Index length = result.pattern.length(row);
-    if (length > SparseTable::most_columns) return false;
-    add_terms({1, false}, row, factors, values, tables.columns.open(), tables.sums);
+    if (length > Collector::most_columns) return false;
+    factors.collect(row, collector, values.left.data(), values.right.data());
     T* sums = result.values.data() + first;
     if (result.new_columns.empty()) {
-      SparseTable table = tables.columns.open();
-      table.length = length;
       for (Index k = 0; k < length; ++k)
-        sums[k] =
-            std::exchange(tables.sums[table.slot_for(result.pattern.columns[first + k])], T{0});
-      tables.columns.close(length, [](auto... /*unused*/) {});
-      return true;
+        sums[k] = collector.sum_in(result.pattern.columns[first + k]);
+      collector.clear();
+    } else if (sorts) {
+      collector.move_in_order_to(result.new_columns.data() + first, sums);
+    } else {
+      collector.move_to(result.new_columns.data() + first, sums);
     }
-    Column* columns = result.new_columns.data() + first;
-    tables.columns.close(length, [&](Index k, Index slot, Column column) {
-      columns[k] = column;
-      sums[k] = std::exchange(tables.sums[slot], T{0});
-    });
-    if (sorts) sort_row(columns, sums, length);
     return true;
   }
 
@@ -285,7 +267,7 @@ struct SumRow {
 };
 
 Index mean_length(const Pattern& pattern) {
-  return divide_up(pattern.nnz(), larger<Index>(pattern.rows, 1));
+  return detail::mean_length(pattern.nnz(), pattern.rows);
 }
 
 // Enough for most rows of the right factor at once.
