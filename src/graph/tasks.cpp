@@ -2,24 +2,13 @@
 
 #include <omp.h>
 
-#include <exception>
+#include "runtime/guarded.hpp"
 
 namespace ferrule::detail {
 namespace {
 
 // A user's own parallel region is not to be given tasks.
 thread_local int team_size = 1;
-
-// No exception may leave an OpenMP region.
-template <class Work>
-void guarded(const Work& work, std::exception_ptr& failure) noexcept {
-  try {
-    work();
-  } catch (...) {
-#pragma omp critical(ferrule_tasks)
-    failure = std::current_exception();
-  }
-}
 
 }  // namespace
 

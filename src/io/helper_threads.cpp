@@ -4,21 +4,9 @@
 
 #include <utility>
 
+#include "runtime/guarded.hpp"
+
 namespace ferrule::detail {
-namespace {
-
-// No exception may leave an OpenMP region.
-template <class Work>
-std::exception_ptr fault_of(const Work& work) noexcept {
-  try {
-    work();
-    return nullptr;
-  } catch (...) {
-    return std::current_exception();
-  }
-}
-
-}  // namespace
 
 // They are OpenMP's threads, so that they follow the user's binding.
 void HelperThreads::run(int threads, const std::function<void(HelperThreads&)>& lead) {
@@ -29,7 +17,7 @@ void HelperThreads::run(int threads, const std::function<void(HelperThreads&)>& 
   if (omp_get_thread_num() > 0) {
     helpers.help();
   } else {
-    fault = fault_of([&] { lead(helpers); });
+    guarded([&] { lead(helpers); }, fault);
     const std::scoped_lock lock(helpers.mutex_);
     helpers.is_dismissed_ = true;
     helpers.has_news_.notify_all();
@@ -52,7 +40,8 @@ void HelperThreads::take_jobs(std::unique_lock<std::mutex>& lock) {
   while (taken_ < jobs_) {
     const Index number = taken_++;
     lock.unlock();
-    const std::exception_ptr fault = fault_of([&] { (*job_)(number); });
+    std::exception_ptr fault;
+    guarded([&] { (*job_)(number); }, fault);
     lock.lock();
     if (fault) fault_ = fault;
     if (++finished_ == jobs_) is_done_.notify_one();

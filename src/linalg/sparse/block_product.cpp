@@ -180,8 +180,7 @@ Vector<T> BlockProduct::multiply(Context& ctx, const Factor<T>& left, const Fact
                                  const Pattern& product) const {
   Vector<T> values(product.nnz());
   const auto sum_blocks = [&]<int Width>(const SumBlocks<T, Width>& kernel) {
-    const Index blocks =
-        divide_up(right.pattern.nnz() / Width, larger<Index>(right.pattern.rows, 1));
+    const Index blocks = mean_length(right.pattern.nnz() / Width, right.pattern.rows);
     const RowLanes rows(ctx, product.rows, blocks, 2 * blocks);
     for_each(ctx, rows.range("block product: sum"), operand_of(left), operand_of(right),
              read(leaders_), product.view(), write(values), rows.share(kernel));

@@ -32,7 +32,7 @@ struct MultiplyRow {
 // Each term costs every lane of its row an addition, so only few rows get many.
 inline RowLanes lanes_for_product(Context& ctx, Index rows, Index entries,
                                   Index busy_threads = RowLanes::whole_device) {
-  const Index mean = divide_up(entries, larger<Index>(rows, 1));
+  const Index mean = mean_length(entries, rows);
   return {ctx, rows, smaller<Index>(mean / 5, 8), mean / 2, busy_threads};
 }
 
