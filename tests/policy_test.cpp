@@ -94,7 +94,9 @@ DEVICE_TEST(Policy, ReportsAnIterationLimitOnlyIfItIsTheUsers) {
   // Some are just below what rounding allows, where refinement takes all its steps.
   for (const double rtol : {1e-13, 5e-14, 3e-14, 2e-14, 1e-14, 7e-15, 5e-15}) {
     fr::Solver<double> solver(a, {.rtol = rtol});
-    EXPECT_NE(solve_from_zero(ctx, solver, b).reason, fr::Reason::iteration_limit) << rtol;
+    const fr::SolveResult result = solve_from_zero(ctx, solver, b);
+    EXPECT_NE(result.reason, fr::Reason::iteration_limit) << rtol;
+    EXPECT_EQ(result.attempts.back().reason, result.reason) << rtol;
   }
 }
 

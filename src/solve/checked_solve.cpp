@@ -342,6 +342,7 @@ Findings CheckedSolve<T>::finish() {
     findings_.is_at_precision = is_at_precision();
   }
   result_.reason = reason;
+  if (!result_.attempts.empty()) result_.attempts.back().reason = reason;
   result_.residual = residual_.whole;
   result_.relative_residual =
       residual_.whole / (true_residual_.b_norm() == 0 ? 1 : true_residual_.b_norm());
