@@ -89,10 +89,11 @@ FERRULE_FORCE_INLINE bool has_nan(const T* values, Index count) {
   return found != 0;
 }
 
-// For a CPU: calls use(product) for row first + k, with each k below count.
+// For a CPU: calls use(product) for row first + k, with each k below count. It takes copies: if the
+// address of one of a kernel's arguments left it, all of them would keep `sim`'s checks.
 template <class Rows, class Input, class Use>
-FERRULE_FORCE_INLINE void visit_products(const Rows& rows, Index first, Index count, Index& k,
-                                         const Input& x, const Use& use) {
+FERRULE_FORCE_INLINE void visit_products(const Rows rows, Index first, Index count, Index& k,
+                                         const Input x, const Use& use) {
   constexpr Index capacity = 256;
   typename Rows::Value products[capacity];
   for (Index done = 0; done < count; done += capacity) {
