@@ -118,8 +118,9 @@ struct DescribePiece {
   }
 };
 
+// With a condition in place of the mask, g++ would not vectorise `ShapePiece`.
 FERRULE_INLINE std::uint8_t stored_length(std::uint8_t length) {
-  return length == PieceShape::in_segments ? 0 : length;
+  return length & -int{length != PieceShape::in_segments};
 }
 
 // Places the piece in its slice. The slice's first piece also gives the slice's size.
