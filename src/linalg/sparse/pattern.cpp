@@ -62,14 +62,29 @@ struct EncodeTriplets {
 
 struct EncodeEntries {
   using IsScalarCode = void;
+  using VisitsRuns = void;
   PlaceCode code;
   bool transpose;
 
   static constexpr Index entries_per_item = 8;  // which share one search for their row
 
   FERRULE_INLINE void operator()(Index item, const PatternView& pattern, Span<SortKey> keys) const {
+    Index row = pattern.row_of(item * entries_per_item);
+    encode(item, row, pattern, keys);
+  }
+
+  // On a CPU, all the items of a run share it.
+  template <class Emit>
+  FERRULE_FORCE_INLINE void visit_run(Index first, Index count, Index& k, const Emit& emit,
+                                      const PatternView& pattern, Span<SortKey> keys) const {
+    Index row = pattern.row_of(first * entries_per_item);
+    for (k = 0; k < count; ++k) emit(k, [&] { encode(first + k, row, pattern, keys); });
+  }
+
+  // The row is that of the item's first entry or of the one before, and then that of its last.
+  FERRULE_INLINE void encode(Index item, Index& row, const PatternView& pattern,
+                             Span<SortKey> keys) const {
     const Index first = item * entries_per_item;
-    Index row = pattern.row_of(first);
     for (Index entry = first; entry < smaller(keys.size(), first + entries_per_item); ++entry) {
       if (entry == pattern.end(row))
         row = entry < pattern.end(row + 1) ? row + 1 : pattern.row_of(entry);
