@@ -1,6 +1,7 @@
 #include <ferrule/backend/sim.hpp>
 #include <ferrule/io/files.hpp>
 #include <ferrule/io/model_problems.hpp>
+#include <ferrule/precond/factories.hpp>
 #include <ferrule/runtime/profile.hpp>
 #include <ferrule/solve/solver.hpp>
 
@@ -153,7 +154,7 @@ DEVICE_TEST(Multigrid, NewValuesReuseTheAggregatesAndPatterns) {
   scale(ctx, 7, values);
   const std::string work = solve_again(values);
   EXPECT_TRUE(contains(work, "matrix product: sum"));
-  EXPECT_FALSE(contains(work, "matrix product: count"));
+  EXPECT_FALSE(contains(work, "matrix product: count") || contains(work, "matrix product: rows"));
   EXPECT_FALSE(contains(work, "aggregate:"));
 
   // Rows that gain or lose all their couplings need new aggregates.
@@ -162,6 +163,26 @@ DEVICE_TEST(Multigrid, NewValuesReuseTheAggregatesAndPatterns) {
       a, [&](Index i, Index j, double) { diagonal_only.push_back(i == j ? 1 : 0); });
   solve_again(Vector(diagonal_only));
   EXPECT_TRUE(contains(solve_again(values), "aggregate:"));
+}
+
+// The host and the other devices each find a product's pattern in their own way.
+DEVICE_TEST(Multigrid, NewValuesMayComeOnAnotherDevice) {
+  const auto solution = [](fr::Context& first, fr::Context& second) {
+    auto a = fr::model_problem<double>(first, "diffusion3d:20");
+    const Vector b(support::random_values(a.rows(), 7));
+    auto m = fr::amg(first, a);
+    Vector values = a.values().clone(second);
+    scale(second, 3, values);
+    a.set_values(second, values);
+    m.refresh(second);
+    Vector z(a.rows());
+    m.apply(second, b, z);
+    return z.to_host();
+  };
+  fr::Context host("host");
+  const std::vector<double> expected = solution(host, host);
+  EXPECT_EQ(solution(host, ctx), expected);
+  EXPECT_EQ(solution(ctx, host), expected);
 }
 
 DEVICE_TEST(Multigrid, TheNearNullSpaceAndTheBlockSizeAreUsed) {

@@ -146,8 +146,12 @@ DEVICE_TEST(Sparse, AProductOfMatricesSumsInOrderOfTheInnerIndex) {
   });
   check_matrix_product(ctx, random_rows<double>(20, 300, [](Index i) { return i * i; }),
                        random_rows<double>(300, 9000, [](Index i) { return i % 50; }));
-  // Thousands of terms in a row, which has about as many columns as a CPU's small table takes.
-  for (const Index columns : {399, 400, 401}) {
+  // A right factor with far more columns than entries, and one with no entries.
+  const auto left = random_rows<double>(50, 40, [](Index i) { return i % 9; });
+  check_matrix_product(ctx, left, random_rows<double>(40, INT32_MAX, [](Index i) { return i; }));
+  check_matrix_product(ctx, left, Triplets<double>{40, 7});
+  // Thousands of terms in a row, of about the length at which the host changes its way to sort.
+  for (const Index columns : {255, 256, 257}) {
     check_matrix_product(ctx, random_rows<double>(6, 200, [](Index i) { return 150 * i; }),
                          random_rows<double>(200, columns, [](Index i) { return i % 67; }));
   }

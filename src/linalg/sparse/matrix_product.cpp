@@ -1,4 +1,5 @@
-// Each row of the product is made in a hash table: once to count its columns, and once to sum.
+// Each row of the product is made in a hash table: once to count its columns, and once to sum. The
+// host mostly has a quicker way.
 
 #include "linalg/sparse/matrix_product.hpp"
 
@@ -12,73 +13,46 @@
 #include "linalg/sparse/block_product.hpp"
 #include "linalg/sparse/column_tables.hpp"
 #include "linalg/sparse/extended_rows.hpp"
-#include "linalg/sparse/row_collector.hpp"
+#include "linalg/sparse/product_on_host.hpp"
 
 namespace ferrule::detail {
 namespace {
 
 constexpr Index too_long = -1;
 
-struct Patterns {
-  PatternView left;
-  Span<const std::uint8_t> kept;
-  PatternView right;
-  Index below;  // the right factor's rows before this rank's own
+// Where the right factor's row begins that a later entry will need.
+FERRULE_INLINE Index ahead_of(const FactorPatterns& factors, Index entry) {
+  return factors.right.begin(
+      factors.inner(smaller(entry + fetch_distance, factors.left.columns.size() - 1)));
+}
 
-  FERRULE_INLINE bool keeps(Index entry) const { return kept.empty() || kept[entry] != 0; }
-  FERRULE_INLINE Index inner(Index entry) const { return below + left.columns[entry]; }
-
-  // Where the right factor's row begins that a later entry will need.
-  FERRULE_INLINE Index ahead_of(Index entry) const {
-    constexpr Index distance = 8;
-    return right.begin(inner(smaller(entry + distance, left.columns.size() - 1)));
-  }
-
-  // Calls add(factor(entry), k, true) for each entry of a row, and each entry k of the right factor
-  // that it multiplies. The lanes share the latter, so each sum gets its terms in order, and one
-  // that has none passes false. `fetch` asks for what `add` will read. Collective, as `add` may be.
-  template <class Weigh, class Fetch, class Add>
-  FERRULE_INLINE void for_each_term(Lanes lanes, Index first, Index last, const Weigh& factor,
-                                    const Fetch& fetch, const Add& add) const {
-    struct Terms {
-      Index begin;
-      decltype(factor(first)) weight;
-      std::uint32_t count;
-    };
-    for (; Lanes::in_any_row(first < last); first += lanes.count()) {
-      const Index entry = first + lanes.own();
-      Terms own{};
-      if (entry < last && keeps(entry)) {
-        own = {right.begin(inner(entry)), factor(entry),
-               static_cast<std::uint32_t>(right.length(inner(entry)))};
-        fetch(Lanes::are_parallel ? own.begin : ahead_of(entry));
-      }
-      for (int lane = 0; lane < lanes.count(); ++lane) {
-        const Terms terms = lanes.from(lane, own);
-        for (std::uint32_t k = lanes.own(); Lanes::in_any_row(k < terms.count); k += lanes.count())
-          add(terms.weight, terms.begin + k, k < terms.count);
-        Lanes::meet();
-      }
+// Calls add(factor(entry), k, true) for each entry of a row, and each entry k of the right factor
+// that it multiplies. The lanes share the latter, so each sum gets its terms in order, and one that
+// has none passes false. `fetch` asks for what `add` will read. Collective, as `add` may be.
+template <class Weigh, class Fetch, class Add>
+FERRULE_INLINE void for_each_term(const FactorPatterns& factors, Lanes lanes, Index first,
+                                  Index last, const Weigh& factor, const Fetch& fetch,
+                                  const Add& add) {
+  struct Terms {
+    Index begin;
+    decltype(factor(first)) weight;
+    std::uint32_t count;
+  };
+  for (; Lanes::in_any_row(first < last); first += lanes.count()) {
+    const Index entry = first + lanes.own();
+    Terms own{};
+    if (entry < last && factors.keeps(entry)) {
+      own = {factors.right.begin(factors.inner(entry)), factor(entry),
+             static_cast<std::uint32_t>(factors.right.length(factors.inner(entry)))};
+      fetch(Lanes::are_parallel ? own.begin : ahead_of(factors, entry));
+    }
+    for (int lane = 0; lane < lanes.count(); ++lane) {
+      const Terms terms = lanes.from(lane, own);
+      for (std::uint32_t k = lanes.own(); Lanes::in_any_row(k < terms.count); k += lanes.count())
+        add(terms.weight, terms.begin + k, k < terms.count);
+      Lanes::meet();
     }
   }
-
-  // A CPU's form of the same. Without sums it reads no values.
-  template <class T, bool HasSums>
-  FERRULE_FORCE_INLINE Index collect(Index row, RowCollector<T, HasSums>& collector,
-                                     const T* left_values, const T* right_values) const {
-    const auto terms_of = FERRULE_INLINED_LAMBDA(Index entry) {
-      const Index begin = right.begin(inner(entry));
-      const Index end = right.end(inner(entry));
-      return typename RowCollector<T, HasSums>::Terms{begin, keeps(entry) ? end : begin,
-                                                      HasSums ? left_values[entry] : T{0}};
-    };
-    return collector.collect(left.begin(row), left.end(row), right.columns, right_values, terms_of);
-  }
-};
-
-auto patterns_of(const Pattern& left, const Array<std::uint8_t>* kept, const Pattern& right) {
-  return bundle<Patterns>(left.view(), kept != nullptr ? read(*kept) : no_input<std::uint8_t>(),
-                          right.view(), by_value(left.distribution ? left.distribution->below : 0));
 }
 
 struct CountTerms {
@@ -96,28 +70,11 @@ FERRULE_INLINE void fetch_for_device(const T* address) {
   fetch_early(address);
 }
 
-// A kernel over rows with a loop of its own for a CPU.
-template <class Kernel>
-struct WithRuns : RowLanes::Shared<Kernel> {
-  using VisitsRuns = void;
-
-  template <class Emit, class... Arguments>
-  FERRULE_FORCE_INLINE void visit_run(Index first, Index count, Index& k, const Emit& emit,
-                                      Arguments&&... arguments) const {
-    typename Kernel::Collector collector;
-    const auto visit = FERRULE_INLINED_LAMBDA(Index row, auto&&... spans) {
-      if (!this->kernel.takes_short_row(row, collector, spans...)) (*this)(row, spans...);
-    };
-    for (k = 0; k < count; ++k) emit(k, visit, first + k, arguments...);
-  }
-};
-
 struct CountColumns {
-  using Collector = RowCollector<float, false>;
   bool is_retry;    // of the rows that were too long
   int shared_bits;  // or zero, for the rows' own tables
 
-  FERRULE_INLINE void operator()(Index row, Lanes lanes, const Patterns& factors,
+  FERRULE_INLINE void operator()(Index row, Lanes lanes, const FactorPatterns& factors,
                                  const SharedTables<float>& shared, Span<Index> lengths) const {
     const bool is_wanted = !is_retry || lengths[row] == too_long;
     if (!Lanes::in_any_row(is_wanted)) return;
@@ -130,23 +87,13 @@ struct CountColumns {
     if (is_wanted && lanes.is_first()) lengths[row] = larger(count, too_long);
   }
 
-  FERRULE_FORCE_INLINE bool takes_short_row(Index row, Collector& collector, const Patterns factors,
-                                            const SharedTables<float>& /*shared*/,
-                                            Span<Index> lengths) const {
-    if (is_retry) return false;
-    const Index length = factors.collect<float>(row, collector, nullptr, nullptr);
-    collector.clear();
-    lengths[row] = length > Collector::most_columns ? too_long : length;
-    return true;
-  }
-
   // It takes a copy, which the compiler knows that no store changes.
   template <class Visit>
   static FERRULE_INLINE void for_each_column(Lanes lanes, Index row, bool is_wanted,
-                                             const Patterns factors, const Visit& visit) {
+                                             const FactorPatterns factors, const Visit& visit) {
     const Column* columns = factors.right.columns.data();
-    factors.for_each_term(
-        lanes, factors.left.begin(row), is_wanted ? factors.left.end(row) : 0,
+    for_each_term(
+        factors, lanes, factors.left.begin(row), is_wanted ? factors.left.end(row) : 0,
         [](Index /*entry*/) { return 0; }, [&](Index k) { fetch_for_device(columns + k); },
         [&](int /*factor*/, Index k, bool exists) { visit(exists ? columns[k] : 0, exists); });
   }
@@ -155,12 +102,12 @@ struct CountColumns {
 constexpr int sum_lane_bits = 3;
 constexpr int fewest_lanes = 4;
 
-struct Tally {
+struct RowTally {
   Index entries;
   Index uncounted;
   MatrixProduct::SharedSlots shared_slots;
 
-  FERRULE_INLINE friend Tally operator+(const Tally& a, const Tally& b) {
+  FERRULE_INLINE friend RowTally operator+(const RowTally& a, const RowTally& b) {
     return {a.entries + b.entries, a.uncounted + b.uncounted, a.shared_slots + b.shared_slots};
   }
 };
@@ -168,9 +115,9 @@ struct Tally {
 struct TallyRow {
   using IsScalarCode = void;
 
-  FERRULE_INLINE Tally operator()(Index row, Span<const Index> lengths) const {
+  FERRULE_INLINE RowTally operator()(Index row, Span<const Index> lengths) const {
     const Index length = lengths[row];
-    Tally tally{length, length == too_long ? 1 : 0, {}};
+    RowTally tally{length, length == too_long ? 1 : 0, {}};
     if (fits(length, fewest_lanes << sum_lane_bits)) return tally;
     const Index slots = Index{1} << bits_for(length);
     FERRULE_UNROLL
@@ -184,21 +131,14 @@ template <class T>
 struct SumRow {
   bool sorts;
 
-  struct Values {
-    Span<const T> left;
-    Span<const T> right;
-  };
-
   struct Result {
     PatternView pattern;       // with no columns, while they are yet to be written
     Span<Column> new_columns;  // empty once they are known
     Span<T> values;
   };
 
-  using Collector = RowCollector<T, true>;
-
-  FERRULE_INLINE void operator()(Index row, Lanes lanes, const Patterns& factors,
-                                 const Values& values, const SharedTables<T>& shared,
+  FERRULE_INLINE void operator()(Index row, Lanes lanes, const FactorPatterns& factors,
+                                 const FactorValues<T>& values, const SharedTables<T>& shared,
                                  const Result& result) const {
     const Index first = result.pattern.begin(row);
     const Index length = result.pattern.length(row);
@@ -225,34 +165,14 @@ struct SumRow {
     Lanes::meet();
   }
 
-  FERRULE_FORCE_INLINE bool takes_short_row(Index row, Collector& collector, const Patterns factors,
-                                            const Values& values, const SharedTables<T>& /*shared*/,
-                                            const Result& result) const {
-    const Index first = result.pattern.begin(row);
-    const Index length = result.pattern.length(row);
-    if (length > Collector::most_columns) return false;
-    factors.collect(row, collector, values.left.data(), values.right.data());
-    T* sums = result.values.data() + first;
-    if (result.new_columns.empty()) {
-      for (Index k = 0; k < length; ++k)
-        sums[k] = collector.sum_in(result.pattern.columns[first + k]);
-      collector.clear();
-    } else if (sorts) {
-      collector.move_in_order_to(result.new_columns.data() + first, sums);
-    } else {
-      collector.move_to(result.new_columns.data() + first, sums);
-    }
-    return true;
-  }
-
   // It takes copies, which the compiler knows that no store changes.
   template <class Table>
-  static FERRULE_INLINE void add_terms(Lanes lanes, Index row, const Patterns factors,
-                                       const Values values, Table table, T* sums) {
+  static FERRULE_INLINE void add_terms(Lanes lanes, Index row, const FactorPatterns factors,
+                                       const FactorValues<T> values, Table table, T* sums) {
     const Column* columns = factors.right.columns.data();
     const T* entries = values.right.data();
-    factors.for_each_term(
-        lanes, factors.left.begin(row), factors.left.end(row),
+    for_each_term(
+        factors, lanes, factors.left.begin(row), factors.left.end(row),
         [&](Index entry) { return values.left[entry]; },
         [&](Index k) {
           fetch_for_device(columns + k);
@@ -275,19 +195,21 @@ Index lanes_for_terms(const Pattern& right) {
   return larger<Index>(fewest_lanes, 3 * mean_length(right) / 4);
 }
 
-// Its columns are yet to be written.
-std::shared_ptr<Pattern> count_rows(Context& ctx, const Pattern& left,
-                                    const Array<std::uint8_t>* kept, const Pattern& right,
-                                    MatrixProduct::SharedSlots& slots_for_sums) {
-  Array<Index> offsets(left.rows + 1);
-  Tally found{};
+RowTally tally_rows(Context& ctx, const Array<Index>& lengths) {
+  return sum(ctx, {lengths.size() - 1, "matrix product: tally"}, read(lengths), TallyRow{});
+}
+
+template <class Patterns>
+RowTally count_rows(Context& ctx, const Pattern& left, const Pattern& right,
+                    const Patterns& factors, Array<Index>& lengths) {
+  RowTally found{};
   const auto count = [&](const RowLanes& rows, CountColumns kernel) {
     Array<Column> slots(kernel.shared_bits > 0 ? found.uncounted << kernel.shared_bits : 0);
     Scalar<Index> slots_taken;
-    for_each(ctx, rows.range("matrix product: count"), patterns_of(left, kept, right),
+    for_each(ctx, rows.range("matrix product: count"), factors,
              bundle<SharedTables<float>>(write(slots), no_output<float>(), update(slots_taken)),
-             update(offsets), WithRuns<CountColumns>{rows.share(kernel)});
-    found = sum(ctx, {left.rows, "matrix product: tally"}, read(offsets), TallyRow{});
+             update(lengths), rows.share(kernel));
+    found = tally_rows(ctx, lengths);
   };
   const Index terms = mean_length(left) * mean_length(right);
   const RowLanes few(ctx, left.rows, larger(lanes_for_terms(right), terms / 32), Lanes::most);
@@ -295,10 +217,14 @@ std::shared_ptr<Pattern> count_rows(Context& ctx, const Pattern& left,
   count(few, {false, 0});
   if (found.uncounted > 0 && few.lanes() < most.lanes()) count(most, {true, 0});
   for (int bits = 11; found.uncounted > 0; bits = smaller(bits + 2, 31)) count(most, {true, bits});
-  slots_for_sums = found.shared_slots;
-  exclusive_scan(ctx, Reduction{Index{0}, Plus{}}, offsets, offsets);
-  return std::make_shared<Pattern>(
-      Pattern{left.rows, right.cols, std::move(offsets), Array<Column>(found.entries)});
+  return found;
+}
+
+std::shared_ptr<Pattern> pattern_from(Context& ctx, Index cols, Array<Index> lengths,
+                                      Array<Column> columns) {
+  exclusive_scan(ctx, Reduction{Index{0}, Plus{}}, lengths, lengths);
+  const Index rows = lengths.size() - 1;
+  return std::make_shared<Pattern>(Pattern{rows, cols, std::move(lengths), std::move(columns)});
 }
 
 }  // namespace
@@ -311,10 +237,38 @@ Index count_terms(Context& ctx, const Pattern& left, const Pattern& right) {
   return sum_over(group_of(row_layout(left)), {own})[0];
 }
 
+// A distributed pattern numbers only the ghosts that it uses, so its columns are found again.
+bool MatrixProduct::finds_columns() const {
+  return !pattern_ || (extended_ && order_ == Columns::ascending);
+}
+
+template <class T>
+Vector<T> MatrixProduct::sum_on_host(Context& ctx, const Factor<T>& left, const Factor<T>& right,
+                                     std::shared_ptr<Pattern>& fresh) {
+  if (!finds_columns()) return sum_product_on_host(ctx, left, right, *pattern_);
+  Array<Index> lengths(left.pattern.rows + 1);
+  ProductEntries<T> found =
+      find_product_on_host(ctx, left, right, order_ == Columns::ascending, lengths);
+  if (!pattern_) {
+    // New values may come on another device.
+    shared_slots_ = tally_rows(ctx, lengths).shared_slots;
+    fresh = pattern_from(ctx, right.pattern.cols, std::move(lengths), std::move(found.columns));
+  }
+  return std::move(found.values);
+}
+
 template <class T>
 Vector<T> MatrixProduct::sum_entries(Context& ctx, const Factor<T>& left, const Factor<T>& right,
                                      std::shared_ptr<Pattern>& fresh) {
-  if (!pattern_) fresh = count_rows(ctx, left.pattern, left.kept, right.pattern, shared_slots_);
+  if (suits_product_on_host(ctx, left.pattern, right.pattern))
+    return sum_on_host(ctx, left, right, fresh);
+  if (!pattern_) {
+    Array<Index> lengths(left.pattern.rows + 1);
+    const RowTally found =
+        count_rows(ctx, left.pattern, right.pattern, patterns_of(left, right), lengths);
+    shared_slots_ = found.shared_slots;
+    fresh = pattern_from(ctx, right.pattern.cols, std::move(lengths), Array<Column>(found.entries));
+  }
   const Pattern& pattern = fresh ? *fresh : *pattern_;
   // The fewest lanes whose own tables hold nearly all rows, and are mostly no more than half full.
   const Index least =
@@ -329,18 +283,14 @@ Vector<T> MatrixProduct::sum_entries(Context& ctx, const Factor<T>& left, const 
   Array<Column> columns(shared_slots_.of[choice]);
   Array<T> sums(columns.size());
   Scalar<Index> slots_taken;
-  // A distributed pattern numbers only the ghosts that it uses, so its columns are found again.
-  const bool finds_columns = fresh || (extended_ && order_ == Columns::ascending);
-  Array<Column> unwanted(finds_columns && !fresh ? pattern.nnz() : 0);
-  for_each(ctx, rows.range("matrix product: sum"),
-           patterns_of(left.pattern, left.kept, right.pattern),
-           bundle<typename SumRow<T>::Values>(read(left.values), read(right.values)),
+  Array<Column> unwanted(finds_columns() && !fresh ? pattern.nnz() : 0);
+  for_each(ctx, rows.range("matrix product: sum"), patterns_of(left, right), values_of(left, right),
            bundle<SharedTables<T>>(write(columns), write(sums), update(slots_taken)),
            bundle<typename SumRow<T>::Result>(
                bundle<PatternView>(read(pattern.offsets),
-                                   finds_columns ? no_input<Column>() : read(pattern.columns)),
+                                   finds_columns() ? no_input<Column>() : read(pattern.columns)),
                write(fresh ? fresh->columns : unwanted), write(values)),
-           WithRuns<SumRow<T>>{rows.share(SumRow<T>{order_ == Columns::ascending})});
+           rows.share(SumRow<T>{order_ == Columns::ascending}));
   return values;
 }
 

@@ -4,6 +4,7 @@
 // index, and is stored even where it cancels. Over ranks it is collective, and has the same bits.
 
 #include "linalg/several_sums.hpp"
+#include "linalg/sparse/product_factors.hpp"
 #include "linalg/sparse/sparse_map.hpp"
 
 namespace ferrule::detail {
@@ -20,14 +21,6 @@ struct BlockShape {
   int cols = 1;
 
   bool has_blocks() const { return rows * inner * cols > 1; }
-};
-
-template <class T>
-struct Factor {
-  const Pattern& pattern;
-  const Array<T>& values;
-  // Only for the left factor: it leaves out the entries that are zero here. Null keeps all.
-  const Array<std::uint8_t>* kept = nullptr;
 };
 
 // It finds its pattern at the first multiplication, and then serves new values of the factors.
@@ -56,7 +49,12 @@ class MatrixProduct {
   const std::shared_ptr<const Pattern>& pattern() const { return pattern_; }
 
  private:
-  // In one process. It sets `fresh` if it has to find the pattern.
+  bool finds_columns() const;
+
+  // In one process. Each sets `fresh` if it has to find the pattern.
+  template <class T>
+  Vector<T> sum_on_host(Context& ctx, const Factor<T>& left, const Factor<T>& right,
+                        std::shared_ptr<Pattern>& fresh);
   template <class T>
   Vector<T> sum_entries(Context& ctx, const Factor<T>& left, const Factor<T>& right,
                         std::shared_ptr<Pattern>& fresh);
