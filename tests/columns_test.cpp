@@ -75,6 +75,15 @@ DEVICE_TEST(Columns, EachHasTheBitsOfItsOwnSolve) {
   check_columns(ctx, a, "precond=direct", 19);
 }
 
+// The host has a kernel for each width.
+DEVICE_TEST(Columns, ShareMultigridAtEveryWidthAndPrecision) {
+  const auto a = wide_stencil<double>(9).matrix(ctx);
+  for (const Index columns : {7, 12, 16}) {
+    for (const char* precision : {"full", "single"})
+      check_columns(ctx, a, std::string("precond=amg amg.precision=") + precision, columns);
+  }
+}
+
 DEVICE_TEST(Columns, ShareFactorsInEveryNumberType) {
   support::for_each_number([&]<class T>(T /*zero*/) {
     for (const double skew : {0.0, 0.5}) {

@@ -57,10 +57,11 @@ struct MultiplyQuad {
                                  Span<const Quad<T>> b, Span<const Quad<T>> weights,
                                  Span<Quad<T>> y) const {
     const Index i = row * rows.quads + quad;
-    Quad<T> result = rows.times(row, quad);
+    // Summed in `result`, whose address is taken, it would not stay in a CPU's register.
+    const Quad<T> product = rows.times(row, quad);
+    Quad<T> result = product;
     if (then.kind != UpdateKind::store) {
       // On copies, so that each quad is loaded and stored whole.
-      const Quad<T> product = result;
       const Quad<T> own_x = weights.empty() ? Quad<T>{} : rows.x[i];
       const Quad<T> own_b = b.empty() ? Quad<T>{} : b[i];
       const Quad<T> own_weights = weights.empty() ? Quad<T>{} : weights[i];
@@ -99,6 +100,11 @@ class WideMatrix final : public LinearMap<T> {
  private:
   void multiply(Context& ctx, const SparseMap<T>& a, const Vector<T>& x, Vector<T>& y,
                 const ProductUpdate<T>& update) const {
+    if constexpr (!is_complex<T>) {
+      if (ctx.device().kind() == DeviceKind::host &&
+          multiply_wide_on_host(ctx, a, width_, x, y, update))
+        return;
+    }
     const auto input = [](const Vector<T>* vector) {
       return vector != nullptr ? read_as<Quad<T>>(*vector) : no_input<Quad<T>>();
     };
