@@ -55,10 +55,11 @@ struct MultiplyWideRow {
       const Register sum = sums.of[k];
       std::memcpy(products + k * lanes, &sum, sizeof sum);
     }
-    // With the kind known, the loop has no branch.
+    // With the kind known, the loop has no branch. Unrolled, g++ would not vectorise it.
     const auto update = FERRULE_INLINED_LAMBDA(UpdateKind kind) {
       const typename Update::Kernel known{kind, then.gain, then.own};
-#pragma omp simd
+      FERRULE_INDEPENDENT_ITEMS
+#pragma GCC unroll 1
       for (int k = 0; k < width; ++k) known.of_any_kind(row * width + k, products[k], inputs, y);
     };
     switch (then.kind) {
