@@ -12,16 +12,6 @@ namespace {
 
 using detail::format_text;
 
-System& system_of(KSP ksp) {
-  PC pc = nullptr;
-  check(KSPGetPC(ksp, &pc));
-  if (System::of(pc) == nullptr) {
-    check(PCSetType(pc, type_name));
-    System::of(pc)->read_options(reinterpret_cast<PetscObject>(ksp));
-  }
-  return *System::of(pc);
-}
-
 KSPConvergedReason reason_of(KSP ksp, const SolveResult& result) {
   switch (result.reason) {
     case Reason::converged:
@@ -54,6 +44,10 @@ class WholeSolve {
  public:
   explicit WholeSolve(KSP ksp) : ksp_(ksp) {}
 
+  // The KSP's PC, which it first makes one of ours.
+  System& own_system();
+  void read_options();
+
   void solve();
   Vec current_solution(Vec into);
   std::string describe() const;
@@ -78,6 +72,8 @@ class WholeSolve {
   bool report(Index iteration, double residual);
 
   KSP ksp_;
+  // PETSc may replace the PC once the options have been read, and a program may then delete them.
+  Settings settings_;
   Fixed fixed_;
   Mirror other_matrix_;
   std::optional<Solver<Value>> solver_;
@@ -85,6 +81,24 @@ class WholeSolve {
   double b_norm_ = 0;
   bool is_in_monitor_ = false;
 };
+
+System& WholeSolve::own_system() {
+  PC pc = nullptr;
+  check(KSPGetPC(ksp_, &pc));
+  if (System::of(pc) == nullptr) {
+    check(PCSetType(pc, type_name));
+    System::of(pc)->set(settings_);
+    System::of(pc)->read_options(reinterpret_cast<PetscObject>(ksp_));
+  }
+  settings_ = System::of(pc)->settings();
+  return *System::of(pc);
+}
+
+void WholeSolve::read_options() {
+  System& system = own_system();
+  system.read_options(reinterpret_cast<PetscObject>(ksp_));
+  settings_ = system.settings();
+}
 
 Solver<Value>& WholeSolve::prepare(System& system, Mat a, Mat p) {
   PetscBool lags = PETSC_FALSE;
@@ -138,7 +152,7 @@ bool WholeSolve::report(Index iteration, double residual) {
 }
 
 void WholeSolve::solve() {
-  System& system = system_of(ksp_);
+  System& system = own_system();
   Mat a = nullptr;
   Mat p = nullptr;
   check(KSPGetOperators(ksp_, &a, &p));
@@ -175,7 +189,7 @@ Vec WholeSolve::current_solution(Vec into) {
     return into != nullptr ? into : ksp_->vec_sol;
   }
   Vec target = into != nullptr ? into : ksp_->vec_sol;
-  to_petsc(solver_->current_solution(system_of(ksp_).ctx()), target);
+  to_petsc(solver_->current_solution(own_system().ctx()), target);
   return target;
 }
 
@@ -209,15 +223,15 @@ PetscErrorCode create_ksp(KSP created) {
       check(
           KSPSetSupportedNorm(created, KSP_NORM_UNPRECONDITIONED, side, side == PC_RIGHT ? 3 : 2));
     }
-    system_of(created);
-    created->data = new WholeSolve(created);
+    auto whole = std::make_unique<WholeSolve>(created);
+    whole->own_system();
+    created->data = whole.release();
     // The type of the second argument differs between PETSc's releases.
     created->ops->setfromoptions = [](KSP ksp, auto /*items*/) {
-      return guarded("KSPSetFromOptions_Ferrule",
-                     [&] { system_of(ksp).read_options(reinterpret_cast<PetscObject>(ksp)); });
+      return guarded("KSPSetFromOptions_Ferrule", [&] { solve_of(ksp).read_options(); });
     };
     created->ops->setup = [](KSP ksp) {
-      return guarded("KSPSetUp_Ferrule", [&] { system_of(ksp); });
+      return guarded("KSPSetUp_Ferrule", [&] { solve_of(ksp).own_system(); });
     };
     created->ops->solve = [](KSP ksp) {
       return guarded("KSPSolve_Ferrule", [&] { solve_of(ksp).solve(); });

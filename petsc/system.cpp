@@ -32,15 +32,15 @@ void System::read_options(PetscObject object) {
     if (is_set == PETSC_FALSE) return std::nullopt;
     return value != nullptr ? value : "true";
   };
-  OptionMap settings = settings_;
+  OptionMap options = settings_.options;
   for (const OptionInfo& option : option_table()) {
     std::string without_dots = option.key;
     std::ranges::replace(without_dots, '.', '_');
     for (const std::string& name : {option.key, without_dots}) {
-      if (const auto value = value_of(name)) settings[option.key] = *value;
+      if (const auto value = value_of(name)) options[option.key] = *value;
     }
   }
-  const std::string device = value_of("device").value_or(device_);
+  const std::string device = value_of("device").value_or(settings_.device);
 
   // What is left with our prefix is misspelt, and the table then names the nearest key.
   PetscInt count = 0;
@@ -49,17 +49,19 @@ void System::read_options(PetscObject object) {
   check(PetscOptionsLeftGet(object->options, &count, &names, &values));
   for (PetscInt k = 0; k < count; ++k) {
     if (const std::string name = names[k]; name.starts_with(start))
-      settings[name.substr(start.size())] = values[k] != nullptr ? values[k] : "true";
+      options[name.substr(start.size())] = values[k] != nullptr ? values[k] : "true";
   }
   check(PetscOptionsLeftRestore(object->options, &count, &names, &values));
   SolveOptions tried;
-  for (const auto& [key, value] : settings) set_option(tried, key, value);
+  for (const auto& [key, value] : options) set_option(tried, key, value);
+  set({device, options});
+}
 
-  if (settings == settings_ && device == device_) return;
-  if (device != device_ && ctx_)
+void System::set(const Settings& settings) {
+  if (settings == settings_) return;
+  if (settings.device != settings_.device && ctx_)
     throw UsageError("the device cannot change after the first set-up");
   settings_ = settings;
-  device_ = device;
   start_anew();
 }
 
@@ -80,7 +82,7 @@ void System::follow(Mat matrix) {
   if (!ctx_) {
     MPI_Comm comm = PetscObjectComm(reinterpret_cast<PetscObject>(matrix));
     ranks_ = mpi::communicator(comm);
-    ctx_ = ranks_.make_context(device_);
+    ctx_ = ranks_.make_context(settings_.device);
   }
   const Mirror::Change change = mirror_.follow(*ctx_, ranks_, matrix);
   if (change == Mirror::Change::values) is_refreshed_ = false;
@@ -99,7 +101,7 @@ Context& System::ctx() {
 
 SolveOptions System::options(SolveOptions usual) const {
   usual.block_size = block_size_;
-  for (const auto& [key, value] : settings_) set_option(usual, key, value);
+  for (const auto& [key, value] : settings_.options) set_option(usual, key, value);
   return usual;
 }
 
@@ -124,8 +126,9 @@ const Preconditioner<Value>& System::preconditioner() {
 }
 
 std::string System::describe() const {
-  std::string text = format_text("device: {}\n", ctx_ ? ctx_->device().name() : device_);
-  for (const auto& [key, value] : settings_) text += format_text("option: {}={}\n", key, value);
+  std::string text = format_text("device: {}\n", ctx_ ? ctx_->device().name() : settings_.device);
+  for (const auto& [key, value] : settings_.options)
+    text += format_text("option: {}={}\n", key, value);
   if (!preconditioner_) return text;
   const PreconditionerReport& report = preconditioner_->report();
   return text + format_text("preconditioner: {}\n", report.name) +

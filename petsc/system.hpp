@@ -8,6 +8,14 @@
 
 namespace ferrule::petsc {
 
+// What the user has chosen with -ferrule_ options.
+struct Settings {
+  std::string device = "auto";
+  OptionMap options;
+
+  bool operator==(const Settings&) const = default;
+};
+
 inline constexpr const char* type_name = "ferrule";
 
 // What a PC of our type holds, and a KSP of our type uses: the options, the device, and the
@@ -19,6 +27,8 @@ class System {
 
   // Takes those named -PREFIXferrule_KEY.
   void read_options(PetscObject object);
+  const Settings& settings() const { return settings_; }
+  void set(const Settings& settings);
   void set_coordinates(int axes, Index points, const PetscReal* coordinates);
 
   // Takes the matrix's present entries.
@@ -43,8 +53,7 @@ class System {
  private:
   void start_anew();
 
-  std::string device_ = "auto";
-  OptionMap settings_;
+  Settings settings_;
   Communicator ranks_;
   std::optional<Context> ctx_;
   Mirror mirror_;

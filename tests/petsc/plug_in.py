@@ -205,6 +205,13 @@ class PlugIn(unittest.TestCase):
         self.expect_in_view(ksp, "step 1: cg with jacobi")
         self.expect_in_view(ksp, "with direct")
 
+    def test_options_outlive_a_change_of_the_pc(self):
+        ksp = solver(grid(10), ksp_type="ferrule", ferrule_precond="direct", ferrule_device="host")
+        ksp.getPC().setType("jacobi")
+        self.solve(ksp)
+        self.assertEqual(ksp.getIterationNumber(), 1)
+        self.expect_in_view(ksp, "option: precond=direct")
+
     def test_errors_become_petscs(self):
         a = grid(5)
         for options, cause in (
