@@ -30,6 +30,7 @@ set(kernel_sources
     linalg/sparse/distributed_matrix.cpp
     linalg/sparse/distribution.cpp
     linalg/sparse/extended_rows.cpp
+    linalg/sparse/ghost_split.cpp
     linalg/sparse/local_matrix.cpp
     linalg/sparse/matrix_product.cpp
     linalg/sparse/pattern.cpp

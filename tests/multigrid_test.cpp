@@ -155,7 +155,7 @@ DEVICE_TEST(Multigrid, NewValuesReuseTheAggregatesAndPatterns) {
   const std::string work = solve_again(values);
   EXPECT_TRUE(contains(work, "matrix product: sum"));
   EXPECT_FALSE(contains(work, "matrix product: count") || contains(work, "matrix product: rows"));
-  EXPECT_FALSE(contains(work, "aggregate:"));
+  EXPECT_FALSE(contains(work, "aggregate:") || contains(work, "layout: columns"));
 
   // Rows that gain or lose all their couplings need new aggregates.
   std::vector<double> diagonal_only;

@@ -2,6 +2,8 @@
 #include <ferrule/backend/sim.hpp>
 #include <ferrule/io/model_problems.hpp>
 #include <ferrule/runtime/graph.hpp>
+#include <ferrule/runtime/profile.hpp>
+#include <numeric>
 
 #include "linalg/sparse/csr_matrix.hpp"
 #include "numbers.hpp"
@@ -361,6 +363,36 @@ DEVICE_TEST(Sparse, TakesNewValuesAfterAFailedKernel) {
     fill(ctx, values, 3);
     a.set_values(ctx, values);
     EXPECT_EQ(a.values().to_host(), std::vector<double>(a.nnz(), 3));
+    expect_products_follow_values(ctx, a);
+  }
+}
+
+DEVICE_TEST(Sparse, CopiesShareWhatFollowsFromThePattern) {
+  for (const bool is_banded : {true, false}) {
+    const auto a = ones_in_pattern(ctx, is_banded);
+    auto copy = a.clone(ctx);
+    std::vector<double> values(a.nnz());
+    std::iota(values.begin(), values.end(), 1);
+    copy.set_values(ctx, fr::Vector<double>(values));
+    expect_products_follow_values(ctx, a);
+
+    const fr::Profile profile(ctx);
+    expect_products_follow_values(ctx, copy);
+    expect_products_follow_values(ctx, a);
+    EXPECT_TRUE(support::contains(profile.table(), "layout: values"));
+    for (const char* search : {"layout: diagonals", "layout: columns", "assembly: keys"})
+      EXPECT_FALSE(support::contains(profile.table(), search)) << search;
+  }
+}
+
+DEVICE_TEST(Sparse, ALayoutThatAFailureSkippedIsNotShared) {
+  for (const bool is_banded : {true, false}) {
+    const auto a = ones_in_pattern(ctx, is_banded);
+    const auto copy = a.clone(ctx);
+    fr::Vector<double> y(70);
+    fr::Diagonal<double>(fr::Vector<double>(70)).solve(ctx, y, y);
+    EXPECT_THROW(a.prepare(ctx), fr::KernelError);
+    expect_products_follow_values(ctx, copy);
     expect_products_follow_values(ctx, a);
   }
 }

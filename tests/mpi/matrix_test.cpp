@@ -1,3 +1,4 @@
+#include <ferrule/runtime/profile.hpp>
 #include <random>
 
 #include "../numbers.hpp"
@@ -111,6 +112,30 @@ DEVICE_TEST(DistributedMatrix, NewValuesReachEveryProduct) {
     const auto [a, b] = work(layout);
     EXPECT_TRUE(is_part_of(ctx, a, whole));
     EXPECT_TRUE(is_part_of(b, whole_b));
+    check_products(ctx, a, whole);
+  }
+}
+
+DEVICE_TEST(DistributedMatrix, ACopyIsNotSplitOrTransposedAgain) {
+  const Triplets<double> triplets = scattered<double>(60, 60, 60);
+  const auto whole = triplets.matrix(ctx);
+  auto doubled = whole.clone(ctx);
+  const auto double_values = [&](fr::SparseMatrix<double>& matrix) {
+    fr::Vector<double> values = matrix.values().clone(ctx);
+    scale(ctx, 2, values);
+    matrix.set_values(ctx, values);
+  };
+  double_values(doubled);
+  for (const fr::Layout& layout : splits(60)) {
+    const auto a = distribute(ctx, triplets, layout, layout);
+    auto copy = a.clone(ctx);
+    double_values(copy);
+    check_products(ctx, a, whole);
+
+    const fr::Profile profile(ctx);
+    check_products(ctx, copy, doubled);
+    for (const char* search : {"distribute: lengths", "distribute: rows"})
+      EXPECT_FALSE(contains(profile.table(), search)) << search;
     check_products(ctx, a, whole);
   }
 }

@@ -146,10 +146,10 @@ std::vector<std::int32_t> find_offsets(Context& ctx, const Pattern& pattern) {
 
 }  // namespace
 
-std::optional<BandedLayout> BandedLayout::fit(Context& ctx, const Pattern& pattern) {
+std::shared_ptr<const BandedLayout> BandedLayout::fit(Context& ctx, const Pattern& pattern) {
   const std::vector<std::int32_t> offsets = find_offsets(ctx, pattern);
   const Index bands = std::ssize(offsets);
-  if (bands == 0 || bands * pattern.rows > 2 * pattern.nnz()) return std::nullopt;
+  if (bands == 0 || bands * pattern.rows > 2 * pattern.nnz()) return nullptr;
   // The extra keeps the diagonals of a power-of-two grid out of each other's cache sets.
   const Index stride = (divide_up(pattern.rows, 32) + 9) * 32;
   const bool symmetric = pattern.rows == pattern.cols &&
@@ -160,22 +160,22 @@ std::optional<BandedLayout> BandedLayout::fit(Context& ctx, const Pattern& patte
                       static_cast<std::uint32_t>(pattern.cols), symmetric};
   for_each(ctx, {pattern.rows, "layout: masks"}, pattern.view(), read(layout.offsets),
            write(layout.masks), WriteMasks{stride});
-  return layout;
+  return std::make_shared<BandedLayout>(std::move(layout));
 }
 
 template <Number T>
-BandedStorage<T>::BandedStorage(BandedLayout layout)
+BandedStorage<T>::BandedStorage(std::shared_ptr<const BandedLayout> layout)
     : layout_(std::move(layout)),
-      bands_(divide_up(layout_.offsets.size(), bands_per_mask) * bands_per_mask),
-      values_(layout_.offsets.size() * layout_.stride) {}
+      bands_(divide_up(layout_->offsets.size(), bands_per_mask) * bands_per_mask),
+      values_(layout_->offsets.size() * layout_->stride) {}
 
 template <Number T>
 void BandedStorage<T>::load(Context& ctx, const Pattern& pattern, const Vector<T>& values) {
   const auto layout =
-      bundle<BandsView>(read(layout_.offsets), read(layout_.masks), by_value(layout_.stride));
+      bundle<BandsView>(read(layout_->offsets), read(layout_->masks), by_value(layout_->stride));
   for_each(ctx, {pattern.rows, "layout: values"}, layout, read(pattern.offsets), read(values),
            write(values_), LoadBands<T>{});
-  const bool may_mirror = layout_.offsets_are_symmetric;
+  const bool may_mirror = layout_->offsets_are_symmetric;
   sum(ctx, {may_mirror ? pattern.rows : 0, "layout: symmetry"},
       finish(PlaceBands{may_mirror}, layout, write(bands_), write(asymmetries_)), layout,
       read(values_), DiffersFromMirror<T>{});

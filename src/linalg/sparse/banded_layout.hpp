@@ -5,7 +5,6 @@
 
 #include <ferrule/parallel/scalar.hpp>
 #include <ferrule/portable/detail/loads.hpp>
-#include <optional>
 
 #include "linalg/sparse/pattern.hpp"
 #include "linalg/sparse/product_input.hpp"
@@ -24,8 +23,8 @@ struct BandedLayout {
   std::uint32_t cols;
   bool offsets_are_symmetric;
 
-  // None if the pattern has too many diagonals, or too many gaps in them.
-  static std::optional<BandedLayout> fit(Context& ctx, const Pattern& pattern);
+  // Null if the pattern has too many diagonals, or too many gaps in them.
+  static std::shared_ptr<const BandedLayout> fit(Context& ctx, const Pattern& pattern);
 };
 
 // Where a product finds a diagonal: row i's entry is values[position + i].
@@ -139,20 +138,19 @@ struct BandedRows {
 template <Number T>
 class BandedStorage {
  public:
-  explicit BandedStorage(BandedLayout layout);
+  explicit BandedStorage(std::shared_ptr<const BandedLayout> layout);
 
   // It neither waits nor, after the first call, allocates.
   void load(Context& ctx, const Pattern& pattern, const Vector<T>& values);
-  Index bands() const { return layout_.offsets.size(); }
   bool is_exactly_hermitian() const { return asymmetries_.to_host() == 0; }
 
   auto rows() const {
-    return bundle<BandedRows<T>>(read(bands_), read(layout_.masks), read(values_),
-                                 by_value(layout_.stride), by_value(layout_.cols));
+    return bundle<BandedRows<T>>(read(bands_), read(layout_->masks), read(values_),
+                                 by_value(layout_->stride), by_value(layout_->cols));
   }
 
  private:
-  BandedLayout layout_;
+  std::shared_ptr<const BandedLayout> layout_;
   Array<Band> bands_;
   Array<T> values_;
   Scalar<Index> asymmetries_;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <array>
-
+#include "linalg/sparse/ghost_split.hpp"
 #include "linalg/sparse/local_matrix.hpp"
 
 namespace ferrule::detail {
@@ -27,28 +26,25 @@ class DistributedMatrix final : public SparseMap<T> {
   SparseMap<T>& own_block(Context& ctx) override;
 
  private:
-  // The rows before the longest run that has no ghosts, or those after it. Apart, each side of a
-  // slab of a grid is banded.
-  struct Side {
-    Interval span{0};
-    Array<Column> ghost_rows;
-    std::unique_ptr<LocalMatrix<T>> matrix;  // of those, with columns from the first ghost
+  struct GhostRows {
+    const GhostSplit::Side* side;
+    std::unique_ptr<LocalMatrix<T>> matrix;
   };
 
   // Neither is collective.
   void make_storage(Context& ctx) override;
   void load_storage(Context& ctx) override;
 
-  Interval interior() const { return {sides_[0].span.end, sides_[1].span.begin}; }
   // Both finish the exchange.
   void redo_ghost_rows(Context& ctx, const Vector<T>& x, Vector<T>& y);
   void multiply_sides(Context& ctx, const Vector<T>& x, Vector<T>& y);
 
+  std::shared_ptr<const GhostSplit> split_;
   std::unique_ptr<LocalMatrix<T>> own_;
   bool keeps_own_values_ = false;
   // One more than the version of the values that were last found Hermitian.
   std::uint64_t hermitian_version_ = 0;
-  std::array<Side, 2> sides_;
+  std::vector<GhostRows> ghost_rows_;
   TypedExchange<T> exchange_{this->pattern()->distribution->route};
   Vector<T> unwanted_product_;
 };

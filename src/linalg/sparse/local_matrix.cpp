@@ -29,20 +29,26 @@ struct StoreAndWeigh {
 template <Number T>
 void LocalMatrix<T>::make_storage(Context& ctx) {
   const Pattern& pattern = *this->pattern();
-  if (auto layout = BandedLayout::fit(ctx, pattern)) {
-    banded_.emplace(std::move(*layout));
+  std::shared_ptr<const BandedLayout> bands = pattern.banded.find();
+  std::shared_ptr<const SlicedLayout> slices = pattern.sliced.find();
+  if (!bands && !slices) bands = BandedLayout::fit(ctx, pattern);
+  if (bands) {
+    banded_.emplace(bands);
   } else {
-    sliced_.emplace(SlicedLayout(ctx, pattern));
-    if (sliced_->is_uneven()) streamed_.emplace(ctx, pattern);
+    if (!slices) slices = std::make_shared<SlicedLayout>(ctx, pattern);
+    sliced_.emplace(slices);
+    if (slices->is_uneven) streamed_.emplace(ctx, pattern);
   }
   load_storage(ctx);
   ctx.synchronize();
   const Index nnz = pattern.nnz();
   constexpr Index value_bytes = sizeof(T);
   if (banded_) {
+    pattern.banded.keep(bands);
     const Index read_entries = banded_->is_exactly_hermitian() ? (nnz + this->rows()) / 2 : nnz;
     storage_bytes_ = read_entries * value_bytes;
   } else {
+    pattern.sliced.keep(slices);
     storage_bytes_ = nnz * (value_bytes + 2) + this->rows() * 2;
   }
 }

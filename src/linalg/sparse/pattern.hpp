@@ -4,6 +4,8 @@
 #include <ferrule/linalg/sparse_matrix.hpp>
 #include <ferrule/parallel/bundle.hpp>
 
+#include "linalg/sparse/memo.hpp"
+
 namespace ferrule::detail {
 
 using Column = std::int32_t;
@@ -45,7 +47,10 @@ struct PatternView {
   }
 };
 
+struct BandedLayout;
 struct Distribution;
+struct GhostSplit;
+struct SlicedLayout;
 
 // Where a matrix's entries are, in CSR form with ascending columns. It never changes, so matrices
 // share it.
@@ -56,6 +61,12 @@ struct Pattern {
   Array<Column> columns;
   // Set for one rank's rows of a larger matrix. `cols` then counts the rank's own.
   std::shared_ptr<const Distribution> distribution{};
+
+  // So a copy in another precision, or with new values, need not find these again.
+  Memo<BandedLayout> banded{};
+  Memo<SlicedLayout> sliced{};
+  Memo<GhostSplit> ghost_split{};
+  Memo<TripletPlan> transposition{};
 
   Index nnz() const { return columns.size(); }
   auto view() const { return bundle<PatternView>(read(offsets), read(columns)); }

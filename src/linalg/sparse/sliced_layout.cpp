@@ -310,19 +310,20 @@ void SlicedLayout::cut_into_segments(Context& ctx, const Pattern& pattern, bool 
 
 template <Number T>
 void SlicedStorage<T>::load(Context& ctx, const Vector<T>& values) {
-  for_each(ctx, {layout_.slices.size() * slice_size, "layout: values"}, pieces_of(layout_),
-           read(layout_.slices), read(values), write(values_), LoadValues<T>{});
+  for_each(ctx, {layout_->slices.size() * slice_size, "layout: values"}, pieces_of(*layout_),
+           read(layout_->slices), read(values), write(values_), LoadValues<T>{});
 }
 
 template <Number T>
 template <class Argument>
 Storage* SlicedStorage<T>::multiply_segments(Context& ctx, const Argument& x) const {
-  const Index count = layout_.segments;
+  const Index count = layout_->segments;
   Storage* sums = scratch_storage(ctx, count * sizeof(T));
-  for_each(ctx, {count, "product: segments"}, rows_with(no_input<T>()), read(layout_.segment_order),
-           x, Access<T>(sums, count, Intent::write), MultiplySegment<T>{layout_.first_segment});
-  if (!layout_.run_lengths.empty()) {
-    for_each(ctx, {count, "product: runs"}, read(layout_.run_lengths),
+  for_each(ctx, {count, "product: segments"}, rows_with(no_input<T>()),
+           read(layout_->segment_order), x, Access<T>(sums, count, Intent::write),
+           MultiplySegment<T>{layout_->first_segment});
+  if (!layout_->run_lengths.empty()) {
+    for_each(ctx, {count, "product: runs"}, read(layout_->run_lengths),
              Access<T>(sums, count, Intent::update), SumRun<T>{});
   }
   return sums;

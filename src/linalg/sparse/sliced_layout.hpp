@@ -129,19 +129,18 @@ struct SlicedRows {
 template <Number T>
 class SlicedStorage {
  public:
-  explicit SlicedStorage(SlicedLayout layout)
-      : layout_(std::move(layout)), values_(layout_.low_halves.size()) {}
+  explicit SlicedStorage(std::shared_ptr<const SlicedLayout> layout)
+      : layout_(std::move(layout)), values_(layout_->low_halves.size()) {}
 
   void load(Context& ctx, const Vector<T>& values);
 
-  bool is_uneven() const { return layout_.is_uneven; }
-  bool has_segments() const { return layout_.segments > 0; }
+  bool has_segments() const { return layout_->segments > 0; }
 
   // Queues the products of the segments with x. The result is good for one kernel, with that x.
   template <class Argument>
   auto rows(Context& ctx, const Argument& x) const {
-    Storage* sums = layout_.segments > 0 ? multiply_segments(ctx, x) : nullptr;
-    return rows_with(Access<const T>(sums, layout_.segments, Intent::read));
+    Storage* sums = layout_->segments > 0 ? multiply_segments(ctx, x) : nullptr;
+    return rows_with(Access<const T>(sums, layout_->segments, Intent::read));
   }
 
  private:
@@ -149,13 +148,13 @@ class SlicedStorage {
   Storage* multiply_segments(Context& ctx, const Argument& x) const;
 
   auto rows_with(const Access<const T>& segment_sums) const {
-    return bundle<SlicedRows<T>>(read(layout_.slices), read(layout_.shapes),
-                                 read(layout_.lengths_by_place), read(layout_.low_halves),
-                                 read(layout_.high_halves), read(values_),
-                                 read(layout_.row_segments), segment_sums);
+    return bundle<SlicedRows<T>>(read(layout_->slices), read(layout_->shapes),
+                                 read(layout_->lengths_by_place), read(layout_->low_halves),
+                                 read(layout_->high_halves), read(values_),
+                                 read(layout_->row_segments), segment_sums);
   }
 
-  SlicedLayout layout_;
+  std::shared_ptr<const SlicedLayout> layout_;
   Array<T> values_;
 };
 

@@ -73,11 +73,13 @@ void SparseMap<T>::load_adjoint(Context& ctx) {
 
 template <Number T>
 void SparseMap<T>::make_adjoint(Context& ctx) {
-  adjoint_plan_ = plan_distributed_transpose(ctx, *pattern_);
+  adjoint_plan_ = pattern_->transposition.find();
+  if (!adjoint_plan_) adjoint_plan_ = plan_distributed_transpose(ctx, *pattern_);
   Vector<T> values(adjoint_plan_->pattern->nnz());
   gather_values(ctx, *adjoint_plan_, values_, values, true);
   ctx.synchronize();
   barrier(group_of(this->row_layout()));  // so that all ranks have it, or none
+  pattern_->transposition.keep(adjoint_plan_);
   adjoint_ = make_sparse_map<T>(adjoint_plan_->pattern, std::move(values));
   adjoint_is_current_ = true;
   // Graphs that change the values must now refresh the adjoint too.
