@@ -234,6 +234,30 @@ DEVICE_TEST(Multigrid, TheNearNullSpaceAndTheBlockSizeAreUsed) {
                fr::UsageError);
 }
 
+TEST(Large, CoarseningStallsBeforeAGraphWithHubsFillsUp) {
+  // Each vertex joins two others, chosen in proportion to their degrees.
+  constexpr Index n = 40'000;
+  Triplets<double> triplets{n, n};
+  std::vector<Index> ends{0};
+  std::mt19937_64 random(1);
+  for (Index i = 0; i < n; ++i) {
+    triplets.add(i, i, 1e-4);
+    for (int edge = 0; edge < 2; ++edge) {
+      const Index j = ends[random() % ends.size()];
+      ends.insert(ends.end(), {i, j});
+      for (const auto& [from, to] : {std::pair(i, j), std::pair(j, i)}) {
+        triplets.add(from, from, 1);
+        triplets.add(from, to, -1);
+      }
+    }
+  }
+  fr::Context ctx("host");
+  const auto a = triplets.matrix(ctx);
+  const auto report = fr::amg(ctx, a).report();
+  EXPECT_TRUE(report.has_stalled);
+  expect_solved(ctx, a, Vector(support::random_values(n, 3)), 40);
+}
+
 TEST(Large, AutoTakesMultigridWhereItPays) {
   fr::Context ctx;
   const auto choice = [&](const fr::SparseMatrix<double>& a, int vectors = 0) {

@@ -5,8 +5,11 @@
 namespace ferrule::detail {
 namespace {
 
-// A mesh takes far fewer. A graph with hubs may take more, and its coarse matrix is then dense.
-constexpr Index most_terms_per_entry = 300;
+// For each unknown of a coarse node, a mesh takes up to a third of this. A graph with hubs or short
+// cuts takes more, and its coarse matrices fill up.
+constexpr Index most_terms_per_entry = 30;
+// Some milliseconds' worth.
+constexpr Index negligible_terms = 10'000'000;
 
 }  // namespace
 
@@ -27,11 +30,14 @@ Vector<T> Coarsening<T>::adjoint_values(Context& ctx, const Prolongator<T>& p) {
 }
 
 template <Number T>
-std::optional<Transfer<T>> Coarsening<T>::make_transfer(Context& ctx, const Level<T>& level) {
+std::optional<Transfer<T>> Coarsening<T>::make_transfer(Context& ctx, const Level<T>& level,
+                                                        Index finest_entries) {
   const Pattern& fine = *level.a.pattern();
+  const Index most_terms = negligible_terms + most_terms_per_entry *
+                                                  interpolation_->block_of_prolongator().second *
+                                                  finest_entries;
   const auto is_affordable = [&](const Pattern& left, const Pattern& right) {
-    return rap_.pattern() ||
-           count_terms(ctx, left, right) <= most_terms_per_entry * global_nnz(fine);
+    return rap_.pattern() || count_terms(ctx, left, right) <= most_terms;
   };
   Prolongator<T> p = interpolation_->prolongator(ctx, level);
   if (!is_affordable(fine, *p.pattern)) return std::nullopt;

@@ -22,8 +22,9 @@ class Coarsening {
 
   const Interpolation<T>& interpolation() const { return *interpolation_; }
 
-  // There is none if the coarse matrix would take far more work than the fine one has entries.
-  std::optional<Transfer<T>> make_transfer(Context& ctx, const Level<T>& level);
+  // There is none if the coarse matrix would take far more work than the finest one has entries.
+  std::optional<Transfer<T>> make_transfer(Context& ctx, const Level<T>& level,
+                                           Index finest_entries);
 
  private:
   Vector<T> adjoint_values(Context& ctx, const Prolongator<T>& p);

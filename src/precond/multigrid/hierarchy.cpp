@@ -137,7 +137,7 @@ std::optional<Transfer<T>> Hierarchy<T>::coarsen(Context& ctx, std::size_t depth
   if (coarse_rows == 0) return std::nullopt;
   std::optional<Transfer<T>> transfer;
   if (coarse_rows <= least_reduction * static_cast<double>(levels_[depth].rows))
-    transfer = coarsenings_[depth].make_transfer(ctx, fine);
+    transfer = coarsenings_[depth].make_transfer(ctx, fine, levels_.front().nnz);
   has_stalled_ = !transfer;
   return transfer;
 }
