@@ -121,6 +121,44 @@ DEVICE_TEST(HardSolve, TheInteriorIsSolvedAtAnyPenalty) {
   }
 }
 
+// Near an interior-point method's end. Each pair of constraints has one unknown that is off its
+// bound, so only the two that are at theirs tell the constraints apart.
+DEVICE_TEST(HardSolve, ConstraintsKeepTheirCouplingsToHugeDiagonals) {
+  constexpr Index groups = 20;
+  for (const double barrier : {1e9, 1e12}) {
+    for (const double sign : {1.0, -1.0}) {
+      Triplets<double> triplets{5 * groups, 5 * groups};
+      Values b(5 * groups);
+      Values exact(5 * groups);
+      for (Index first = 0; first < 5 * groups; first += 5) {
+        triplets.add(first, first, 1);
+        for (const Index k : {1, 2}) {
+          const Index constraint = first + 2 + k;
+          triplets.add(first + k, first + k, barrier);
+          triplets.add(constraint, constraint, -sign / barrier);
+          for (const Index unknown : {first, first + k}) {
+            triplets.add(unknown, constraint, 1);
+            triplets.add(constraint, unknown, sign);
+          }
+          const double side = k == 1 ? 1 : -1;
+          exact[first + k] = -side;
+          exact[constraint] = side * barrier;
+          b[constraint] = -2 * sign * side;
+        }
+      }
+      const auto a = triplets.matrix(ctx);
+      const auto expect_exact = [&](fr::Solver<double> solver) {
+        Vector x(a.rows());
+        const fr::SolveResult result = solver.solve(ctx, Vector(b), x);
+        EXPECT_LT(support::distance(x, Vector(exact)), 1e-6) << barrier << " " << result.message;
+      };
+      expect_exact(fr::Solver<double>(a));
+      expect_exact(fr::Solver<double>(a, {.precond = Precond::direct}));
+      expect_exact(fr::Solver<double>(a, fr::direct(ctx, a)));
+    }
+  }
+}
+
 long double row_scaled_residual(const fr::SparseMatrix<double>& a, const Vector& b,
                                 const Vector& x) {
   const Values solution = x.to_host();

@@ -20,7 +20,7 @@ Precond strongest_affordable(Context& ctx, const Operator<T>& a, const SolveOpti
   const SparseMap<T>* matrix = map_of(a).as_sparse();
   if (matrix == nullptr) return Precond::automatic;
   if (a.rows() <= most_tiny_rows) return Precond::direct;
-  Problem<T> problem(ctx, a, options, false);
+  Problem<T> problem(ctx, a, options, {});
   const Outlook outlook = outlook_for(ctx, problem, hints);
   if (outlook.precond != Precond::none) return outlook.precond;
   const bool is_hermitian = problem.is_hermitian(ctx);

@@ -18,7 +18,7 @@ Preconditioner<T> make_preconditioner(Context& ctx, const Operator<T>& a,
     hints.set(a.row_layout(), std::move(given));
     Precond precond = options.precond;
     if (precond == Precond::automatic) {
-      detail::Problem<T> problem(ctx, a, options, false);
+      detail::Problem<T> problem(ctx, a, options, {});
       precond = choose_preconditioner(ctx, problem, hints, true);
     }
     if (precond == Precond::none) {

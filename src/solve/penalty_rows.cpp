@@ -10,8 +10,14 @@
 namespace ferrule::detail {
 namespace {
 
+// Each is of a diagonal entry to the largest coupling.
 // From here on, two Jacobi steps solve such a row to the precision of a double.
 constexpr double penalty_ratio = 1e8;
+// Taking those rows out drops their terms from the others' Schur complement. That may be all there
+// is in a row below this, as in a constraint of an interior-point method.
+constexpr double least_firm_ratio = 1e-4;
+// From here on, the terms are below rounding.
+constexpr double rigid_ratio = 1e16;
 
 template <class T>
 struct MarkRow {
@@ -40,27 +46,34 @@ struct Relax {
 template <Number T>
 std::unique_ptr<PenaltyRows<T>> PenaltyRows<T>::find(Context& ctx, const Operator<T>& a,
                                                      const RowSummary& summary,
-                                                     bool takes_identity_rows) {
+                                                     PenaltyRules rules) {
   SparseMap<T>& matrix = *map_of(a).as_sparse();
   const Layout& rows = a.row_layout();
   const double threshold = penalty_ratio * summary.largest_coupling;
   const bool has_penalties =
       threshold > 0 && summary.largest_diagonal >= threshold && is_finite(summary.largest_diagonal);
   const auto without = [&](MarkedRows marked, bool are_identity_rows) {
+    std::optional<Marks> dropped;
     if (has_penalties) {
       const Vector<T> diagonal = share_matrix(a).diagonal(ctx);
-      marked.count = sum(ctx, {rows, "penalty: mark"}, read(diagonal), update(marked.marks),
-                         MarkRow<T>{threshold});
+      const auto mark_from = [&](double ratio, Marks& marks) {
+        return sum(ctx, {rows, "penalty: mark"}, read(diagonal), update(marks),
+                   MarkRow<T>{ratio * summary.largest_coupling});
+      };
+      Marks is_firm = marked.marks.clone(ctx);
+      if (rules.may_stay_coupled && mark_from(least_firm_ratio, is_firm) < rows.global_size())
+        mark_from(rigid_ratio, dropped.emplace(marked.marks.clone(ctx)));
+      marked.count = mark_from(penalty_ratio, marked.marks);
     }
     if (marked.count == rows.global_size()) return std::unique_ptr<PenaltyRows>();
     const Real<T> sign = summary.signs.second > summary.signs.first ? -1 : 1;
-    SparseMatrix<T> reduced = decouple(ctx, matrix, marked.marks, T{sign});
+    SparseMatrix<T> reduced = decouple(ctx, matrix, dropped ? *dropped : marked.marks, T{sign});
     if (are_identity_rows && !reduced.is_hermitian(ctx)) return std::unique_ptr<PenaltyRows>();
     return std::make_unique<PenaltyRows>(std::move(marked.marks), jacobi_weights(ctx, "solve", a),
                                          std::move(reduced), are_identity_rows);
   };
   // Without its couplings to them, a row with no diagonal might be empty.
-  if (takes_identity_rows && summary.lone_diagonals > 0 && summary.zero_diagonals == 0 &&
+  if (rules.takes_identity_rows && summary.lone_diagonals > 0 && summary.zero_diagonals == 0 &&
       !matrix.is_hermitian(ctx)) {
     if (auto found = without(find_uncoupled_rows(ctx, matrix, false), true)) return found;
   }

@@ -8,8 +8,14 @@
 
 namespace ferrule::detail {
 
-// Rows that impose a value. They are solved directly, the Krylov method sees a matrix without them,
-// and the other rows must meet the tolerance by themselves. There are two kinds:
+// What the preconditioner allows, or repays.
+struct PenaltyRules {
+  bool takes_identity_rows;
+  bool may_stay_coupled;  // it evens out their size
+};
+
+// Rows that impose a value. They are solved directly, the Krylov method mostly sees a matrix
+// without them, and the other rows must meet the tolerance by themselves. There are two kinds:
 // - The diagonal dwarfs every coupling in the matrix, as one of 1e30 does, and swamps ‖b‖.
 // - The row has been replaced by the identity's, and only its column keeps A from being Hermitian.
 template <Number T>
@@ -17,7 +23,7 @@ class PenaltyRows {
  public:
   // Null if there are none, or no others.
   static std::unique_ptr<PenaltyRows> find(Context& ctx, const Operator<T>& a,
-                                           const RowSummary& summary, bool takes_identity_rows);
+                                           const RowSummary& summary, PenaltyRules rules);
 
   PenaltyRows(Array<std::uint8_t> is_penalty, Vector<T> inverses, SparseMatrix<T> reduced,
               bool has_identity_rows)
@@ -27,6 +33,7 @@ class PenaltyRows {
         has_identity_rows_(has_identity_rows) {}
 
   // The matrix with the identity in their place, or its negative where most of the diagonal is.
+  // Those that another row may depend on stay as they are.
   const SparseMatrix<T>& reduced() const { return reduced_; }
 
   // Whether some are of the second kind. Aᴴ has no such rows.

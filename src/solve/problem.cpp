@@ -6,7 +6,7 @@ namespace ferrule::detail {
 
 template <Number T>
 Problem<T>::Problem(Context& ctx, const Operator<T>& a, const SolveOptions& options,
-                    bool takes_identity_rows)
+                    PenaltyRules rules)
     : given_(a) {
   if (given().declared_traits().hermitian) is_hermitian_ = true;
   SparseMap<T>* matrix = given().as_sparse();
@@ -14,7 +14,7 @@ Problem<T>::Problem(Context& ctx, const Operator<T>& a, const SolveOptions& opti
   matrix->prepare(ctx);
   Array<Real<T>> scales(layout().local_size());
   const RowSummary whole = summary_.emplace(summarize_rows(ctx, *matrix, scales));
-  penalty_ = PenaltyRows<T>::find(ctx, a, whole, takes_identity_rows);
+  penalty_ = PenaltyRows<T>::find(ctx, a, whole, rules);
   if (penalty_) {
     Array<Real<T>> unused(scales.size());
     summary_ = summarize_rows(ctx, sparse_of(penalty_->reduced()), unused);

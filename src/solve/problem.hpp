@@ -12,9 +12,7 @@ namespace ferrule::detail {
 template <Number T>
 class Problem {
  public:
-  // With `takes_identity_rows`, they may count as penalty rows.
-  Problem(Context& ctx, const Operator<T>& a, const SolveOptions& options,
-          bool takes_identity_rows);
+  Problem(Context& ctx, const Operator<T>& a, const SolveOptions& options, PenaltyRules rules);
 
   const Layout& layout() const { return given_.row_layout(); }
   Index rows() const { return given_.rows(); }

@@ -66,8 +66,10 @@ Problem<T>& SetUp<T>::problem(Context& ctx, bool is_adjoint) {
   const bool takes_identity_rows =
       !user_m_ && !is_adjoint &&
       (options_.precond == Precond::automatic || is_scalable(options_.precond));
+  const bool evens_out_rows =
+      user_m_ ? report_of(*user_m_) != nullptr : options_.precond != Precond::none;
   return kept.emplace(ctx, is_adjoint ? explicit_adjoint(ctx, a_) : a_, options_,
-                      takes_identity_rows);
+                      PenaltyRules{takes_identity_rows, evens_out_rows});
 }
 
 template <Number T>
