@@ -147,6 +147,44 @@ DEVICE_TEST(Direct, DelaysPivotsThatItsOrderMakesUnstable) {
       "its element 4"));
 }
 
+// Entries of one size and either sign, within a band. Many of its blocks are singular.
+template <class T>
+Triplets<T> far_from_dominant(Index n) {
+  Triplets<T> triplets{n, n};
+  std::mt19937 random(3);
+  for (Index i = 0; i < n; ++i) {
+    triplets.add(i, i, T{1});
+    for (int k = 0; k < 8; ++k) {
+      const Index j = (i + n - 30 + static_cast<Index>(random() % 61)) % n;
+      triplets.add(i, j, T{random() % 2 == 0 ? 1.0F : -1.0F});
+    }
+  }
+  return triplets;
+}
+
+DEVICE_TEST(Direct, SearchesWholeFrontsWherePanelsHaveNoStablePivots) {
+  support::for_each_number([&]<class T>(T /*zero*/) {
+    const fr::FactorReport report = check_inverse(ctx, far_from_dominant<T>(700), 2000);
+    EXPECT_EQ(report.kind, "lu");
+    EXPECT_GT(report.delayed_pivots, 0);
+    EXPECT_EQ(report.zero_pivots, 0);
+  });
+
+  // Two equal rows leave the root without a pivot.
+  Triplets<double> singular = far_from_dominant<double>(700);
+  for (std::size_t k = 0, count = singular.row.size(); k < count; ++k) {
+    if (singular.row[k] == 5) singular.add(6, singular.column[k], singular.value[k]);
+    if (singular.row[k] == 6) singular.value[k] = 0;
+  }
+  const auto a = singular.matrix(ctx);
+  const Vector b = product(ctx, a, Vector(random_numbers<double>(a.rows(), 3)));
+  Vector x(b.size());
+  const auto result = solve(ctx, a, b, x, {.precond = fr::Precond::direct});
+  EXPECT_TRUE(result.converged());
+  EXPECT_LE(result.iterations, 2);
+  EXPECT_GT(result.factors.delayed_pivots, 0);
+}
+
 DEVICE_TEST(Direct, KeepsItsAnalysisForNewValuesWhileThatIsStable) {
   auto a = shuffled<double>(9).matrix(ctx);
   auto inverse = fr::direct(ctx, a);

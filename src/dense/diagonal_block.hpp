@@ -13,6 +13,10 @@ FERRULE_INLINE Real<T> size_of(T x) {
   return is_complex<T> ? magnitude(real(x)) + magnitude(imag(x)) : magnitude(real(x));
 }
 
+// In a matrix that has been scaled, a smaller one may be all rounding.
+template <class T>
+inline constexpr Real<T> negligible_pivot = 64 * Limits<Real<T>>::epsilon;
+
 // The matrix has been scaled so that its largest entries are near one. A Hermitian block gives its
 // lower triangle. Afterwards the block holds L and U.
 template <class T>
@@ -49,7 +53,7 @@ class DiagonalBlock {
 
  private:
   using R = Real<T>;
-  static constexpr R negligible = 64 * Limits<R>::epsilon;
+  static constexpr R negligible = negligible_pivot<T>;
   static constexpr R replacement = Limits<R>::single ? 0x1p-11 : 0x1p-26;
 
   struct Largest {

@@ -4,6 +4,7 @@
 #include <ferrule/portable/random.hpp>
 
 #include "linalg/number_types.hpp"
+#include "precond/direct/pivot_search.hpp"
 #include "runtime/clock.hpp"
 #include "runtime/context_state.hpp"
 #include "runtime/format_text.hpp"
@@ -21,6 +22,15 @@ bool is_acceptable(double error, const Inertia& inertia) {
   return error <=
          acceptable_error<T> / (inertia.replaced > 0 && !Limits<Real<T>>::single ? 100 : 1);
 }
+
+// Up to here, a few more do.
+template <class T>
+constexpr double refinable_error = Limits<Real<T>>::single ? 1e-2 : 1e-4;
+// A search for pivots has one core, and this takes it about a second.
+constexpr double flops_of_quick_search = 1e10;
+
+// What careful pivoting may raise a tree's flops to.
+double most_flops_from(const FrontTree& tree) { return 1e9 + 20 * tree.flops(); }
 
 void require_memory(const Context& ctx, const DirectOptions& options, double bytes) {
   const auto device = static_cast<double>(ctx.device().memory_bytes());
@@ -56,6 +66,7 @@ template <Number T>
 void Factorisation<T>::analyse_for(Context& ctx, const Survey& survey, Factoring factoring) {
   structure_.reset();
   factoring_ = factoring;
+  delayed_pivots_ = 0;
   analysis_.emplace(survey.pattern,
                     balance(survey.pattern, survey.sizes, factoring, most_scale_exponent<T>),
                     options_, state_of(ctx).queue->host_threads());
@@ -99,15 +110,40 @@ auto Factorisation<T>::factor_after_analysis(Context& ctx, SparseMap<T>& a) -> O
     analyse_for(ctx, Survey(a), Factoring::indefinite);
     outcome = factor_and_try(ctx, a);
   }
-  delay_unstable_pivots(ctx, a, outcome);
+  if (factoring_ == Factoring::indefinite) delay_unstable_pivots(ctx, a, outcome);
+  const bool is_cheap_to_improve = factoring_ == Factoring::general &&
+                                   size().flops <= flops_of_quick_search &&
+                                   !find_unstable_pivots(ctx, outcome.factors).empty();
+  if (is_cheap_to_improve || !(outcome.error <= refinable_error<T>))
+    pivot_by_search(ctx, a, outcome);
   return outcome;
 }
 
-// The fronts' sizes must be known before the device starts, so a pivot is delayed by changing the
-// order and factoring again. Each round moves those that are still unstable further up the tree.
+template <Number T>
+void Factorisation<T>::pivot_by_search(Context& ctx, SparseMap<T>& a, Outcome& outcome) {
+  outcome.factors = {};
+  const Survey survey(a);
+  if (factoring_ != Factoring::general) analyse_for(ctx, survey, Factoring::general);
+  const double most_flops = most_flops_from(analysis_->tree);
+  if (std::optional<PivotOrder> order = search_pivots(*analysis_, a, most_flops)) {
+    Balance balance = analysis_->balance;
+    balance.row_of_column = std::move(order->row_of_column);
+    Analysis stable(survey.pattern, std::move(balance), {.order = std::move(order->columns)}, 1);
+    if (stable.tree.flops() <= most_flops) {
+      analysis_ = std::move(stable);
+      delayed_pivots_ = order->delayed;
+      make_structure(ctx);
+    }
+  }
+  outcome = factor_and_try(ctx, a);
+}
+
+// For a Hermitian matrix. The fronts' sizes must be known before the device starts, so a pivot is
+// delayed by changing the order and factoring again. Each round moves those that are still unstable
+// further up the tree.
 template <Number T>
 void Factorisation<T>::delay_unstable_pivots(Context& ctx, SparseMap<T>& a, Outcome& outcome) {
-  const double most_flops = 1e9 + 20 * analysis_->tree.flops();
+  const double most_flops = most_flops_from(analysis_->tree);
   for (const int fronts : {1, 2, 4, 16, INT32_MAX}) {
     if (is_acceptable<T>(outcome.error, outcome.inertia)) return;
     const std::vector<Vertex> places = find_unstable_pivots(ctx, outcome.factors);
@@ -117,6 +153,7 @@ void Factorisation<T>::delay_unstable_pivots(Context& ctx, SparseMap<T>& a, Outc
     FrontTree tree(analysis_->graph, sequence);
     if (tree.flops() > most_flops || tree.order == analysis_->tree.order) return;
     outcome.factors = {};
+    delayed_pivots_ = std::count(sequence.is_delayed.begin(), sequence.is_delayed.end(), true);
     analysis_->sequence = std::move(sequence);
     analysis_->tree = std::move(tree);
     make_structure(ctx);
@@ -185,8 +222,7 @@ void Factorisation<T>::describe(const Outcome& outcome, FactorReport& report) co
   report.positive_eigenvalues = is_general ? 0 : positive;
   report.negative_eigenvalues = is_general ? 0 : negative;
   report.zero_pivots = replaced;
-  const std::vector<bool>& is_delayed = analysis_->sequence.is_delayed;
-  report.delayed_pivots = std::count(is_delayed.begin(), is_delayed.end(), true);
+  report.delayed_pivots = delayed_pivots_;
   report.unmatched_row = analysis_->balance.unmatched_row;
 }
 

@@ -29,6 +29,7 @@ class Factorisation {
   void analyse_for(Context& ctx, const Survey& survey, Factoring factoring);
   Outcome factor_after_analysis(Context& ctx, SparseMap<T>& a);
   void delay_unstable_pivots(Context& ctx, SparseMap<T>& a, Outcome& outcome);
+  void pivot_by_search(Context& ctx, SparseMap<T>& a, Outcome& outcome);
   FactorSize size() const;
   void make_structure(const Context& ctx);
   Outcome factor_and_try(Context& ctx, SparseMap<T>& a);
@@ -38,6 +39,7 @@ class Factorisation {
   Factoring factoring_ = Factoring::general;
   std::optional<Analysis> analysis_;
   std::shared_ptr<const Structure> structure_;
+  Index delayed_pivots_ = 0;
   bool is_fresh_ = false;  // the analysis has not yet served
   bool is_finite_ = true;  // the values that it was made for
   double analysis_seconds_ = 0;

@@ -119,6 +119,12 @@ void FrontTree::find_borders(const WeightedGraph& graph) {
   }
 }
 
+std::vector<Vertex> FrontTree::front_of_each_place() const {
+  std::vector<Vertex> fronts;
+  for (Vertex front = 0; front < size(); ++front) fronts.resize(first_pivots[front + 1], front);
+  return fronts;
+}
+
 double FrontTree::entries() const {
   double total = 0;
   for (Vertex f = 0; f < size(); ++f)

@@ -31,6 +31,7 @@ struct FrontTree {
   Vertex size() const { return static_cast<Vertex>(parents.size()); }
   Vertex pivots(Vertex front) const { return first_pivots[front + 1] - first_pivots[front]; }
   Vertex border(Vertex front) const { return static_cast<Vertex>(borders[front].size()); }
+  std::vector<Vertex> front_of_each_place() const;
 
   // Of one triangle.
   double entries() const;

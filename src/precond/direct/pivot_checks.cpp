@@ -52,14 +52,8 @@ std::vector<Vertex> find_unstable_pivots(Context& ctx, const Factors<T>& factors
   for_each(ctx, {structure.size(), "direct: growth"}, read(structure.front_of),
            read(structure.fronts), read(factors.entries), read(factors.pivots), write(sources),
            CheckColumn<T>{});
-  std::vector<Vertex> places;
-  const auto source_of = read(sources).on_host();
-  for (Vertex place = 0; place < source_of.size(); ++place) {
-    if (source_of[place] == no_vertex) continue;
-    places.push_back(source_of[place]);
-    // Only a Hermitian block moves its columns with its rows.
-    if (!structure.is_hermitian && source_of[place] != place) places.push_back(place);
-  }
+  std::vector<Vertex> places = sources.to_host();
+  std::erase(places, no_vertex);
   return places;
 }
 

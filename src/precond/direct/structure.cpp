@@ -38,17 +38,14 @@ Structure::Structure(const Context& ctx, const Analysis& analysis, bool hermitia
 
   std::vector<Line> row_lines;
   std::vector<Line> column_lines;
-  std::vector<Vertex> owners;
   for (const Vertex column : tree.order) {
     const Vertex row = analysis.balance.row_of_column[column];
     row_lines.push_back({row, analysis.balance.row_exponents[row]});
     column_lines.push_back({column, analysis.balance.column_exponents[column]});
   }
-  for (Vertex front = 0; front < tree.size(); ++front)
-    owners.resize(tree.first_pivots[front + 1], front);
   rows = Array<Line>(std::move(row_lines));
   columns = Array<Line>(std::move(column_lines));
-  front_of = Array<Vertex>(std::move(owners));
+  front_of = Array<Vertex>(tree.front_of_each_place());
 }
 
 }  // namespace ferrule::detail
