@@ -73,6 +73,52 @@ DEVICE_TEST(Policy, FactorsASmallMatrixWithZerosOnItsDiagonalAtOnce) {
   EXPECT_TRUE(contains(result.choices.front().why, "zeros on its diagonal"));
 }
 
+DEVICE_TEST(Policy, SoonGivesUpOnASingularSystemWithNoSolution) {
+  // Its columns sum to zero, and b does not.
+  const auto a = support::grid<double>(12, 0).matrix(ctx);
+  std::vector<double> factors(a.rows());
+  for (Index i = 0; i < a.rows(); ++i) factors[i] = 1 + static_cast<double>(i % 3);
+  auto scaled = a.clone(ctx);
+  scaled.scale_columns(ctx, fr::Diagonal<double>(Vector(factors)));
+  fr::Solver<double> solver(scaled);
+  const fr::SolveResult result = solve_from_zero(ctx, solver, Vector(factors));
+  EXPECT_FALSE(result.converged());
+  EXPECT_EQ(result.precond, fr::Precond::jacobi);
+  EXPECT_LT(result.iterations, 1500);
+
+  // Factors alone return a huge x, whose residual is all rounding.
+  fr::Solver<double> factors_alone(scaled, {.precond = fr::Precond::direct});
+  Vector b = support::product(ctx, scaled, Vector(random_numbers<double>(a.rows(), 8)));
+  axpy(ctx, 1e-3, Vector(factors), b);
+  EXPECT_TRUE(contains(solve_from_zero(ctx, factors_alone, b).message, "singular"));
+}
+
+DEVICE_TEST(Policy, KeepsSmallPivotsOnceReplacingThemHasFailed) {
+  // Stiff ties between unknowns that have very different units.
+  Triplets<double> triplets = support::grid<double>(12, 0.5);
+  for (Index i = 0; i < triplets.rows; i += 3) {
+    for (const Index k : {0, 1}) {
+      triplets.add(i + k, i + k, 1e10);
+      triplets.add(i + k, i + 1 - k, -1e10);
+    }
+  }
+  std::vector<double> units(triplets.rows, 1e-8);
+  for (Index i = 0; i < triplets.rows; ++i) {
+    for (Index power = i * i % 17; power > 0; --power) units[i] *= 10;
+  }
+  auto a = triplets.matrix(ctx);
+  a.scale_columns(ctx, fr::Diagonal<double>(Vector(units)));
+  const Vector b(std::vector<double>(a.rows(), 1));
+  for (const fr::Precond precond : {fr::Precond::automatic, fr::Precond::direct}) {
+    fr::Solver<double> solver(a, {.precond = precond, .rtol = 1e-4});
+    const fr::SolveResult result = solve_from_zero(ctx, solver, b);
+    EXPECT_TRUE(result.converged()) << result.message;
+    EXPECT_TRUE(contains(result.choices.back().why, "small, but not zero"));
+    EXPECT_EQ(result.factors.zero_pivots, 0);
+    EXPECT_EQ(solve_from_zero(ctx, solver, b).attempts.size(), 1);
+  }
+}
+
 DEVICE_TEST(Policy, StopsEarlyWhereTheToleranceIsBeyondThePrecision) {
   const auto a = support::grid<double>(12, 0.05).matrix(ctx);
   const Vector b(random_numbers<double>(a.rows(), 7));

@@ -17,9 +17,10 @@ constexpr double near_miss = 4;
 constexpr int most_nudges = 4;
 
 // CG lowers the error at every step, even while its residual does not fall.
-Index patience_of(Method method, Index rows, bool is_nearly_exact) {
+Index patience_of(const AttemptRules& rules, Index rows, bool is_nearly_exact) {
   if (is_nearly_exact) return 60;
-  return method == Method::cg ? 1000 + 10 * rows : 2000 + rows / 10;
+  if (rules.is_long_shot) return 300;
+  return rules.method == Method::cg ? 1000 + 10 * rows : 2000 + rows / 10;
 }
 
 // For CG and MINRES, where the system is not Hermitian. The host looks into that half-way, which is
@@ -160,9 +161,8 @@ auto CheckedSolve<T>::plan_run() -> std::optional<Request> {
   ending_.reset();
   if (std::exchange(course_.is_fresh, false)) {
     request.target = true_residual_.target();
-    request.patience = {
-        request.norm, result_.iterations,
-        patience_of(result_.method, problem_.rows(), correction_.is_nearly_exact())};
+    request.patience = {request.norm, result_.iterations,
+                        patience_of(course_.rules, problem_.rows(), correction_.is_nearly_exact())};
     course_.futile = 0;
     course_.rate = RateOfConvergence({result_.iterations, request.norm});
   }

@@ -16,6 +16,7 @@ struct AttemptRules {
   Index most_iterations;
   Supervisor* supervisor;  // or null
   bool may_start_over;
+  bool is_long_shot;
 };
 
 // The solve for one right-hand side. It restarts a method from the true residual until that has

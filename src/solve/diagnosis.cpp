@@ -91,10 +91,12 @@ std::string explain_failure(Context& ctx, Problem<T>& problem, const Vector<T>& 
   if (problem.has_balanced_rows() && !options.constant_null_space)
     return "A*1 = 0, so A is singular, and b may not be in its range";
   if (findings.is_at_precision) {
+    const bool is_x_huge = result.relative_residual > (Limits<Real<T>>::single ? 1e-2 : 1e-5);
     return format_text(
-        "x is as good as {} precision allows: its backward error is {:.1e}, so try rtol = {:.0e}",
+        "x is as good as {} precision allows: its backward error is {:.1e}, so try rtol = {:.0e}{}",
         Limits<Real<T>>::single ? "single" : "double", result.backward_error,
-        4 * result.relative_residual);
+        4 * result.relative_residual,
+        is_x_huge ? "; but x is so large that A may be singular, with b outside its range" : "");
   }
   if (Limits<Real<T>>::single && result.reason == Reason::stagnation && options.rtol < 1e-5)
     return format_text("single precision seldom reaches rtol = {}: try 1e-5", options.rtol);

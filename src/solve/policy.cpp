@@ -20,6 +20,7 @@ constexpr double most_automatic_flops = 1e14;
 constexpr Index most_small_rows = 10'000;
 // Before GMRES takes over.
 constexpr Index refinement_steps = 3;
+constexpr Index most_iterations_of_long_shot = 3000;
 
 }  // namespace
 
@@ -82,8 +83,15 @@ template <Number T>
 Step Policy<T>::step(std::string why) const {
   const Method method = choice_.methods[method_];
   const bool is_brief = method == Method::refinement && method_ + 1 < choice_.methods.size();
-  return {method, precond_,       std::move(why), is_brief ? refinement_steps : no_index,
-          false,  choice_.restart};
+  return {.method = method,
+          .precond = precond_,
+          .why = std::move(why),
+          .most_iterations = is_brief            ? refinement_steps
+                             : has_left_factors_ ? most_iterations_of_long_shot
+                                                 : no_index,
+          .restart = choice_.restart,
+          .is_long_shot = has_left_factors_,
+          .keeps_small_pivots = keeps_small_pivots_};
 }
 
 template <Number T>
@@ -292,17 +300,31 @@ std::optional<Step> Policy<T>::next_step(Context& ctx, const Failure& failure) {
   const bool is_hopeless = is_last || (precond_ == Precond::ams && reason == Reason::indefinite);
   if (const auto better = find_better(ctx, is_hopeless ? remaining : spent_, remaining))
     return move_to(ctx, *better, why);
-  // Where there is no solution, the iterative methods come nearer to the least residual.
-  if (is_last && seems_singular && has_chosen(Precond::direct) && !is_at_precision) {
-    has_left_factors_ = true;
-    return fall_back_on_jacobi(ctx, jacobi_method_, "A is singular, and its factors have failed");
-  }
+  const bool may_be_singular = keeps_small_pivots_ || (seems_singular && !is_at_precision);
+  if (precond_ == Precond::direct && may_be_singular && (is_last || is_at_precision))
+    return step_for_singular_factors(ctx);
   if (is_last || is_at_precision) return std::nullopt;
   if (has_chosen(Precond::amg) && choice_.methods[method_] == Method::cg)
     return fall_back_on_jacobi(ctx, method_ + 1, why);
   if (!has_more) return fall_back_on_jacobi(ctx, jacobi_method_, why);
   ++method_;
   return step(why);
+}
+
+// A may be only nearly singular. If there is no solution, the iterative methods come nearer to the
+// least residual.
+template <Number T>
+std::optional<Step> Policy<T>::step_for_singular_factors(Context& ctx) {
+  keeps_small_pivots_ = !keeps_small_pivots_;
+  if (keeps_small_pivots_) {
+    method_ = first_method();
+    Step again = step("the pivots that were replaced may be small, but not zero");
+    again.starts_over = true;
+    return again;
+  }
+  if (!has_chosen(Precond::direct)) return std::nullopt;
+  has_left_factors_ = true;
+  return fall_back_on_jacobi(ctx, jacobi_method_, "A is singular, and its factors have failed");
 }
 
 template <Number T>

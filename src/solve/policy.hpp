@@ -14,6 +14,9 @@ struct Step {
   // Whether the solve goes back to its first x.
   bool starts_over = false;
   int restart = 0;  // the least for GMRES
+  // Whether it is likely to gain nothing.
+  bool is_long_shot = false;
+  bool keeps_small_pivots = false;  // for `direct`
 
   // The option that MINRES needs set, or null.
   const char* option_for_definiteness() const {
@@ -87,6 +90,7 @@ class Policy final : public Supervisor {
   Step step(std::string why) const;
   Step move_to(Context& ctx, Precond precond, std::string why);
 
+  std::optional<Step> step_for_singular_factors(Context& ctx);
   Step fall_back_on_jacobi(Context& ctx, std::size_t method, std::string why);
 
   std::size_t first_method() const;
@@ -116,6 +120,7 @@ class Policy final : public Supervisor {
   Knowledge knowledge_ = Knowledge::none;
   FactorSize factor_size_;
   std::string refusal_;
+  bool keeps_small_pivots_ = false;
 
   // Of the present solve:
   Index columns_ = 1;

@@ -111,13 +111,15 @@ template <Number T>
 void SetUp<T>::build(Context& ctx, const Step& step) {
   const bool is_same_kind =
       built_for_ && built_for_->precond == step.precond &&
-      !built_for_->option_for_definiteness() == !step.option_for_definiteness();
+      !built_for_->option_for_definiteness() == !step.option_for_definiteness() &&
+      built_for_->keeps_small_pivots == step.keeps_small_pivots;
   if (is_same_kind && m_is_current_) return;
   const ProfileScope scope(ctx, "set-up");
   forget_preconditioner();
   const bool factors = step.precond == Precond::direct;
   if (!is_same_kind) builder_ = factors ? nullptr : make_builder(step);
   built_for_ = step;
+  if (factors) factor_builder().keep_small_pivots(step.keeps_small_pivots);
   Builder<T>* builder = factors ? &factor_builder() : builder_.get();
   m_ = builder != nullptr ? builder->build(ctx, problem(ctx, false).reduced(), report_) : user_m_;
   ctx.synchronize();

@@ -76,7 +76,7 @@ void Stepping<T>::attempt(const Step& step, std::span<CheckedSolve<T>* const> co
       ctx_, columns,
       {step.method, restart_, !user_m_ || map_of(*user_m_).declared_traits().hermitian,
        step.most_iterations, policy.supervises() ? &policy : nullptr,
-       policy.supervises() || policy.has_chosen(Precond::direct)});
+       policy.supervises() || policy.has_chosen(Precond::direct), step.is_long_shot});
   for (std::size_t k = 0; k < columns.size(); ++k) {
     SolveResult& result = columns[k]->result();
     const Index iterations = result.iterations - before[k];

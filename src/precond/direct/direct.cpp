@@ -95,6 +95,8 @@ class FullBuilder final : public FactorBuilder<T> {
     return factorisation_.analyse(ctx, whole_of(ctx, a));
   }
 
+  void keep_small_pivots(bool keeps) override { factorisation_.keep_small_pivots(keeps); }
+
  private:
   SparseMap<T>& whole_of(Context& ctx, const Operator<T>& a) {
     return whole_.gather(ctx, require_sparse("direct", a));
@@ -130,6 +132,11 @@ class DirectBuilder final : public FactorBuilder<T> {
       if (const auto rounded = round(ctx, a)) return single_.analyse(ctx, rounded->first);
     }
     return full_.analyse(ctx, a);
+  }
+
+  void keep_small_pivots(bool keeps) override {
+    full_.keep_small_pivots(keeps);
+    single_.keep_small_pivots(keeps);
   }
 
  private:

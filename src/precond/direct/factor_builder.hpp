@@ -18,6 +18,9 @@ class FactorBuilder : public Builder<T> {
   virtual FactorSize guess_size(Context& ctx, const Operator<T>& a, bool is_hermitian) = 0;
   // The next build starts from this analysis. It throws `OutOfMemory` if the factors would not fit.
   virtual FactorSize analyse(Context& ctx, const Operator<T>& a) = 0;
+  // Whether later builds keep pivots that may be all rounding. They are right for a matrix that is
+  // only nearly singular.
+  virtual void keep_small_pivots(bool keeps) = 0;
 };
 
 }  // namespace ferrule::detail

@@ -78,7 +78,8 @@ Factors<T> Factorisation<T>::run(Context& ctx, SparseMap<T>& a, FactorReport& re
   const Clock::time_point start = Clock::now();
   const double earlier_seconds = is_fresh_ ? analysis_seconds_ : 0;
   factor_seconds_ = 0;
-  if (structure_ && structure_->granularity.subtree_share > 0 && !computes_on_host(ctx))
+  if (structure_ && (structure_->lift != lift_ ||
+                     (structure_->granularity.subtree_share > 0 && !computes_on_host(ctx))))
     make_structure(ctx);
   std::optional<Outcome> outcome;
   if (structure_ && !is_fresh_ &&
@@ -111,28 +112,42 @@ auto Factorisation<T>::factor_after_analysis(Context& ctx, SparseMap<T>& a) -> O
     outcome = factor_and_try(ctx, a);
   }
   if (factoring_ == Factoring::indefinite) delay_unstable_pivots(ctx, a, outcome);
-  const bool is_cheap_to_improve = factoring_ == Factoring::general &&
-                                   size().flops <= flops_of_quick_search &&
-                                   !find_unstable_pivots(ctx, outcome.factors).empty();
-  if (is_cheap_to_improve || !(outcome.error <= refinable_error<T>))
-    pivot_by_search(ctx, a, outcome);
+  if (is_worth_a_search(ctx, outcome)) pivot_by_search(ctx, a, outcome);
   return outcome;
+}
+
+template <Number T>
+bool Factorisation<T>::is_worth_a_search(Context& ctx, const Outcome& outcome) const {
+  if (!(outcome.error <= refinable_error<T>)) return true;
+  return factoring_ == Factoring::general && size().flops <= flops_of_quick_search &&
+         !find_unstable_pivots(ctx, outcome.factors).empty();
 }
 
 template <Number T>
 void Factorisation<T>::pivot_by_search(Context& ctx, SparseMap<T>& a, Outcome& outcome) {
   outcome.factors = {};
   const Survey survey(a);
-  if (factoring_ != Factoring::general) analyse_for(ctx, survey, Factoring::general);
+  const bool was_general = factoring_ == Factoring::general;
+  if (!was_general) analyse_for(ctx, survey, Factoring::general);
   const double most_flops = most_flops_from(analysis_->tree);
   if (std::optional<PivotOrder> order = search_pivots(*analysis_, a, most_flops)) {
     Balance balance = analysis_->balance;
     balance.row_of_column = std::move(order->row_of_column);
-    Analysis stable(survey.pattern, std::move(balance), {.order = std::move(order->columns)}, 1);
-    if (stable.tree.flops() <= most_flops) {
-      analysis_ = std::move(stable);
-      delayed_pivots_ = order->delayed;
+    Analysis other(survey.pattern, std::move(balance), {.order = std::move(order->columns)}, 1);
+    const auto change_over = [&] {
+      std::swap(*analysis_, other);
       make_structure(ctx);
+    };
+    if (other.tree.flops() <= most_flops) {
+      change_over();
+      Outcome searched = factor_and_try(ctx, a);
+      // In a singular matrix, the search and the device may round to quite different pivots.
+      if (!was_general || !(searched.error > outcome.error)) {
+        delayed_pivots_ = order->delayed;
+        outcome = std::move(searched);
+        return;
+      }
+      change_over();
     }
   }
   outcome = factor_and_try(ctx, a);
@@ -172,7 +187,7 @@ void Factorisation<T>::make_structure(const Context& ctx) {
   structure_.reset();
   const bool is_hermitian = factoring_ != Factoring::general;
   require_memory(ctx, options_, sizeof(T) * size().entries);
-  auto structure = std::make_shared<const Structure>(ctx, *analysis_, is_hermitian);
+  auto structure = std::make_shared<const Structure>(ctx, *analysis_, is_hermitian, lift_);
   require_memory(ctx, options_, static_cast<double>(sizeof(T) * structure->entries()));
   structure_ = std::move(structure);
 }

@@ -19,6 +19,10 @@ class Factorisation {
   FactorSize analyse(Context& ctx, SparseMap<T>& a);
   Factors<T> run(Context& ctx, SparseMap<T>& a, FactorReport& report);
 
+  // The bound on a pivot is absolute, so this scales the whole matrix up. A pivot that is replaced
+  // even then becomes epsilon.
+  void keep_small_pivots(bool keeps) { lift_ = !keeps ? 0 : Limits<Real<T>>::single ? 6 : 13; }
+
  private:
   struct Outcome {
     Factors<T> factors;
@@ -29,6 +33,7 @@ class Factorisation {
   void analyse_for(Context& ctx, const Survey& survey, Factoring factoring);
   Outcome factor_after_analysis(Context& ctx, SparseMap<T>& a);
   void delay_unstable_pivots(Context& ctx, SparseMap<T>& a, Outcome& outcome);
+  bool is_worth_a_search(Context& ctx, const Outcome& outcome) const;
   void pivot_by_search(Context& ctx, SparseMap<T>& a, Outcome& outcome);
   FactorSize size() const;
   void make_structure(const Context& ctx);
@@ -40,6 +45,7 @@ class Factorisation {
   std::optional<Analysis> analysis_;
   std::shared_ptr<const Structure> structure_;
   Index delayed_pivots_ = 0;
+  int lift_ = 0;
   bool is_fresh_ = false;  // the analysis has not yet served
   bool is_finite_ = true;  // the values that it was made for
   double analysis_seconds_ = 0;

@@ -20,8 +20,10 @@ bool computes_on_host(const Context& ctx) {
   return ctx.device().kind() == DeviceKind::host || ctx.device().kind() == DeviceKind::sim;
 }
 
-Structure::Structure(const Context& ctx, const Analysis& analysis, bool hermitian)
+Structure::Structure(const Context& ctx, const Analysis& analysis, bool hermitian,
+                     int more_exponent)
     : is_hermitian(hermitian),
+      lift(more_exponent),
       granularity(granularity_for(ctx)),
       children(analysis.tree.children.items),
       borders(analysis.tree.borders.items),
@@ -40,8 +42,8 @@ Structure::Structure(const Context& ctx, const Analysis& analysis, bool hermitia
   std::vector<Line> column_lines;
   for (const Vertex column : tree.order) {
     const Vertex row = analysis.balance.row_of_column[column];
-    row_lines.push_back({row, analysis.balance.row_exponents[row]});
-    column_lines.push_back({column, analysis.balance.column_exponents[column]});
+    row_lines.push_back({row, analysis.balance.row_exponents[row] + lift});
+    column_lines.push_back({column, analysis.balance.column_exponents[column] + lift});
   }
   rows = Array<Line>(std::move(row_lines));
   columns = Array<Line>(std::move(column_lines));

@@ -26,6 +26,7 @@ struct FrontsView {
 
 struct Structure {
   bool is_hermitian;
+  int lift;  // is added to the exponent of every row and column
   Granularity granularity;
   Index factor_entries;
   Index workspace_entries;
@@ -45,7 +46,7 @@ struct Structure {
   Array<Vertex> place_of;
 
   // Only that kind of device can factor with it, and any can solve.
-  Structure(const Context& ctx, const Analysis& analysis, bool hermitian);
+  Structure(const Context& ctx, const Analysis& analysis, bool hermitian, int more_exponent);
 
   Index size() const { return rows.size(); }
   Index entries() const { return factor_entries + workspace_entries; }
