@@ -104,6 +104,19 @@ DEVICE_TEST(Multigrid, TakesDirichletPenaltyAndIsolatedRows) {
   expect_solved(ctx, triplets.matrix(ctx), b, 20);
 }
 
+DEVICE_TEST(Multigrid, PenaltyRowsThatStayInTheMatrixCostNoIterations) {
+  const auto iterations_with = [&](double penalty) {
+    Triplets<double> triplets = grid<double>(40, 0);
+    for (Index i = 0; i < triplets.rows; i += 47) triplets.add(i, i, penalty);
+    // A row so weak that it might depend on them.
+    triplets.cols = ++triplets.rows;
+    triplets.add(triplets.rows - 1, triplets.rows - 1, 1e-4);
+    const Vector b(support::random_values(triplets.rows, 5));
+    return expect_solved(ctx, triplets.matrix(ctx), b, 30).iterations;
+  };
+  EXPECT_LE(iterations_with(1e10), iterations_with(1e30) + 1);
+}
+
 DEVICE_TEST(Multigrid, TakesTinyDiagonalNegativeAndExtremeMatrices) {
   Vector none;
   EXPECT_TRUE(solve(ctx, fr::SparseMatrix<double>(), Vector(), none, with_amg).converged());

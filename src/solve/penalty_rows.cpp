@@ -53,7 +53,8 @@ std::unique_ptr<PenaltyRows<T>> PenaltyRows<T>::find(Context& ctx, const Operato
   const bool has_penalties =
       threshold > 0 && summary.largest_diagonal >= threshold && is_finite(summary.largest_diagonal);
   const auto without = [&](MarkedRows marked, bool are_identity_rows) {
-    std::optional<Marks> dropped;
+    Marks dropped;
+    bool has_coupled_rows = false;
     if (has_penalties) {
       const Vector<T> diagonal = share_matrix(a).diagonal(ctx);
       const auto mark_from = [&](double ratio, Marks& marks) {
@@ -61,16 +62,19 @@ std::unique_ptr<PenaltyRows<T>> PenaltyRows<T>::find(Context& ctx, const Operato
                    MarkRow<T>{ratio * summary.largest_coupling});
       };
       Marks is_firm = marked.marks.clone(ctx);
-      if (rules.may_stay_coupled && mark_from(least_firm_ratio, is_firm) < rows.global_size())
-        mark_from(rigid_ratio, dropped.emplace(marked.marks.clone(ctx)));
+      dropped = marked.marks.clone(ctx);
       marked.count = mark_from(penalty_ratio, marked.marks);
+      has_coupled_rows = rules.may_stay_coupled &&
+                         mark_from(least_firm_ratio, is_firm) < rows.global_size() &&
+                         mark_from(rigid_ratio, dropped) < marked.count;
     }
     if (marked.count == rows.global_size()) return std::unique_ptr<PenaltyRows>();
     const Real<T> sign = summary.signs.second > summary.signs.first ? -1 : 1;
-    SparseMatrix<T> reduced = decouple(ctx, matrix, dropped ? *dropped : marked.marks, T{sign});
+    SparseMatrix<T> reduced =
+        decouple(ctx, matrix, has_coupled_rows ? dropped : marked.marks, T{sign});
     if (are_identity_rows && !reduced.is_hermitian(ctx)) return std::unique_ptr<PenaltyRows>();
     return std::make_unique<PenaltyRows>(std::move(marked.marks), jacobi_weights(ctx, "solve", a),
-                                         std::move(reduced), are_identity_rows);
+                                         std::move(reduced), are_identity_rows, has_coupled_rows);
   };
   // Without its couplings to them, a row with no diagonal might be empty.
   if (rules.takes_identity_rows && summary.lone_diagonals > 0 && summary.zero_diagonals == 0 &&
@@ -78,6 +82,12 @@ std::unique_ptr<PenaltyRows<T>> PenaltyRows<T>::find(Context& ctx, const Operato
     if (auto found = without(find_uncoupled_rows(ctx, matrix, false), true)) return found;
   }
   return has_penalties ? without({Marks(rows.local_size())}, false) : nullptr;
+}
+
+template <Number T>
+Operator<T> PenaltyRows<T>::decoupled(Context& ctx) const {
+  if (!has_coupled_rows_) return reduced_;
+  return decouple(ctx, sparse_of(reduced_), is_penalty_);
 }
 
 template <Number T>

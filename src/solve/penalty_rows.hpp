@@ -26,15 +26,18 @@ class PenaltyRows {
                                            const RowSummary& summary, PenaltyRules rules);
 
   PenaltyRows(Array<std::uint8_t> is_penalty, Vector<T> inverses, SparseMatrix<T> reduced,
-              bool has_identity_rows)
+              bool has_identity_rows, bool has_coupled_rows)
       : is_penalty_(std::move(is_penalty)),
         inverses_(std::move(inverses)),
         reduced_(std::move(reduced)),
-        has_identity_rows_(has_identity_rows) {}
+        has_identity_rows_(has_identity_rows),
+        has_coupled_rows_(has_coupled_rows) {}
 
   // The matrix with the identity in their place, or its negative where most of the diagonal is.
   // Those that another row may depend on stay as they are.
   const SparseMatrix<T>& reduced() const { return reduced_; }
+  // The same with only the diagonal entries of those. Multigrid would aggregate them otherwise.
+  Operator<T> decoupled(Context& ctx) const;
 
   // Whether some are of the second kind. Aᴴ has no such rows.
   bool has_identity_rows() const { return has_identity_rows_; }
@@ -49,6 +52,7 @@ class PenaltyRows {
   Vector<T> inverses_;  // of the diagonal
   SparseMatrix<T> reduced_;
   bool has_identity_rows_;
+  bool has_coupled_rows_;
 };
 
 }  // namespace ferrule::detail

@@ -121,7 +121,11 @@ void SetUp<T>::build(Context& ctx, const Step& step) {
   built_for_ = step;
   if (factors) factor_builder().keep_small_pivots(step.keeps_small_pivots);
   Builder<T>* builder = factors ? &factor_builder() : builder_.get();
-  m_ = builder != nullptr ? builder->build(ctx, problem(ctx, false).reduced(), report_) : user_m_;
+  const Problem<T>& plain = problem(ctx, false);
+  const Operator<T> a = plain.penalty() != nullptr && is_scalable(step.precond)
+                            ? plain.penalty()->decoupled(ctx)
+                            : plain.reduced();
+  m_ = builder != nullptr ? builder->build(ctx, a, report_) : user_m_;
   ctx.synchronize();
   m_is_current_ = true;
 }
