@@ -131,6 +131,19 @@ TEST(FieldSolve, OrdinaryHabitsCostMultigridLittle) {
   }
 }
 
+TEST(FieldSolve, BoundaryRowsOfAnySizeCostSchurLittle) {
+  fr::Context ctx("host");
+  FieldProblem<double> plain = flow<double>(40, {});
+  plain.fields.clear();
+  const Index most = iterations(ctx, plain, "precond=schur") + 4;
+  for (const double diagonal : {1e-6, 1e6}) {
+    FieldProblem<double> problem = plain;
+    for (Index k = 0; k < 100; ++k) problem.a.add(plain.a.rows + k, plain.a.rows + k, diagonal);
+    problem.a.rows = problem.a.cols = plain.a.rows + 100;
+    EXPECT_LE(iterations(ctx, problem, "precond=schur"), most) << diagonal;
+  }
+}
+
 TEST(FieldSolve, SchurSuitsEachKindOfFlowAtAnySize) {
   fr::Context ctx("host");
   for (const Index side : {20, 60}) {

@@ -31,11 +31,20 @@ T trace(Context& ctx, const SparseMatrix<T>& a) {
   return dot(ctx, diagonal, ones<T>(ctx, a.row_layout()));
 }
 
+// Or everywhere, if no row is. A boundary row with a huge diagonal would outweigh all others.
+template <class T>
+Vector<T> ones_where_coupled(Context& ctx, const SparseMatrix<T>& a) {
+  const MarkedRows uncoupled = find_uncoupled_rows(ctx, sparse_of(a), false);
+  if (uncoupled.count == 0 || uncoupled.count == a.rows()) return ones<T>(ctx, a.row_layout());
+  const IndexSet coupled = indices_where(ctx, a.row_layout(), uncoupled.marks, false);
+  return times(ctx, adjoint(restriction<T>(coupled)), ones<T>(ctx, coupled.layout()));
+}
+
 // The least eigenvalue of D⁻¹·F, from two inverse iterations. It is the σ above.
 template <class T>
 Real<T> share_of_mass(Context& ctx, const SparseMatrix<T>& f, const Operator<T>& f_inverse) {
   const Diagonal<T> d(f.diagonal(ctx));
-  Vector<T> v = ones<T>(ctx, f.row_layout());
+  Vector<T> v = ones_where_coupled(ctx, f);
   for (int step = 0; step < 2; ++step) {
     v = times(ctx, f_inverse, times(ctx, d, v));
     scale(ctx, 1 / norm_max(ctx, v), v);
