@@ -164,6 +164,14 @@ FieldProblem<T> eddy_currents(Index side, double conductivity) {
   return problem;
 }
 
+// Each row is divided by its own factor.
+template <class T>
+Triplets<T> over_uneven_volumes(Triplets<T> a) {
+  for (std::size_t k = 0; k < a.row.size(); ++k)
+    a.value[k] /= number<T>(1 + static_cast<double>(a.row[k] * a.row[k] % 11));
+  return a;
+}
+
 // The last unknown is coupled to all others, through its row, its column or both.
 template <class T>
 Triplets<T> with_dense_line(Triplets<T> a, bool has_row, bool has_column) {

@@ -53,6 +53,7 @@ DEVICE_TEST(FieldSolve, EveryKindAndNumberTypeHasTheBitsOfOneThread) {
     const std::pair<FieldProblem<T>, Precond> cases[] = {
         {transport<T>(24, 1e-3, 0), Precond::amg},
         {transport<T>(24, 1, 50), Precond::amg},
+        {{over_uneven_volumes(transport<T>(24, 1, 0).a)}, Precond::amg},
         {truss<T>(14, 14), Precond::amg},
         {flow<T>(18, {.speed = 1}), Precond::schur},
         {eddy_currents<T>(20, 0.1), Precond::ams}};
@@ -122,6 +123,10 @@ TEST(FieldSolve, OrdinaryHabitsCostMultigridLittle) {
     for (Complex& value : turned.a.value) value *= factor;
     EXPECT_LE(solved(ctx, turned, with_amg).iterations, most);
   }
+
+  const FieldProblem<double> divided{over_uneven_volumes(plain)};
+  for (const auto orientation : {fr::Orientation::plain, fr::Orientation::transposed})
+    EXPECT_LE(solved<double>(ctx, divided, with_amg, nullptr, orientation).iterations, most);
 
   for (const auto& [has_row, has_column] : {std::pair{true, true}, {true, false}, {false, true}}) {
     const auto result =

@@ -93,6 +93,8 @@ TEST(DistributedMultigrid, ALargeHierarchyHasTheBitsOfOneProcess) {
 DEVICE_TEST(DistributedMultigrid, ClassicalCoarseningHasTheBitsOfOneProcess) {
   expect_bits_of_one_process(ctx, support::transport<double>(24, 1e-3, 0), "precond=amg");
   expect_bits_of_one_process(ctx, support::transport<double>(24, 1, 50), "precond=amg");
+  expect_bits_of_one_process(ctx, {over_uneven_volumes(support::transport<double>(24, 1, 0).a)},
+                             "precond=amg");
 }
 
 DEVICE_TEST(DistributedMultigrid, NodesMayBeCutByTheSplit) {

@@ -6,6 +6,7 @@
 #include "precond/multigrid/dense_lines.hpp"
 #include "precond/multigrid/hierarchy.hpp"
 #include "precond/multigrid/nodes.hpp"
+#include "precond/multigrid/row_balance.hpp"
 #include "precond/normal_form.hpp"
 #include "precond/part.hpp"
 
@@ -13,7 +14,7 @@ namespace ferrule {
 namespace detail {
 namespace {
 
-// It brings the matrix into a form that a hierarchy takes, in three steps, and undoes each of them
+// It brings the matrix into a form that a hierarchy takes, in four steps, and undoes each of them
 // on the inverse.
 template <class T>
 class AmgBuilder final : public Builder<T> {
@@ -33,7 +34,7 @@ class AmgBuilder final : public Builder<T> {
         hints_.is_self_adjoint);
     if (!hierarchy_ || hierarchy_->is_self_adjoint() != normal.is_self_adjoint())
       make_hierarchy(ctx, normal);
-    const Operator<T> inverse = normal.for_original(set_up(ctx, normal.matrix()));
+    const Operator<T> inverse = normal.for_original(set_up_balanced(ctx, normal));
     report.levels = hierarchy_->levels();
     report.has_stalled = hierarchy_->has_stalled();
     return dense_lines_ ? dense_lines_->extend(ctx, a, inverse) : inverse;
@@ -70,6 +71,15 @@ class AmgBuilder final : public Builder<T> {
       });
     }
     hierarchy_.emplace(options_, std::move(hints));
+  }
+
+  Operator<T> set_up_balanced(Context& ctx, const NormalForm<T>& normal) {
+    const std::optional<Diagonal<T>> factors =
+        normal.is_self_adjoint() ? std::nullopt : balance_rows(ctx, normal.matrix());
+    if (!factors) return set_up(ctx, normal.matrix());
+    SparseMatrix<T> balanced = normal.matrix().clone(ctx);
+    balanced.scale_rows(ctx, *factors);
+    return set_up(ctx, balanced) * *factors;
   }
 
   Operator<T> set_up(Context& ctx, const SparseMatrix<T>& a) {
