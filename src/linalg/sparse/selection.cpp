@@ -90,14 +90,17 @@ std::shared_ptr<const TripletPlan> plan_selection(Context& ctx, const Pattern& p
   return plan;
 }
 
-IndexSet indices_where(Context& ctx, const Layout& layout, const Marks& marks, bool are_marked) {
+Array<Index> list_marked(Context& ctx, const Marks& marks, bool are_marked, Index first) {
   Array<Index> places(marks.size() + 1);
   for_each(ctx, {marks.size(), "select: count"}, read(marks), update(places),
            CountIndex{are_marked});
   Array<Index> indices(lengths_to_offsets(ctx, places));
-  for_each(ctx, {marks.size(), "select: list"}, read(places), write(indices),
-           ListIndex{layout.first()});
-  return {ctx, layout, indices};
+  for_each(ctx, {marks.size(), "select: list"}, read(places), write(indices), ListIndex{first});
+  return indices;
+}
+
+IndexSet indices_where(Context& ctx, const Layout& layout, const Marks& marks, bool are_marked) {
+  return {ctx, layout, list_marked(ctx, marks, are_marked, layout.first())};
 }
 
 }  // namespace ferrule::detail

@@ -22,7 +22,10 @@ bool are_same_rows(Context& ctx, const Layout& layout, const MarkedRows& a, cons
 std::shared_ptr<const TripletPlan> plan_selection(Context& ctx, const Pattern& pattern,
                                                   const Marks& kept);
 
-// The indices that are marked, or those that are not.
+// The indices that are marked, or those that are not, counted from `first`. It is not collective.
+Array<Index> list_marked(Context& ctx, const Marks& marks, bool are_marked, Index first);
+
+// The same, over all ranks.
 IndexSet indices_where(Context& ctx, const Layout& layout, const Marks& marks, bool are_marked);
 
 }  // namespace ferrule::detail

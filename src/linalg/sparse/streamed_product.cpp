@@ -5,6 +5,7 @@
 
 #include "linalg/number_types.hpp"
 #include "linalg/sparse/row_order.hpp"
+#include "linalg/sparse/selection.hpp"
 #include "parallel/lanes.hpp"
 
 namespace ferrule::detail {
@@ -29,19 +30,12 @@ struct FindFirstRow {
   }
 };
 
-struct CountLongRow {
+struct MarkLongRow {
   using IsScalarCode = void;
 
-  FERRULE_INLINE void operator()(Index row, const PatternView& pattern, Span<Index> counts) const {
-    counts[row] = pattern.length(row) > segment_size ? 1 : 0;
-  }
-};
-
-struct ListLongRow {
-  using IsScalarCode = void;
-
-  FERRULE_INLINE void operator()(Index row, Span<const Index> places, Span<Column> rows) const {
-    if (places[row] < places[row + 1]) rows[places[row]] = static_cast<Column>(row);
+  FERRULE_INLINE void operator()(Index row, const PatternView& pattern,
+                                 Span<std::uint8_t> marks) const {
+    marks[row] = pattern.length(row) > segment_size ? 1 : 0;
   }
 };
 
@@ -109,8 +103,7 @@ struct SumWindow {
 template <class T>
 struct SumLongRow {
   FERRULE_INLINE void operator()(Index k, Lanes lanes, const PatternView& pattern,
-                                 Span<const Column> long_rows, Span<const T> sums,
-                                 Span<T> y) const {
+                                 Span<const Index> long_rows, Span<const T> sums, Span<T> y) const {
     const Index begin = pattern.begin(long_rows[k]);
     const Index segments = divide_up(pattern.length(long_rows[k]), segment_size);
     // Each lane sums a run, with the loads of many segments in flight.
@@ -147,12 +140,9 @@ StreamedProduct::StreamedProduct(Context& ctx, const Pattern& pattern)
     : first_rows_(count_teams(pattern) * cells_per_team + 1) {
   for_each(ctx, {first_rows_.size(), "layout: cells"}, read(pattern.offsets), write(first_rows_),
            FindFirstRow{});
-  Array<Index> places(pattern.rows + 1);
-  for_each(ctx, {pattern.rows, "layout: long rows"}, pattern.view(), update(places),
-           CountLongRow{});
-  long_rows_ = Array<Column>(lengths_to_offsets(ctx, places));
-  for_each(ctx, {pattern.rows, "layout: long rows"}, read(places), write(long_rows_),
-           ListLongRow{});
+  Marks is_long(pattern.rows);
+  for_each(ctx, {pattern.rows, "layout: long rows"}, pattern.view(), write(is_long), MarkLongRow{});
+  long_rows_ = list_marked(ctx, is_long, true, 0);
 }
 
 template <class T>

@@ -20,7 +20,7 @@ class StreamedProduct {
   // The entries are cut into cells of a segment's size. These are the first rows that begin in each
   // cell or later.
   Array<Column> first_rows_;
-  Array<Column> long_rows_;  // of several segments
+  Array<Index> long_rows_;  // of several segments
 };
 
 }  // namespace ferrule::detail
