@@ -20,12 +20,6 @@ namespace {
 
 constexpr Index too_long = -1;
 
-// Where the right factor's row begins that a later entry will need.
-FERRULE_INLINE Index ahead_of(const FactorPatterns& factors, Index entry) {
-  return factors.right.begin(
-      factors.inner(smaller(entry + fetch_distance, factors.left.columns.size() - 1)));
-}
-
 // Calls add(factor(entry), k, true) for each entry of a row, and each entry k of the right factor
 // that it multiplies. The lanes share the latter, so each sum gets its terms in order, and one that
 // has none passes false. `fetch` asks for what `add` will read. Collective, as `add` may be.
@@ -44,7 +38,7 @@ FERRULE_INLINE void for_each_term(const FactorPatterns& factors, Lanes lanes, In
     if (entry < last && factors.keeps(entry)) {
       own = {factors.right.begin(factors.inner(entry)), factor(entry),
              static_cast<std::uint32_t>(factors.right.length(factors.inner(entry)))};
-      fetch(Lanes::are_parallel ? own.begin : ahead_of(factors, entry));
+      fetch(own.begin);
     }
     for (int lane = 0; lane < lanes.count(); ++lane) {
       const Terms terms = lanes.from(lane, own);
@@ -63,12 +57,6 @@ struct CountTerms {
     return lengths[columns[entry]];
   }
 };
-
-template <class T>
-FERRULE_INLINE void fetch_for_device(const T* address) {
-  fetch_ahead(address);
-  fetch_early(address);
-}
 
 struct CountColumns {
   bool is_retry;    // of the rows that were too long
@@ -94,7 +82,7 @@ struct CountColumns {
     const Column* columns = factors.right.columns.data();
     for_each_term(
         factors, lanes, factors.left.begin(row), is_wanted ? factors.left.end(row) : 0,
-        [](Index /*entry*/) { return 0; }, [&](Index k) { fetch_for_device(columns + k); },
+        [](Index /*entry*/) { return 0; }, [&](Index k) { fetch_early(columns + k); },
         [&](int /*factor*/, Index k, bool exists) { visit(exists ? columns[k] : 0, exists); });
   }
 };
@@ -175,8 +163,8 @@ struct SumRow {
         factors, lanes, factors.left.begin(row), factors.left.end(row),
         [&](Index entry) { return values.left[entry]; },
         [&](Index k) {
-          fetch_for_device(columns + k);
-          fetch_for_device(entries + k);
+          fetch_early(columns + k);
+          fetch_early(entries + k);
         },
         [&](T factor, Index k, bool exists) {
           const T term = exists ? factor * entries[k] : T{0};

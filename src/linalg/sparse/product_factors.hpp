@@ -14,9 +14,6 @@ struct Factor {
   const Array<std::uint8_t>* kept = nullptr;
 };
 
-// A CPU fetches the right factor's rows this many of the left one's entries ahead.
-inline constexpr Index fetch_distance = 8;
-
 struct FactorPatterns {
   PatternView left;
   Span<const std::uint8_t> kept;

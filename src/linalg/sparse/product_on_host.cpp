@@ -14,6 +14,9 @@
 namespace ferrule::detail {
 namespace {
 
+// The right factor's rows are fetched this many of the left one's entries ahead.
+constexpr Index fetch_distance = 8;
+
 template <class Element>
 using HostMemory = std::unique_ptr<Element[], decltype(&std::free)>;
 
