@@ -23,7 +23,7 @@ bool is_acceptable(double error, const Inertia& inertia) {
          acceptable_error<T> / (inertia.replaced > 0 && !Limits<Real<T>>::single ? 100 : 1);
 }
 
-// Up to here, a few more do.
+// Up to here, GMRES soon makes up for the factors.
 template <class T>
 constexpr double refinable_error = Limits<Real<T>>::single ? 1e-2 : 1e-4;
 // A search for pivots has one core, and this takes it about a second.
