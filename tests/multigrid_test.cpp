@@ -247,13 +247,13 @@ DEVICE_TEST(Multigrid, TheNearNullSpaceAndTheBlockSizeAreUsed) {
                fr::UsageError);
 }
 
-TEST(Large, CoarseningStallsBeforeAGraphWithHubsFillsUp) {
-  // Each vertex joins two others, chosen in proportion to their degrees.
-  constexpr Index n = 40'000;
-  Triplets<double> triplets{n, n};
+// Each further vertex joins two others, chosen in proportion to their degrees.
+Triplets<double> with_hubs(Triplets<double> triplets, Index vertices) {
+  const Index first = triplets.rows;
+  triplets.rows = triplets.cols = first + vertices;
   std::vector<Index> ends{0};
   std::mt19937_64 random(1);
-  for (Index i = 0; i < n; ++i) {
+  for (Index i = first; i < triplets.rows; ++i) {
     triplets.add(i, i, 1e-4);
     for (int edge = 0; edge < 2; ++edge) {
       const Index j = ends[random() % ends.size()];
@@ -264,11 +264,21 @@ TEST(Large, CoarseningStallsBeforeAGraphWithHubsFillsUp) {
       }
     }
   }
-  fr::Context ctx("host");
-  const auto a = triplets.matrix(ctx);
-  const auto report = fr::amg(ctx, a).report();
-  EXPECT_TRUE(report.has_stalled);
-  expect_solved(ctx, a, Vector(support::random_values(n, 3)), 40);
+  return triplets;
+}
+
+TEST(Large, HubsNeitherFillTheLevelsNorStallAMeshBesideThem) {
+  fr::Context ctx;
+  auto a = with_hubs(grid<double>(120, 0, 1), 40'000).matrix(ctx);
+  const Vector b(support::random_values(a.rows(), 3));
+  const fr::SolveResult result = expect_solved(ctx, a, b, 30);
+  EXPECT_LE(result.operator_complexity(), 8);
+
+  auto m = fr::amg(ctx, a);
+  a.scale(ctx, 2);
+  m.refresh(ctx);
+  EXPECT_FALSE(m.report().has_stalled);
+  EXPECT_TRUE(same_bits(m.report().levels, result.levels));
 }
 
 TEST(Large, AutoTakesMultigridWhereItPays) {

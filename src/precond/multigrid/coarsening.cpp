@@ -5,20 +5,28 @@
 namespace ferrule::detail {
 namespace {
 
-// For each unknown of a coarse node, a mesh takes up to a third of this. A graph with hubs or short
-// cuts takes more, and its coarse matrices fill up.
-constexpr Index most_terms_per_entry = 30;
+// For each entry of the finest matrix, a mesh's products take up to a third of this. A graph with
+// hubs or short cuts takes more, and its coarse matrices fill up.
+constexpr Index usual_terms_per_entry = 30;
 // Some milliseconds' worth.
 constexpr Index negligible_terms = 10'000'000;
+// For each entry of the level's own matrix.
+constexpr Index most_terms_per_entry = 300;
 
 }  // namespace
 
 template <Number T>
 Coarsening<T>::Coarsening(std::unique_ptr<Interpolation<T>> interpolation)
     : interpolation_(std::move(interpolation)) {
+  forget_patterns();
+}
+
+template <Number T>
+void Coarsening<T>::forget_patterns() {
   const auto [fine, coarse] = interpolation_->block_of_prolongator();
   ap_ = MatrixProduct(MatrixProduct::Columns::any_order, {fine, fine, coarse});
   rap_ = MatrixProduct(MatrixProduct::Columns::ascending, {coarse, fine, coarse});
+  transposition_.reset();
 }
 
 template <Number T>
@@ -32,10 +40,21 @@ Vector<T> Coarsening<T>::adjoint_values(Context& ctx, const Prolongator<T>& p) {
 template <Number T>
 std::optional<Transfer<T>> Coarsening<T>::make_transfer(Context& ctx, const Level<T>& level,
                                                         Index finest_entries) {
+  const Index most_terms = most_terms_per_entry * global_nnz(*level.a.pattern());
+  const Index usual_terms = negligible_terms + usual_terms_per_entry * finest_entries;
+  // Once it has to thin out, it goes on until the level is like a mesh's.
+  for (Index limit = usual_terms; interpolation_->can_thin_out(); limit = usual_terms / 3) {
+    if (auto transfer = make_within(ctx, level, smaller(limit, most_terms))) return transfer;
+    interpolation_->thin_out(ctx, level);
+    forget_patterns();
+  }
+  return make_within(ctx, level, most_terms);
+}
+
+template <Number T>
+std::optional<Transfer<T>> Coarsening<T>::make_within(Context& ctx, const Level<T>& level,
+                                                      Index most_terms) {
   const Pattern& fine = *level.a.pattern();
-  const Index most_terms = negligible_terms + most_terms_per_entry *
-                                                  interpolation_->block_of_prolongator().second *
-                                                  finest_entries;
   const auto is_affordable = [&](const Pattern& left, const Pattern& right) {
     return rap_.pattern() || count_terms(ctx, left, right) <= most_terms;
   };

@@ -22,11 +22,14 @@ class Coarsening {
 
   const Interpolation<T>& interpolation() const { return *interpolation_; }
 
-  // There is none if the coarse matrix would take far more work than the finest one has entries.
+  // Where the coarse matrix would fill up, it thins the prolongator out. If it cannot, there is none.
   std::optional<Transfer<T>> make_transfer(Context& ctx, const Level<T>& level,
                                            Index finest_entries);
 
  private:
+  // There is none if a product would take more multiplications.
+  std::optional<Transfer<T>> make_within(Context& ctx, const Level<T>& level, Index most_terms);
+  void forget_patterns();
   Vector<T> adjoint_values(Context& ctx, const Prolongator<T>& p);
 
   std::unique_ptr<Interpolation<T>> interpolation_;

@@ -45,6 +45,10 @@ class Interpolation {
     return std::nullopt;
   }
 
+  // After `prolongator`, `thin_out` leaves its longest rows with fewer entries from then on.
+  virtual bool can_thin_out() const { return false; }
+  virtual void thin_out(Context& /*ctx*/, const Level<T>& /*level*/) {}
+
   // The same method, on the level that this one leads to.
   virtual std::unique_ptr<Interpolation> coarser(Context& ctx, const Level<T>& level) const = 0;
 };

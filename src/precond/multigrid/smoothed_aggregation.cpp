@@ -61,6 +61,20 @@ struct JacobiStep {
   }
 };
 
+// With no strong couplings, a row of the prolongator keeps to its own aggregate.
+struct WeakenLongRow {
+  using IsScalarCode = void;
+  Index most_entries;
+
+  FERRULE_INLINE void operator()(Index row, const PatternView& pattern,
+                                 const PatternView& prolongator,
+                                 Span<std::uint8_t> is_strong) const {
+    if (prolongator.length(row) <= most_entries) return;
+    for (Index entry = pattern.begin(row); entry < pattern.end(row); ++entry)
+      if (pattern.columns[entry] != row) is_strong[entry] = 0;
+  }
+};
+
 template <Number T>
 class SmoothedAggregation final : public Interpolation<T> {
  public:
@@ -104,6 +118,16 @@ class SmoothedAggregation final : public Interpolation<T> {
     return {product_.pattern(), std::move(values)};
   }
 
+  bool can_thin_out() const override { return space_->count == 1 && most_entries_ > 1; }
+
+  void thin_out(Context& ctx, const Level<T>& level) override {
+    most_entries_ /= 2;
+    const Pattern& pattern = *level.a.pattern();
+    for_each(ctx, {pattern.rows, "multigrid: thin out"}, pattern.view(), product_.pattern()->view(),
+             update(is_strong_), WeakenLongRow{most_entries_});
+    product_ = MatrixProduct();
+  }
+
   // A coarse node of a system is coupled to very many others. Aggregates of all of them would be
   // too large to represent bending.
   std::unique_ptr<Interpolation<T>> coarser(Context& ctx, const Level<T>& level) const override {
@@ -120,6 +144,7 @@ class SmoothedAggregation final : public Interpolation<T> {
   std::shared_ptr<const TentativeProlongator<T>> tentative_;
   Marks is_strong_;
   MatrixProduct product_;
+  Index most_entries_ = 32;  // in a row, once it has been halved
 };
 
 }  // namespace
