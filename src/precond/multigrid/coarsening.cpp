@@ -10,6 +10,7 @@ namespace {
 constexpr Index usual_terms_per_entry = 30;
 // Some milliseconds' worth.
 constexpr Index negligible_terms = 10'000'000;
+constexpr Index negligible_entries = 1'000'000;
 // For each entry of the level's own matrix.
 constexpr Index most_terms_per_entry = 300;
 
@@ -44,7 +45,9 @@ std::optional<Transfer<T>> Coarsening<T>::make_transfer(Context& ctx, const Leve
   const Index usual_terms = negligible_terms + usual_terms_per_entry * finest_entries;
   // Once it has to thin out, it goes on until the level is like a mesh's.
   for (Index limit = usual_terms; interpolation_->can_thin_out(); limit = usual_terms / 3) {
-    if (auto transfer = make_within(ctx, level, smaller(limit, most_terms))) return transfer;
+    std::optional<Transfer<T>> transfer = make_within(ctx, level, smaller(limit, most_terms));
+    if (transfer && global_nnz(*rap_.pattern()) <= negligible_entries + 2 * finest_entries)
+      return transfer;
     interpolation_->thin_out(ctx, level);
     forget_patterns();
   }

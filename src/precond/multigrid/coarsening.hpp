@@ -22,7 +22,8 @@ class Coarsening {
 
   const Interpolation<T>& interpolation() const { return *interpolation_; }
 
-  // Where the coarse matrix would fill up, it thins the prolongator out. If it cannot, there is none.
+  // Where the coarse matrix would fill up, it thins the prolongator out. If it cannot, there is
+  // none.
   std::optional<Transfer<T>> make_transfer(Context& ctx, const Level<T>& level,
                                            Index finest_entries);
 
