@@ -269,16 +269,24 @@ Triplets<double> with_hubs(Triplets<double> triplets, Index vertices) {
 
 TEST(Large, HubsNeitherFillTheLevelsNorStallAMeshBesideThem) {
   fr::Context ctx;
-  auto a = with_hubs(grid<double>(120, 0, 1), 40'000).matrix(ctx);
+  auto a = with_hubs(grid<double>(120, 1e-4), 70'000).matrix(ctx);
   const Vector b(support::random_values(a.rows(), 3));
   const fr::SolveResult result = expect_solved(ctx, a, b, 30);
   EXPECT_LE(result.operator_complexity(), 8);
 
   auto m = fr::amg(ctx, a);
-  a.scale(ctx, 2);
+  a.set_values(ctx, a.values().clone(ctx));
   m.refresh(ctx);
   EXPECT_FALSE(m.report().has_stalled);
   EXPECT_TRUE(same_bits(m.report().levels, result.levels));
+}
+
+TEST(Large, AutoStartsWithJacobiOnANetworkWithHubs) {
+  fr::Context ctx;
+  const auto a = with_hubs({0, 0}, 200'000).matrix(ctx);
+  Vector b(a.rows());
+  a.apply(ctx, Vector(support::random_values(a.rows(), 3)), b);
+  EXPECT_EQ(expect_solved(ctx, a, b, 100, {}).precond, Precond::jacobi);
 }
 
 TEST(Large, AutoTakesMultigridWhereItPays) {

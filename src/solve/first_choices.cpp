@@ -21,8 +21,8 @@ OperatorTraits traits_of_preconditioner(Context& ctx, LinearMap<T>& m, bool deci
 template <class T>
 Outlook outlook_for_multigrid(Context& ctx, Problem<T>& problem, const Hints<T>& hints) {
   if (problem.rows() % larger(hints.block_size, 1) != 0) return {};
-  const auto [opposed, others, balanced_rows] =
-      weigh_couplings(ctx, *map_of(problem.reduced()).as_sparse());
+  const SparseMap<T>& a = *map_of(problem.reduced()).as_sparse();
+  const auto [opposed, others, balanced_rows] = weigh_couplings(ctx, a);
   // Jacobi takes about 4 / row_sum iterations, and multigrid the time of about 400. Where rows sum
   // to well below zero, the matrix is indefinite.
   const double row_sum = 1 - (opposed - others);
@@ -38,7 +38,9 @@ Outlook outlook_for_multigrid(Context& ctx, Problem<T>& problem, const Hints<T>&
       hints.coordinates && rows_at_each_point(ctx, problem.layout(), *hints.coordinates) > 1;
   const bool is_informed =
       hints.block_size > 1 || hints.near_null_space || hints.fields || has_nodes;
-  if (is_informed ? is_stiff : is_like_diffusion) return {Precond::amg, true};
+  // Hubs make the set-up dear, and as a rule Jacobi quick.
+  if (is_informed ? is_stiff : is_like_diffusion)
+    return {Precond::amg, !has_hubs(ctx, *a.pattern())};
   // Elements of a higher order, anisotropy and convection have more couplings of the other sign.
   // Systems of equations have still more, and need a hint.
   const bool may_be_scalar = others <= 0.4 * opposed && row_sum < 0.15 && row_sum > -1e-4;

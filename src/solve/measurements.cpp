@@ -99,6 +99,17 @@ struct WeighCouplings {
   }
 };
 
+// The first three powers of a row's number of couplings.
+struct MeasureDegree {
+  using IsScalarCode = void;
+  static constexpr Index most_degree = 200;
+
+  FERRULE_INLINE Several<Index, 3> operator()(Index row, const PatternView& pattern) const {
+    const Index degree = smaller(larger<Index>(pattern.length(row) - 1, 0), most_degree);
+    return {{degree, degree * degree, degree * degree * degree}};
+  }
+};
+
 template <class T>
 struct MultiplyRandomly {
   using IsScalarCode = void;
@@ -145,6 +156,14 @@ CouplingSums weigh_couplings(Context& ctx, const SparseMap<T>& a) {
   const CouplingSums sums = sum(ctx, {a.row_layout(), "solve: couplings"}, a.pattern()->view(),
                                 read(a.values()), WeighCouplings<T>{});
   return {sums.opposed / rows, sums.others / rows, sums.balanced / rows};
+}
+
+// The ratio is one if all coupled rows are alike, and up to 1.3 for elements of a higher order.
+bool has_hubs(Context& ctx, const Pattern& pattern) {
+  const Several<Index, 3> sums =
+      sum(ctx, {row_layout(pattern), "solve: degrees"}, pattern.view(), MeasureDegree{});
+  const auto power = [&](int k) { return static_cast<double>(sums.of[k - 1]); };
+  return power(1) * power(3) > 2 * power(2) * power(2);
 }
 
 template <class T>

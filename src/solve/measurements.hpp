@@ -8,6 +8,8 @@
 
 namespace ferrule::detail {
 
+struct Pattern;
+
 // What one pass finds in a sparse matrix's rows.
 struct RowSummary {
   // Moduli of entries, and the least of the rows' largest, among rows that are not all zero.
@@ -47,6 +49,10 @@ struct CouplingSums {
 // The means over all rows.
 template <class T>
 CouplingSums weigh_couplings(Context& ctx, const SparseMap<T>& a);
+
+// Whether a few rows have many times the entries of most, as in a network. One dense row does not
+// count, nor do rows with no couplings.
+bool has_hubs(Context& ctx, const Pattern& pattern);
 
 // Each element of x times a number from -1 to 1 that rests on its global index. A null x is ones.
 template <class T>
