@@ -31,6 +31,25 @@ class GeometricMean {
   int count_ = 0;
 };
 
+// CHOLMOD asks for four threads whatever their number is, so one is had by allowing no region.
+class ThreadLimit {
+ public:
+  explicit ThreadLimit(int threads) {
+    omp_set_num_threads(threads);
+    if (threads == 1) omp_set_max_active_levels(0);
+  }
+  ThreadLimit(const ThreadLimit&) = delete;
+  ThreadLimit& operator=(const ThreadLimit&) = delete;
+  ~ThreadLimit() {
+    omp_set_num_threads(threads_);
+    omp_set_max_active_levels(levels_);
+  }
+
+ private:
+  int threads_ = omp_get_max_threads();
+  int levels_ = omp_get_max_active_levels();
+};
+
 std::string name_of(const std::string& path) {
   return std::filesystem::path(path).stem().stem().string();
 }
@@ -81,32 +100,42 @@ double compare_solvers(const std::string& path) {
   const Symmetry symmetry = !is_symmetric(ctx, a)               ? Symmetry::none
                             : result.factors.kind == "cholesky" ? Symmetry::definite
                                                                 : Symmetry::indefinite;
-  std::vector<const char*> names{"Ferrule"};
-  for (const auto& [name, peer] : {std::pair<const char*, Peer<Plain>>{"CHOLMOD", with_cholmod},
-                                   {"UMFPACK", with_umfpack},
-                                   {"MUMPS", with_mumps}}) {
-    // It would do twice the work of the others.
-    if (peer == with_umfpack<Plain> && symmetry != Symmetry::none && result.factors.flops > 3e9)
-      continue;
-    const std::vector<Plain> x = peer(plain, symmetry, plain_b);
-    if (x.empty() || !is_solution(fr::Vector<T>(converted<T>(x)))) continue;
-    names.push_back(name);
-    actions.emplace_back([&, run = peer] { run(plain, symmetry, plain_b); });
-  }
+  // One run of each finds the fastest, which then takes turns with ours.
+  std::string best;
+  double least = INFINITY;
+  const auto try_peer = [&](const std::string& name, Peer<Plain> peer, int threads) {
+    const auto run = [&, peer, threads] {
+      const ThreadLimit limit(threads);
+      return peer(plain, symmetry, plain_b);
+    };
+    std::vector<Plain> x;
+    const double seconds = seconds_of([&] { x = run(); });
+    if (x.empty() || seconds >= least || !is_solution(fr::Vector<T>(converted<T>(x)))) return;
+    least = seconds;
+    best = name + "/" + std::to_string(threads);
+    actions.resize(1);
+    actions.emplace_back(run);
+  };
+  const int threads = omp_get_max_threads();
+  // CHOLMOD's own threads and the BLAS's get in each other's way.
+  for (int fewer = threads; fewer > 0; fewer /= 4) try_peer("CHOLMOD", with_cholmod, fewer);
+  try_peer("MUMPS", with_mumps, threads);
+  // It would do twice the work of the others.
+  if (symmetry == Symmetry::none || result.factors.flops <= 3e9)
+    try_peer("UMFPACK", with_umfpack, threads);
+  if (best.empty()) throw std::runtime_error(path + ": every peer has failed");
   const std::vector<double> seconds = time_each(actions);
-  const auto best = std::min_element(seconds.begin() + 1, seconds.end());
-  if (best == seconds.end()) throw std::runtime_error(path + ": every peer has failed");
-  std::printf("%-26s %8s %9.1e %9.1f %9.1f %9.1f %9s %9.1f %6.2f\n", name_of(path).c_str(),
+  std::printf("%-26s %8s %9.1e %9.1f %9.1f %9.1f %10s %9.1f %6.2f\n", name_of(path).c_str(),
               result.factors.kind.c_str(), result.factors.flops,
               1e3 * result.factors.analysis_seconds, 1e3 * result.factors.factor_seconds,
-              1e3 * seconds[0], names[best - seconds.begin()], 1e3 * *best, *best / seconds[0]);
-  return *best / seconds[0];
+              1e3 * seconds[0], best.c_str(), 1e3 * seconds[1], seconds[1] / seconds[0]);
+  return seconds[1] / seconds[0];
 }
 
 void compare_solvers(const std::vector<std::string>& paths) {
   std::printf("\nWhole direct solves in ms, on %d threads; OpenBLAS runs its kernels for %s\n",
               omp_get_max_threads(), blas_kernels().c_str());
-  std::printf("%-26s %8s %9s %9s %9s %9s %9s %9s %6s\n", "matrix", "kind", "flops", "analysis",
+  std::printf("%-26s %8s %9s %9s %9s %9s %10s %9s %6s\n", "matrix", "kind", "flops", "analysis",
               "factor", "Ferrule", "best peer", "peer", "ratio");
   GeometricMean ratios;
   for (const std::string& path : paths) {
