@@ -23,6 +23,11 @@ Operator<T> explicit_adjoint(Context& ctx, const Operator<T>& a) {
   return Diagonal<T>(std::move(conjugates));
 }
 
+template <class T>
+bool is_far_from_overflow(const RowSummary& rows) {
+  return !Limits<Real<T>>::single && rows.smallest_scale > 1e-40 && rows.norm < 1e40;
+}
+
 }  // namespace
 
 template <Number T>
@@ -162,10 +167,12 @@ auto SetUp<T>::system(Context& ctx, bool is_adjoint)
   kept = std::make_shared<PreconditionedSystem<T>>(
       PreconditionedSystem<T>{own.reduced(), m_ && is_adjoint ? explicit_adjoint(ctx, *m_) : m_,
                               built_for_ && is_factorisation(built_for_->precond, user_m_)});
-  // M·r is then about r over A's norm, so no solve need be spent on measuring it.
-  if (const double norm = own.summary() ? own.summary()->norm : 0;
-      kept->is_nearly_exact && norm > 0 && is_finite(norm)) {
-    kept->safe_exponent = std::ilogb(norm) / 4;
+  // M·r is then about r over A's norm, so no solve or cycle need be spent on measuring it.
+  if (const std::optional<RowSummary>& rows = own.summary();
+      rows && rows->norm > 0 && is_finite(rows->norm) &&
+      (kept->is_nearly_exact ||
+       (built_for_ && is_scalable(built_for_->precond) && is_far_from_overflow<T>(*rows)))) {
+    kept->safe_exponent = std::ilogb(rows->norm) / 4;
   }
   return kept;
 }
