@@ -50,6 +50,51 @@ DEVICE_TEST(Solve, EveryMethodAndPreconditionerConvergesWithTheSameBits) {
   });
 }
 
+// Positive definite, with about twice that many couplings in a row.
+template <class T>
+Triplets<T> springs(Index rows, Index per_row, bool is_banded) {
+  Triplets<T> triplets{rows, rows};
+  std::mt19937_64 random(rows);
+  for (Index i = 0; i < rows; ++i) {
+    triplets.add(i, i, number<T>(1e-3));
+    for (Index k = 0; k < per_row; ++k) {
+      const Index j = i + 1 + 5 * k + (is_banded ? 0 : static_cast<Index>(random() % 5));
+      if (j >= rows) break;
+      triplets.add(i, i, T{1});
+      triplets.add(j, j, T{1});
+      triplets.add(i, j, number<T>(-0.999, 0.02));
+      triplets.add(j, i, number<T>(-0.999, -0.02));
+    }
+  }
+  return triplets;
+}
+
+// They give one team and many, two rows to a thread, and rows that a thread holds whole or in part.
+ACCELERATOR_TEST(Large, CgInOneLaunchHasTheHostsBits) {
+  fr::Context host("host", {.threads = 1});
+  const fr::SolveOptions options{
+      .method = Method::cg, .precond = Precond::jacobi, .rtol = 0, .max_iterations = 55};
+  support::for_each_number([&]<class T>(T) {
+    for (const auto& [rows, per_row, is_banded] : {std::tuple{60, 2, false},
+                                                   {2000, 3, true},
+                                                   {2100, 9, true},
+                                                   {1500, 11, false},
+                                                   {1500, 20, false},
+                                                   {5000, 40, false},
+                                                   {32'768, 2, true},
+                                                   {40'001, 2, true}}) {
+      SCOPED_TRACE(std::to_string(rows) + " rows, " + std::to_string(per_row));
+      const auto a = springs<T>(rows, per_row, is_banded).matrix(ctx);
+      const fr::Vector<T> b(support::random_numbers<T>(rows, 1));
+      fr::Vector<T> x(rows);
+      fr::Vector<T> x_on_host(rows);
+      EXPECT_EQ(solve(ctx, a, b, x, options).iterations,
+                solve(host, a, b, x_on_host, options).iterations);
+      EXPECT_TRUE(same_bits(x.to_host(), x_on_host.to_host()));
+    }
+  });
+}
+
 DEVICE_TEST(Solve, AFunctionServesAsOperatorAndPreconditioner) {
   const auto a = fr::model_problem<double>(ctx, "diffusion3d:6");
   const Vector b = times_ones(ctx, a);

@@ -66,11 +66,11 @@ class CgPasses {
   bool iterate_in_one_launch(Context& ctx, Index count) {
     if (small_ == nullptr || work_.size() == 0 || work_.size() > 2 * most_grid_threads(ctx))
       return false;
-    with_rows_of(ctx, *small_, [&](const auto& rows) {
-      run_as_grid(ctx, work_.pass("cg: iterations", 0), scratch<State>(1), Iterate{count}, rows,
-                  work_.stopping_test(), update(scalars_), update(curvature_), update(beta_),
-                  work_.m.weights(), update(q_), update(work_.e), update(p_), update(work_.r),
-                  update(z_));
+    with_rows_of(ctx, *small_, [&](const auto& rows, auto holds) {
+      run_as_grid(ctx, work_.pass("cg: iterations", 0), scratch<State>(1),
+                  Iterate<decltype(holds)::value>{count}, rows, work_.stopping_test(),
+                  update(scalars_), update(curvature_), update(beta_), work_.m.weights(),
+                  update(q_), update(work_.e), update(p_), update(work_.r), update(z_));
     });
     return true;
   }
@@ -184,6 +184,7 @@ class CgPasses {
   };
 
   // The two passes of a small map, again and again.
+  template <bool HoldsRows>
   struct Iterate {
     Index count;
 
@@ -192,13 +193,30 @@ class CgPasses {
                                    Scalars& scalars, T& curvature, R& beta, Span<const T> weights,
                                    Span<T> q, Span<T> e, Span<T> p, Span<T> r, Span<T> z) const {
       State& now = grid.replicate(State{test.progress, scalars, curvature, beta});
+      const Interval own = grid.share(r.size());
+      const auto held = [&] {
+        if constexpr (HoldsRows) {
+          return HeldRow<Rows>(rows, Grid::only_item(own));
+        } else {
+          return rows;
+        }
+      }();
       for (Index k = 0; k < count && now.progress.has_stopped == 0; ++k) {
-        grid.sum(
-            r.size(),
-            [&](Index i) { return MultiplyCombination<Rows>{}(i, rows, now.beta, z, p, q); },
+        grid.sum<Grid::Writes::for_same_item>(
+            own,
+            [&](Index i) {
+              const T term =
+                  MultiplyCombination<std::decay_t<decltype(held)>>{}(i, held, now.beta, z, p, q);
+              // These arrive while the teams meet.
+              fetch_early(q.data() + i);
+              fetch_early(e.data() + i);
+              fetch_early(r.data() + i);
+              if (!weights.empty()) fetch_early(weights.data() + i);
+              return term;
+            },
             [&](T total) { now.curvature = total; });
         grid.sum(
-            r.size(),
+            own,
             [&](Index i) {
               return NextDirectionAndResidual{}(i, now.scalars, now.curvature, now.beta, weights, q,
                                                 e, p, r, z);

@@ -5,22 +5,33 @@
 
 #include <ferrule/parallel/for_each_team.hpp>
 
-#include "runtime/grid_mailbox.hpp"
+#include "parallel/grid_meetings.hpp"
 
 namespace ferrule::detail {
 
 class Grid {
  public:
-  FERRULE_INLINE Grid(Team team, GridMailbox* mailbox) : team_(team), mailbox_(mailbox) {
-    // Others may have arrived at the first meeting, but not all.
-    if (is_shared()) arrivals_ = atomic_load(mailbox->arrivals) & ~(GridMailbox::most_teams - 1U);
-  }
+  FERRULE_INLINE Grid(Team team, GridMailbox* mailbox) : team_(team), meetings_(team, mailbox) {}
 
   // A team's share of so many items, which is a subtree of the one order and fills its wavefronts.
   FERRULE_INLINE static Index items_per_team(Index size, Index teams) {
     Index items = 64;
     while (items * teams < size) items *= 2;
     return items;
+  }
+
+  FERRULE_INLINE Interval share(Index size) const {
+    const Index items = items_per_team(size, team_.count());
+    return {team_.index() * items, smaller(size, (team_.index() + 1) * items)};
+  }
+
+  // The item of the team's share that this member takes in each sum, so that it can keep something
+  // for it in registers. It is `no_index` unless there is just one.
+  FERRULE_INLINE static Index only_item([[maybe_unused]] Interval own) {
+#if FERRULE_HAS_GRID_MEETINGS
+    if (own.size() <= blockDim.x && threadIdx.x < own.size()) return own.begin + threadIdx.x;
+#endif
+    return no_index;
   }
 
   // The team's own copy of a value, which only the end of a sum may change.
@@ -36,18 +47,24 @@ class Grid {
   FERRULE_INLINE void for_each(Index size, const Body& body) {
     const Interval own = share(size);
     team_.for_each(own.size(), [&](Index k) { body(own.begin + k); });
-    if (is_shared()) meet([] {});
+    meetings_.meet();
     team_.once([] {});
   }
 
-  // Likewise it adds up term(i), and has one member of each team call end(total). Every team must
-  // have a term.
-  template <class Term, class End>
-  FERRULE_INLINE void sum(Index size, const Term& term, const End& end) {
-    const Interval own = share(size);
-    auto total = team_.sum(own.size(), [&](Index k) { return term(own.begin + k); });
-    if (is_shared()) total = join_teams(total);
+  // Which later items see what a sum's terms have written.
+  enum class Writes : std::uint8_t { for_all, for_same_item };
+
+  // Likewise it adds up term(i) over the teams' shares, and has one member of each call end(total).
+  // Every team must have a term, and no thread over two. The shares are the same in all of a
+  // kernel's sums. A total of zero may lose its sign.
+  template <Writes Seen = Writes::for_all, class Term, class End>
+  FERRULE_INLINE void sum(Interval own, const Term& term, const End& end) {
+#if FERRULE_HAS_GRID_MEETINGS
+    meetings_.sum<Seen == Writes::for_all>(own, term, end);
+#else
+    const auto total = team_.sum(own.size(), [&](Index k) { return term(own.begin + k); });
     team_.once([&] { end(total); });
+#endif
   }
 
   // One member of one team calls body().
@@ -56,62 +73,12 @@ class Grid {
     if (team_.index() == 0) team_.once(body);
   }
 
+  // Each member's last call.
+  FERRULE_INLINE void leave() { meetings_.leave(); }
+
  private:
-  // Only a GPU has several teams, and only the first wavefront of each takes part in a meeting.
-  FERRULE_INLINE bool is_shared() const {
-#if FERRULE_DEVICE_PASS && defined(__NVCC__)
-    return team_.count() > 1 && threadIdx.x < wavefront_size;
-#else
-    return false;
-#endif
-  }
-
-  FERRULE_INLINE Interval share(Index size) const {
-    const Index items = items_per_team(size, team_.count());
-    return {team_.index() * items, smaller(size, (team_.index() + 1) * items)};
-  }
-
-  // Polling one counter is far quicker than polling every team's value.
-  template <class Post>
-  FERRULE_INLINE void meet([[maybe_unused]] const Post& post) {
-#if FERRULE_DEVICE_PASS && defined(__NVCC__)
-    arrivals_ += GridMailbox::most_teams;
-    if (threadIdx.x == 0) {
-      post();
-      const auto absent = static_cast<unsigned>(GridMailbox::most_teams - team_.count());
-      asm volatile("red.release.gpu.global.add.u32 [%0], %1;" ::"l"(&mailbox_->arrivals),
-                   "r"(team_.index() == 0 ? 1 + absent : 1)
-                   : "memory");
-      unsigned seen = 0;
-      do {
-        asm volatile("ld.acquire.gpu.global.u32 %0, [%1];"
-                     : "=r"(seen)
-                     : "l"(&mailbox_->arrivals)
-                     : "memory");
-      } while (static_cast<int>(seen - arrivals_) < 0);
-    }
-    __syncwarp();
-#endif
-  }
-
-  // Every team reads all values, which saves the trip that would bring it the total.
-  template <class Value>
-  FERRULE_INLINE Value join_teams(const Value& own) {
-#if FERRULE_DEVICE_PASS && defined(__NVCC__)
-    static_assert(sizeof(Value) <= GridMailbox::most_value_bytes);
-    auto* values =
-        reinterpret_cast<Value*>(mailbox_->values[arrivals_ / GridMailbox::most_teams % 2]);
-    meet([&] { values[team_.index()] = own; });
-    return tile_tree<GridMailbox::most_teams / wavefront_size, Value>(
-        static_cast<int>(team_.count()), [&](int team) { return values[team]; }, Plus{});
-#else
-    return own;
-#endif
-  }
-
   Team team_;
-  [[maybe_unused]] GridMailbox* mailbox_;
-  unsigned arrivals_ = 0;  // at the end of the latest meeting
+  GridMeetings meetings_;
 };
 
 // The threads that a grid can have, or zero. `sim` runs one as a single team.
@@ -130,6 +97,7 @@ struct OverGrid {
   FERRULE_INLINE void operator()(Team team, Spans&&... spans) const {
     Grid grid(team, mailbox);
     kernel(grid, spans...);
+    grid.leave();
   }
 };
 

@@ -12,8 +12,9 @@ struct GridMailbox {
 
   // Each meeting adds `most_teams` to it, however many there are.
   alignas(128) unsigned arrivals;
-  // A team can be one sum ahead of another, so there is room for two.
-  alignas(128) unsigned char values[2][most_teams][most_value_bytes];
+  // A team's value, in words that each hold four of its bytes beside the number of the sum. A team
+  // can be one sum ahead of another, so there is room for two. A launch leaves them zero.
+  alignas(128) unsigned long long words[2][most_value_bytes / 8][most_teams][2];
 };
 
 // These are zero and null unless the device has cooperative launches.

@@ -50,17 +50,18 @@ struct BandedRows {
   static constexpr int resident_blocks = 0;  // any limit makes it spill
   static constexpr int small_matrix_depth = bands_per_mask;
   static constexpr int small_matrix_resident_blocks = 0;
+  static constexpr int most_held_entries = bands_per_mask;
   Span<const Band> bands;
   Span<const std::uint8_t> masks;
   Span<const T> values;
   Index stride;
   std::uint32_t cols;
 
-  // It always has the loads of one mask in flight, whatever depth its caller asks for.
+  // It always has the loads of one mask in flight, whatever depth its caller asks for. It can go on
+  // from the total of some masks.
   template <int /*Depth*/ = bands_per_mask, class Input>
-  FERRULE_INLINE T times(Index row, const Input& x) const {
-    T total{0};
-    for (int first = 0; first < static_cast<int>(bands.size()); first += bands_per_mask) {
+  FERRULE_INLINE T times(Index row, const Input& x, int done = 0, T total = T{0}) const {
+    for (int first = done; first < static_cast<int>(bands.size()); first += bands_per_mask) {
       // All loads come first, so that a GPU has them in flight together.
       T entries[bands_per_mask];
       T factors[bands_per_mask];
@@ -76,6 +77,15 @@ struct BandedRows {
       for (int k = 0; k < bands_per_mask; ++k) total += entries[k] * factors[k];
     }
     return is_nan(total) ? times_without_gaps(row, x) : total;
+  }
+
+  FERRULE_INLINE int length(Index /*row*/) const { return static_cast<int>(bands.size()); }
+
+  FERRULE_INLINE RowEntry<T> entry(Index row, int k) const {
+    const Band band = bands[k];
+    const std::uint32_t column = static_cast<std::uint32_t>(row) + band.offset;
+    if (column >= cols) return {T{0}, static_cast<std::uint32_t>(row)};
+    return {entry_of(band, row), column};
   }
 
   // The same sums for a run of rows, a diagonal at a time, which a CPU vectorises.

@@ -63,6 +63,9 @@ class LocalMatrix final : public SparseMap<T>, public SmallMap<T> {
     return this->is_prepared() && banded_ && banded_->is_exactly_hermitian();
   }
 
+  // Once it is prepared, and zero for the banded form.
+  Index longest_sliced_row() const { return sliced_ ? sliced_->longest_row() : 0; }
+
   // Returns use(rows), where `rows` is a kernel argument with `times(row, x)`, and so is x.
   template <class Argument, class Use>
   auto with_rows(Context& ctx, const Argument& x, const Use& use) {

@@ -78,6 +78,12 @@ FERRULE_INLINE WithGhosts<T> as_input(const WithGhosts<T>& x) {
 }
 
 template <class T>
+struct RowEntry {
+  T value;
+  std::uint32_t column;
+};
+
+template <class T>
 FERRULE_INLINE bool is_nan(T value) {
   return !(value == value);  // NOLINT(misc-redundant-expression)
 }

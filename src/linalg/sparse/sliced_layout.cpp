@@ -267,6 +267,7 @@ SlicedLayout::SlicedLayout(Context& ctx, const Pattern& pattern)
   // Segments cost a launch for each product, which only a large saving repays.
   const bool evict_outliers = plain.total > 2 * pattern.nnz() + (Index{1} << 20);
   is_uneven = evict_outliers;
+  longest_row = plain.most;
   if (evict_outliers || plain.most > segment_size) {
     cut_into_segments(ctx, pattern, evict_outliers,
                       plain.most > Index{segment_size} * few_segments);

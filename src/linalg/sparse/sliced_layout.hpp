@@ -35,6 +35,7 @@ struct alignas(2) PieceShape {
 struct SlicedLayout {
   Index first_segment = 0;  // the piece after the rows, which are padded to whole slices
   Index segments = 0;
+  Index longest_row = 0;
   bool is_uneven = false;  // rows much longer than their neighbours are in segments too
 
   Array<Slice> slices;
@@ -63,6 +64,7 @@ struct SlicedRows {
   // For a matrix so small that one row's wait counts, and registers do not.
   static constexpr int small_matrix_depth = sizeof(T) <= 8 ? 32 : 16;
   static constexpr int small_matrix_resident_blocks = 1;
+  static constexpr int most_held_entries = sizeof(T) <= 8 ? 48 : 24;
 
   Span<const Slice> slices;
   Span<const PieceShape> shapes;
@@ -73,16 +75,17 @@ struct SlicedRows {
   Span<const Index> row_segments;
   Span<const T> segment_sums;
 
-  // The loads for `Depth` entries come together, so that a GPU has them in flight at once.
+  // The loads for `Depth` entries come together, so that a GPU has them in flight at once. It can
+  // go on from the total of some entries.
   template <int Depth = 4, class Input>
-  FERRULE_INLINE T times(Index piece, const Input& x) const {
+  FERRULE_INLINE T times(Index piece, const Input& x, int done = 0, T total = T{0}) const {
     const PieceShape shape = shapes[piece];
     const Slice slice = slices[static_cast<Index>(static_cast<std::uint64_t>(piece) / slice_size)];
     if (shape.length == PieceShape::in_segments) return sum_of_segments(piece);
-    T total{0};
-    Index position = slice.start + shape.place;
+    Index position = slice.start + shape.place + done * slice_size;
     FERRULE_DO_NOT_UNROLL
-    for (int left = shape.length; left > 0; left -= Depth, position += Index{Depth} * slice_size) {
+    for (int left = shape.length - done; left > 0;
+         left -= Depth, position += Index{Depth} * slice_size) {
       // A GPU has few flags for conditional loads, so a deep unrolling repeats its last entry
       // instead.
       const auto loads = [left](int k) { return Depth > 4 || k < left; };
@@ -111,6 +114,15 @@ struct SlicedRows {
     return total;
   }
 
+  FERRULE_INLINE int length(Index piece) const { return shapes[piece].length; }
+
+  FERRULE_INLINE RowEntry<T> entry(Index piece, int k) const {
+    const Slice slice = slices[piece / slice_size];
+    const Index position = slice.start + shapes[piece].place + Index{k} * slice_size;
+    const std::uint32_t high = slice.is_wide ? high_halves[position] : 0;
+    return {values[position], slice.lowest_column + low_halves[position] + (high << 16)};
+  }
+
   // The same sums for a run of rows, several side by side, which suits a CPU.
   template <class Input>
   void times_run(Index first, Index count, const Input& x, T* totals) const;
@@ -134,6 +146,7 @@ class SlicedStorage {
 
   void load(Context& ctx, const Vector<T>& values);
 
+  Index longest_row() const { return layout_->longest_row; }
   bool has_segments() const { return layout_->segments > 0; }
 
   // Queues the products of the segments with x. The result is good for one kernel, with that x.
