@@ -35,10 +35,12 @@ set(kernel_sources
     linalg/sparse/matrix_product.cpp
     linalg/sparse/pattern.cpp
     linalg/sparse/remote_entries.cpp
+    linalg/sparse/renumbering.cpp
     linalg/sparse/selection.cpp
     linalg/sparse/sliced_layout.cpp
     linalg/sparse/sparse_map.cpp
     linalg/sparse/sparse_matrix.cpp
+    linalg/sparse/streamed_layout.cpp
     linalg/sparse/streamed_product.cpp
     linalg/sparse/submatrix.cpp
     linalg/sparse/symmetry.cpp

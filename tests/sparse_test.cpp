@@ -6,10 +6,12 @@
 #include <numeric>
 
 #include "linalg/sparse/csr_matrix.hpp"
+#include "linalg/sparse/streamed_product.hpp"
 #include "numbers.hpp"
 
 namespace {
 
+using fr::detail::StreamedLayout;
 using support::exact;
 using support::number;
 using support::random_numbers;
@@ -41,6 +43,26 @@ std::vector<T> product(fr::Context& ctx, const fr::Operator<T>& a, const std::ve
 }
 
 template <class T>
+void check_windows(fr::Context& ctx, const fr::SparseMatrix<T>& a, StreamedLayout layout) {
+  using fr::detail::UpdateKind;
+  const fr::detail::Pattern& pattern = *fr::detail::sparse_of(a).pattern();
+  fr::detail::StreamedStorage<T> storage(std::make_shared<StreamedLayout>(std::move(layout)));
+  storage.load(ctx, pattern, a.values());
+  const fr::Vector<T> x(random_numbers<T>(a.cols(), 7));
+  std::vector<T> expected = defined_product(a, x.to_host());
+  fr::Vector<T> y(a.rows());
+  storage.multiply(ctx, pattern, a.values(), x, y, {UpdateKind::store});
+  EXPECT_TRUE(same_bits(y.to_host(), expected));
+
+  const auto b = random_numbers<T>(a.rows(), 8);
+  const fr::Vector<T> right_side(b);
+  storage.multiply(ctx, pattern, a.values(), x, y, {UpdateKind::residual, &right_side});
+  storage.multiply(ctx, pattern, a.values(), x, y, {UpdateKind::add});
+  for (Index i = 0; i < a.rows(); ++i) expected[i] = (b[i] - expected[i]) + expected[i];
+  EXPECT_TRUE(same_bits(y.to_host(), expected));
+}
+
+template <class T>
 void check_products(fr::Context& ctx, const fr::SparseMatrix<T>& a) {
   const auto x = random_numbers<T>(a.cols(), 7);
   const auto w = random_numbers<T>(a.rows(), 8);
@@ -49,6 +71,9 @@ void check_products(fr::Context& ctx, const fr::SparseMatrix<T>& a) {
   const auto in_csr =
       fr::detail::csr_matrix(fr::detail::sparse_of(a).pattern(), a.values().clone(ctx));
   EXPECT_TRUE(same_bits(product<T>(ctx, in_csr, x), y));
+  using enum StreamedLayout::Columns;
+  for (const auto columns : {as_given, narrow})
+    check_windows(ctx, a, StreamedLayout(ctx, *fr::detail::sparse_of(a).pattern(), columns));
   const T weighted =
       a.rows() > 0 ? support::tree(0, a.rows(), [&](Index i) { return fr::conj(w[i]) * y[i]; })
                    : T{0};
@@ -103,6 +128,42 @@ DEVICE_TEST(Sparse, EveryStorageFormGivesTheDefinedBits) {
   check_products(ctx, random_rows<double>(20'002, 90'000, [](Index i) {
                         return i % 1000 == 7 ? i : i % 32 == 5 ? 120 + i % 11 : i % 3;
                       }).matrix(ctx));
+}
+
+// A grid with fifteen entries in a row, and a few rows apart from it.
+Triplets<double> plane_mesh(Index side, bool is_shuffled) {
+  Triplets<double> triplets{side * side + 70, side * side + 70};
+  std::vector<Index> numbers(triplets.rows);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  if (is_shuffled) std::shuffle(numbers.begin(), numbers.end(), std::mt19937_64(1));
+  for (Index i = side + 2; i < side * (side - 1) - 2; ++i) {
+    for (Index k = 0; k < 15; ++k)
+      triplets.add(numbers[i], numbers[i + (k / 5 - 1) * side + k % 5 - 2], 0);
+  }
+  triplets.value = random_numbers<double>(std::ssize(triplets.row), 9);
+  return triplets;
+}
+
+DEVICE_TEST(Sparse, AScatteredMeshIsRenumberedAndKeepsItsBits) {
+  const auto renumbering_of = [&](const fr::SparseMatrix<double>& a) {
+    return fr::detail::renumber_for_locality(ctx, *fr::detail::sparse_of(a).pattern());
+  };
+  const auto a = plane_mesh(90, true).matrix(ctx);
+  if (auto made = renumbering_of(a)) {
+    check_windows(ctx, a, StreamedLayout(ctx, std::move(*made)));
+  } else {
+    ADD_FAILURE() << "the mesh was not renumbered";
+  }
+  EXPECT_FALSE(renumbering_of(plane_mesh(90, false).matrix(ctx)));
+  EXPECT_FALSE(
+      renumbering_of(random_rows<double>(9000, 9000, [](Index) { return 9; }).matrix(ctx)));
+}
+
+ACCELERATOR_TEST(Large, AScatteredMeshFollowsNewValues) {
+  auto a = plane_mesh(460, true).matrix(ctx);
+  check_products(ctx, a);
+  a.set_values(ctx, fr::Vector<double>(random_numbers<double>(a.nnz(), 4)));
+  check_products(ctx, a);
 }
 
 DEVICE_TEST(Sparse, PaddingIsNeverMultiplied) {

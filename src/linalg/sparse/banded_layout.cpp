@@ -96,6 +96,21 @@ struct LoadBands {
 };
 
 template <class T>
+struct UnloadBands {
+  using IsScalarCode = void;
+  FERRULE_INLINE void operator()(Index row, const BandsView& layout, Span<const Index> row_offsets,
+                                 Span<const T> values, Span<T> csr_values) const {
+    Index entry = row_offsets[row];
+    for (Index band = 0; band < layout.offsets.size(); ++band)
+      if (layout.has(band, row)) csr_values[entry++] = values[band * layout.stride + row];
+  }
+};
+
+auto bands_of(const BandedLayout& layout) {
+  return bundle<BandsView>(read(layout.offsets), read(layout.masks), by_value(layout.stride));
+}
+
+template <class T>
 struct DiffersFromMirror {
   using IsScalarCode = void;
 
@@ -171,14 +186,19 @@ BandedStorage<T>::BandedStorage(std::shared_ptr<const BandedLayout> layout)
 
 template <Number T>
 void BandedStorage<T>::load(Context& ctx, const Pattern& pattern, const Vector<T>& values) {
-  const auto layout =
-      bundle<BandsView>(read(layout_->offsets), read(layout_->masks), by_value(layout_->stride));
+  const auto layout = bands_of(*layout_);
   for_each(ctx, {pattern.rows, "layout: values"}, layout, read(pattern.offsets), read(values),
            write(values_), LoadBands<T>{});
   const bool may_mirror = layout_->offsets_are_symmetric;
   sum(ctx, {may_mirror ? pattern.rows : 0, "layout: symmetry"},
       finish(PlaceBands{may_mirror}, layout, write(bands_), write(asymmetries_)), layout,
       read(values_), DiffersFromMirror<T>{});
+}
+
+template <Number T>
+void BandedStorage<T>::unload(Context& ctx, const Pattern& pattern, Vector<T>& values) const {
+  for_each(ctx, {pattern.rows, "layout: CSR values"}, bands_of(*layout_), read(pattern.offsets),
+           read(values_), write(values), UnloadBands<T>{});
 }
 
 #define INSTANTIATE(T) template class BandedStorage<T>;

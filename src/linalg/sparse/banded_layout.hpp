@@ -152,6 +152,7 @@ class BandedStorage {
 
   // It neither waits nor, after the first call, allocates.
   void load(Context& ctx, const Pattern& pattern, const Vector<T>& values);
+  void unload(Context& ctx, const Pattern& pattern, Vector<T>& values) const;
   bool is_exactly_hermitian() const { return asymmetries_.to_host() == 0; }
 
   auto rows() const {

@@ -2,10 +2,13 @@
 
 #include "linalg/number_types.hpp"
 #include "linalg/sparse/csr_rows.hpp"
+#include "linalg/sparse/streamed_product.hpp"
 #include "linalg/sparse/symmetry.hpp"
 
 namespace ferrule::detail {
 namespace {
+
+constexpr Index fewest_entries_for_windows = 1'000'000;
 
 template <Number T>
 class CsrMatrix final : public SparseMap<T> {
@@ -27,16 +30,35 @@ class CsrMatrix final : public SparseMap<T> {
   SparseMap<T>& own_block(Context& /*ctx*/) override { return *this; }
 
  private:
-  void make_storage(Context& /*ctx*/) override {}
-  void load_storage(Context& /*ctx*/) override {}
+  // A square matrix is applied several times as often as a transfer.
+  void make_storage(Context& ctx) override {
+    using enum StreamedLayout::Columns;
+    const Pattern& pattern = *this->pattern();
+    if (pattern.nnz() < fewest_entries_for_windows) return;
+    std::shared_ptr<const StreamedLayout> layout = pattern.streamed.find();
+    if (!layout) {
+      layout = std::make_shared<StreamedLayout>(ctx, pattern,
+                                                pattern.rows == pattern.cols ? narrow : as_given);
+    }
+    streamed_.emplace(layout);
+    load_storage(ctx);
+    ctx.synchronize();
+    pattern.streamed.keep(layout);
+  }
+  void load_storage(Context& ctx) override {
+    if (streamed_) streamed_->load(ctx, *this->pattern(), this->values());
+  }
 
   void multiply(Context& ctx, const Vector<T>& x, Vector<T>& y, const ProductUpdate<T>& update) {
     const Pattern& pattern = *this->pattern();
+    if (streamed_) return streamed_->multiply(ctx, pattern, this->values(), x, y, update);
     const RowLanes rows = lanes_for_product(ctx, pattern.rows, pattern.nnz());
     for_each(ctx, rows.range("product: rows").flops(2 * pattern.nnz()), pattern.view(),
              read(this->values()), update.inputs(x), update.output(y),
              rows.share(MultiplyRow<T>{update.kernel()}));
   }
+
+  std::optional<StreamedStorage<T>> streamed_;
 };
 
 }  // namespace

@@ -5,7 +5,8 @@
 namespace ferrule::detail {
 
 // A matrix in one process whose products read its CSR form. They have the bits of any other's, and
-// need no set-up and no second copy. On a GPU, several lanes share a row.
+// need no second copy of the values. On a GPU several lanes share a row, and once a large matrix
+// has been prepared, a team shares a window of entries.
 template <class T>
 SparseMatrix<T> csr_matrix(std::shared_ptr<const Pattern> pattern, Vector<T> values);
 

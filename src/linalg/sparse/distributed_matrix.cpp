@@ -20,12 +20,12 @@ void DistributedMatrix<T>::make_storage(Context& ctx) {
   const Pattern& pattern = *this->pattern();
   split_ = pattern.ghost_split.find();
   if (!split_) split_ = std::make_shared<GhostSplit>(ctx, pattern);
-  own_ = std::make_unique<LocalMatrix<T>>(split_->own, Vector<T>());
+  own_ = std::make_unique<LocalMatrix<T>>(split_->own);
   unwanted_product_ = Vector<T>(this->row_layout());
   ghost_rows_.clear();
   for (const GhostSplit::Side& side : split_->sides) {
     if (side.pattern)
-      ghost_rows_.push_back({&side, std::make_unique<LocalMatrix<T>>(side.pattern, Vector<T>())});
+      ghost_rows_.push_back({&side, std::make_unique<LocalMatrix<T>>(side.pattern)});
   }
   load_storage(ctx);
   ctx.synchronize();

@@ -24,6 +24,26 @@ struct StoreAndWeigh {
   }
 };
 
+// Null where the slices are faster.
+std::shared_ptr<const StreamedLayout> choose_windows(Context& ctx, const Pattern& pattern,
+                                                     const SlicedLayout& slices) {
+  using enum StreamedLayout::Columns;
+  if (auto found = pattern.streamed.find()) return found;
+  if (slices.is_uneven) return std::make_shared<StreamedLayout>(ctx, pattern, as_given);
+  if (ctx.device().kind() == DeviceKind::host || pattern.nnz() < 3'000'000) return nullptr;
+  // A short x stays in the nearest cache however it is numbered. With short rows, moving the
+  // vectors costs what it saves.
+  if (pattern.rows == pattern.cols && pattern.rows >= 100'000 &&
+      pattern.nnz() >= 12 * pattern.rows && slices.segments == 0) {
+    if (std::optional<Renumbering> made = renumber_for_locality(ctx, pattern))
+      return std::make_shared<StreamedLayout>(ctx, std::move(*made));
+  }
+  // Padding costs most once the matrix has left the cache.
+  const bool is_ragged =
+      pattern.nnz() >= 8'000'000 && 5 * slices.low_halves.size() > 6 * pattern.nnz();
+  return is_ragged ? std::make_shared<StreamedLayout>(ctx, pattern, narrow) : nullptr;
+}
+
 }  // namespace
 
 template <Number T>
@@ -31,13 +51,15 @@ void LocalMatrix<T>::make_storage(Context& ctx) {
   const Pattern& pattern = *this->pattern();
   std::shared_ptr<const BandedLayout> bands = pattern.banded.find();
   std::shared_ptr<const SlicedLayout> slices = pattern.sliced.find();
+  std::shared_ptr<const StreamedLayout> windows;
   if (!bands && !slices) bands = BandedLayout::fit(ctx, pattern);
   if (bands) {
     banded_.emplace(bands);
   } else {
     if (!slices) slices = std::make_shared<SlicedLayout>(ctx, pattern);
     sliced_.emplace(slices);
-    if (slices->is_uneven) streamed_.emplace(ctx, pattern);
+    if (!is_part_) windows = choose_windows(ctx, pattern, *slices);
+    if (windows) streamed_.emplace(windows);
   }
   load_storage(ctx);
   ctx.synchronize();
@@ -49,6 +71,7 @@ void LocalMatrix<T>::make_storage(Context& ctx) {
     storage_bytes_ = read_entries * value_bytes;
   } else {
     pattern.sliced.keep(slices);
+    if (windows) pattern.streamed.keep(windows);
     storage_bytes_ = nnz * (value_bytes + 2) + this->rows() * 2;
   }
 }
@@ -59,6 +82,7 @@ void LocalMatrix<T>::load_storage(Context& ctx) {
     banded_->load(ctx, *this->pattern(), this->values());
   } else {
     sliced_->load(ctx, this->values());
+    if (streamed_) streamed_->load(ctx, *this->pattern(), this->values());
   }
 }
 
@@ -109,17 +133,23 @@ void LocalMatrix<T>::multiply_and_update(Context& ctx, const Range& range, const
 }
 
 template <Number T>
-void LocalMatrix<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y) {
+bool LocalMatrix<T>::streams(Context& ctx) {
   this->prepare(ctx);
-  if (streamed_ && ctx.device().kind() != DeviceKind::host && !this->values().empty())
-    return streamed_->multiply(ctx, *this->pattern(), this->values(), x, y);
+  return streamed_ && ctx.device().kind() != DeviceKind::host;
+}
+
+template <Number T>
+void LocalMatrix<T>::apply(Context& ctx, const Vector<T>& x, Vector<T>& y) {
+  if (streams(ctx)) {
+    return streamed_->multiply(ctx, *this->pattern(), this->values(), x, y, {UpdateKind::store});
+  }
   multiply(ctx, product_range("product", 0), x, write(y));
 }
 
 template <Number T>
 T LocalMatrix<T>::apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, const Vector<T>& w,
                             const DotTarget<T>& target) {
-  this->prepare(ctx);
+  if (streams(ctx) && y != nullptr) return LinearMap<T>::apply_dot(ctx, x, y, w, target);
   return multiply_and_weigh(ctx, product_range("product and dot", 2), x,
                             y != nullptr ? write(*y) : no_output<T>(), w, target);
 }
@@ -127,7 +157,7 @@ T LocalMatrix<T>::apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, cons
 template <Number T>
 void LocalMatrix<T>::apply_update(Context& ctx, const Vector<T>& x, Vector<T>& y,
                                   const ProductUpdate<T>& update, Vector<T>& /*scratch*/) {
-  this->prepare(ctx);
+  if (streams(ctx)) return streamed_->multiply(ctx, *this->pattern(), this->values(), x, y, update);
   multiply_and_update(ctx, product_range("product and update", 3), x, update, update.output(y));
 }
 

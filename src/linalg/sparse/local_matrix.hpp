@@ -40,11 +40,16 @@ AfterProduct<Rows, Then> after_product(const Bundle<Rows, Arguments...>& /*rows*
   return {then};
 }
 
-// A sparse matrix in one process. Its products read a banded or a sliced form.
+// A sparse matrix in one process. Its products read a banded or a sliced form, or on a GPU
+// perhaps a streamed one.
 template <Number T>
 class LocalMatrix final : public SparseMap<T>, public SmallMap<T> {
  public:
   using SparseMap<T>::SparseMap;
+  // A part of a distributed matrix, which is mostly applied to a range of rows. It has no values
+  // yet.
+  explicit LocalMatrix(std::shared_ptr<const Pattern> pattern)
+      : SparseMap<T>(std::move(pattern), {}), is_part_(true) {}
 
   void apply(Context& ctx, const Vector<T>& x, Vector<T>& y) override;
   T apply_dot(Context& ctx, const Vector<T>& x, Vector<T>* y, const Vector<T>& w,
@@ -87,13 +92,19 @@ class LocalMatrix final : public SparseMap<T>, public SmallMap<T> {
  private:
   void make_storage(Context& ctx) override;
   void load_storage(Context& ctx) override;
+  bool can_unload() const override { return banded_.has_value(); }
+  void unload_storage(Context& ctx, Vector<T>& values) override {
+    if (banded_) banded_->unload(ctx, *this->pattern(), values);
+  }
+  bool streams(Context& ctx);
 
   Index storage_bytes_ = 0;  // that a product must read, at the least
   // One more than the version of the values that were last found Hermitian.
   std::atomic<std::uint64_t> hermitian_version_{0};
   std::optional<BandedStorage<T>> banded_;
   std::optional<SlicedStorage<T>> sliced_;
-  std::optional<StreamedProduct> streamed_;  // beside the sliced form, for plain products
+  std::optional<StreamedStorage<T>> streamed_;  // beside the sliced form
+  bool is_part_ = false;
 };
 
 }  // namespace ferrule::detail

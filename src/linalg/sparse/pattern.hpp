@@ -51,6 +51,7 @@ struct BandedLayout;
 struct Distribution;
 struct GhostSplit;
 struct SlicedLayout;
+struct StreamedLayout;
 
 // Where a matrix's entries are, in CSR form with ascending columns. It never changes, so matrices
 // share it.
@@ -65,6 +66,7 @@ struct Pattern {
   // So a copy in another precision, or with new values, need not find these again.
   Memo<BandedLayout> banded{};
   Memo<SlicedLayout> sliced{};
+  Memo<StreamedLayout> streamed{};
   Memo<GhostSplit> ghost_split{};
   Memo<TripletPlan> transposition{};
 

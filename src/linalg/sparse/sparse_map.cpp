@@ -47,6 +47,12 @@ void SparseMap<T>::keep_only_products(Context& ctx) {
 }
 
 template <Number T>
+void SparseMap<T>::shed_values(Context& ctx) {
+  prepare(ctx);
+  if (can_unload()) values_ = {};
+}
+
+template <Number T>
 void SparseMap<T>::change_values(Context& ctx, const std::function<void(Vector<T>&)>& change) {
   // A graph must refresh whatever later products will read.
   if (is_recording(ctx) && !has_storage_) prepare(ctx);
@@ -112,8 +118,15 @@ void SparseMap<T>::apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y)
 }
 
 template <Number T>
-std::optional<Operator<T>> SparseMap<T>::widened(Context& /*ctx*/, int width) {
+std::optional<Operator<T>> SparseMap<T>::widened(Context& ctx, int width) {
   if (pattern_->distribution) return std::nullopt;
+  if (values_.size() != pattern_->nnz()) {
+    const SetUpScope set_up(ctx);
+    Vector<T> values(pattern_->nnz());
+    unload_storage(ctx, values);
+    ctx.synchronize();
+    values_ = std::move(values);
+  }
   return wide_matrix(*this, width);
 }
 

@@ -27,6 +27,8 @@ class SparseMap : public LinearMap<T> {
   void prepare(Context& ctx);
   // Prepares, and frees the CSR values. Afterwards the matrix serves only for products.
   void keep_only_products(Context& ctx);
+  // The same, but only if the storage can give them back, which `widened` then has it do.
+  void shed_values(Context& ctx);
 
   // Aᴴ as a matrix, which is made at the first call and then follows this one's values.
   const std::shared_ptr<SparseMap>& adjoint(Context& ctx);
@@ -49,6 +51,9 @@ class SparseMap : public LinearMap<T> {
   virtual void make_storage(Context& ctx) = 0;
   // Fills it again.
   virtual void load_storage(Context& ctx) = 0;
+  // Whether it can do the reverse.
+  virtual bool can_unload() const { return false; }
+  virtual void unload_storage(Context& /*ctx*/, Vector<T>& /*values*/) {}
 
   void make_adjoint(Context& ctx);
   void load_adjoint(Context& ctx);
