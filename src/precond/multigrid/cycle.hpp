@@ -25,7 +25,6 @@ class Cycle final : public LinearMap<T> {
   void apply_adjoint(Context& ctx, const Vector<T>& r, Vector<T>& z) override {
     run(ctx, r, z, !is_hermitian_);
   }
-  // The matrices must have their CSR values.
   std::optional<Operator<T>> widened(Context& ctx, int width) override;
 
   OperatorTraits declared_traits() const override {

@@ -19,19 +19,12 @@ constexpr int most_safe_spread = 20;
 // A smaller matrix stays in the cache, and the conversions would cost more than they save.
 constexpr Index fewest_entries_for_single = 200'000;
 
-// Below this, a GPU has too few rows to give each one thread.
-constexpr Index fewest_rows_for_slices = 100'000;
-
-// A transfer is applied too seldom to repay another storage form.
-enum class Role : std::uint8_t { finest, coarser, transfer };
-
+// On a GPU, only the finest level repays another storage form.
 template <class W, class T>
 SparseMatrix<W> ready_for_products(Context& ctx, const SparseMatrix<T>& a, int exponent,
-                                   Role role) {
+                                   bool is_finest) {
   const SparseMap<T>& matrix = sparse_of(a);
-  const bool reads_csr =
-      suits_csr(ctx, *matrix.pattern()) &&
-      (role == Role::transfer || (role == Role::coarser && a.rows() < fewest_rows_for_slices));
+  const bool reads_csr = !is_finest && suits_csr(ctx, *matrix.pattern());
   const SparseMatrix<W> made = [&] {
     if constexpr (std::is_same_v<W, T>) {
       return reads_csr ? csr_matrix(matrix.pattern(), matrix.values().clone(ctx)) : share_matrix(a);
@@ -75,12 +68,12 @@ template <Number T>
 template <class W>
 Operator<W> Hierarchy<T>::make_cycle(Context& ctx, const SparseMatrix<T>& a, int exponent) {
   has_stalled_ = false;
+  is_hermitian_ = is_self_adjoint() && a.is_hermitian(ctx);
   levels_.clear();
   std::vector<CycleLevel<W>> levels;
   for (std::optional<SparseMatrix<T>> next = share_matrix(a); next;)
     next = set_up_level(ctx, *next, exponent, levels.emplace_back());
-  return make_operator<Cycle<W>>(a.row_layout(), std::move(levels),
-                                 is_self_adjoint() && a.is_hermitian(ctx));
+  return make_operator<Cycle<W>>(a.row_layout(), std::move(levels), is_hermitian_);
 }
 
 template <Number T>
@@ -100,9 +93,10 @@ std::optional<SparseMatrix<T>> Hierarchy<T>::set_up_level(Context& ctx, const Sp
     }
     return std::nullopt;
   }
-  level.smoother = make_smoother(
-      ctx, ready_for_products<W>(ctx, a, exponent, depth == 0 ? Role::finest : Role::coarser),
-      options_.smoother, is_self_adjoint());
+  const SparseMatrix<W> matrix = ready_for_products<W>(ctx, a, exponent, depth == 0);
+  level.smoother = make_smoother(ctx, matrix, options_.smoother, is_self_adjoint());
+  // A rounded copy is the cycle's own. With no adjoint to make, it needs only its products.
+  if (!is_full && is_hermitian_) sparse_of(matrix).shed_values(ctx);
   if (static_cast<int>(depth) + 1 == options_.max_levels) return std::nullopt;
 
   const auto coarsen_with = [&](const Vector<T>& weights) {
@@ -117,10 +111,10 @@ std::optional<SparseMatrix<T>> Hierarchy<T>::set_up_level(Context& ctx, const Sp
   }
   if (!transfer) return std::nullopt;
   level.is_galerkin = transfer->is_galerkin;
-  level.restrictor = ready_for_products<W>(ctx, SparseMatrix<T>(std::move(transfer->restrictor)), 0,
-                                           Role::transfer);
-  level.prolongator = ready_for_products<W>(ctx, SparseMatrix<T>(std::move(transfer->prolongator)),
-                                            0, Role::transfer);
+  level.restrictor =
+      ready_for_products<W>(ctx, SparseMatrix<T>(std::move(transfer->restrictor)), 0, false);
+  level.prolongator =
+      ready_for_products<W>(ctx, SparseMatrix<T>(std::move(transfer->prolongator)), 0, false);
   return SparseMatrix<T>(transfer->coarse_matrix);
 }
 

@@ -40,6 +40,7 @@ class Hierarchy {
   std::vector<Coarsening<T>> coarsenings_;
   std::vector<MultigridLevel> levels_;
   bool has_stalled_ = false;
+  bool is_hermitian_ = false;  // the cycle
 };
 
 }  // namespace ferrule::detail
