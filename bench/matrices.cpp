@@ -1,11 +1,13 @@
 #include "matrices.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdio>
 #include <ferrule/io/files.hpp>
 #include <ferrule/io/model_problems.hpp>
 #include <filesystem>
+#include <numeric>
 #include <random>
 
 namespace bench {
@@ -72,7 +74,7 @@ Matrix blocks(fr::Context& ctx) {
 }
 
 // Coupling within one cell's width gives about 14 neighbours, as a mesh of tetrahedra has.
-Matrix mesh(fr::Context& ctx) {
+Matrix mesh(fr::Context& ctx, bool is_shuffled) {
   constexpr Index side = 76;
   std::mt19937_64 random(2);
   std::uniform_real_distribution<> within;
@@ -88,13 +90,16 @@ Matrix mesh(fr::Context& ctx) {
     first_point.push_back(std::ssize(points));
   }
   Builder builder(std::ssize(points));
+  std::vector<Index> numbers(points.size());
+  std::iota(numbers.begin(), numbers.end(), 0);
+  if (is_shuffled) std::ranges::shuffle(numbers, random);
   for_each_touching_pair(side, [&](Index cell, Index other) {
     for (Index a = first_point[cell]; a < first_point[cell + 1]; ++a) {
       for (Index b = std::max(a + 1, first_point[other]); b < first_point[other + 1]; ++b) {
         double distance = 0;
         for (int axis = 0; axis < 3; ++axis)
           distance += std::pow(points[a][axis] - points[b][axis], 2);
-        if (distance < 1) builder.couple(a, b);
+        if (distance < 1) builder.couple(numbers[a], numbers[b]);
       }
     }
   });
@@ -142,7 +147,7 @@ std::string data_folder() {
 std::optional<Matrix> make_matrix(fr::Context& ctx, const std::string& name) {
   if (fr::is_model_problem(name)) return fr::model_problem<double>(ctx, name);
   if (name == "blocks") return blocks(ctx);
-  if (name == "mesh") return mesh(ctx);
+  if (name == "mesh" || name == "shuffled-mesh") return mesh(ctx, name != "mesh");
   if (name == "power-law") return power_law(ctx);
   if (name == "random-columns") return random_columns(ctx);
   if (name == "rough-grid") return rough_grid(ctx);

@@ -13,6 +13,7 @@ using Matrix = fr::SparseMatrix<double>;
 // - `blocks`: a 27-point grid with three unknowns at a node, positive definite;
 // - `mesh`: random points in a cube, each coupled to those nearby and numbered in a sweep, positive
 //   definite;
+// - `shuffled-mesh`: the same, numbered at random;
 // - `power-law`: Pareto row lengths and uniformly random columns.
 // Or one of these smaller ones:
 // - `random-columns`: 14,000 rows of about 132 entries, like that of the NAS CG benchmark's class

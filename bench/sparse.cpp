@@ -83,8 +83,8 @@ Matrix fresh_copy(fr::Context& ctx, const Matrix& a) {
 void compare_products() {
   fr::Context ctx("cuda");
   begin_table(ctx, "Matrix times vector");
-  for (const char* name :
-       {"diffusion3d:100", "diffusion3d:128", "diffusion3d:256", "blocks", "mesh", "power-law"}) {
+  for (const char* name : {"diffusion3d:100", "diffusion3d:128", "diffusion3d:256", "blocks",
+                           "mesh", "shuffled-mesh", "power-law"}) {
     with_system(ctx, name, [&](const Matrix& a, const Vector& b) {
       constexpr int repeats = 20;
       VendorSolvers vendor(ctx, a, b);
@@ -107,7 +107,7 @@ void compare_cg() {
   fr::Context ctx("cuda");
   begin_table(ctx, "Jacobi CG");
   for (const char* name : {"diffusion3d:32", "diffusion3d:64", "diffusion3d:100", "diffusion3d:128",
-                           "diffusion3d:256", "blocks", "mesh"}) {
+                           "diffusion3d:256", "blocks", "mesh", "shuffled-mesh"}) {
     compare_iterations(ctx, name, Method::cg, 200,
                        {{"vendor calls", [](VendorSolvers& vendor, int k) { vendor.cg(k); }},
                         {"vendor graph", &VendorSolvers::cg_in_graph}});
