@@ -82,7 +82,7 @@ struct SlicedRows {
     const PieceShape shape = shapes[piece];
     const Slice slice = slices[static_cast<Index>(static_cast<std::uint64_t>(piece) / slice_size)];
     if (shape.length == PieceShape::in_segments) return sum_of_segments(piece);
-    Index position = slice.start + shape.place + done * slice_size;
+    Index position = slice.start + shape.place + Index{done} * slice_size;
     FERRULE_DO_NOT_UNROLL
     for (int left = shape.length - done; left > 0;
          left -= Depth, position += Index{Depth} * slice_size) {
