@@ -4,6 +4,7 @@
 #include <ferrule/parallel/for_each.hpp>
 
 #include "linalg/number_types.hpp"
+#include "linalg/sparse/selection.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -99,15 +100,11 @@ struct HasGhosts {
 };
 
 std::vector<Column> rows_with_ghosts(Context& ctx, const Pattern& pattern) {
-  Array<std::uint8_t> marks(pattern.rows);
+  Marks marks(pattern.rows);
   for_each(ctx, {pattern.rows, "distribute: ghost rows"}, pattern.view(), write(marks),
            HasGhosts{pattern.cols});
-  const auto has_ghosts = read(marks).on_host();
-  std::vector<Column> rows;
-  for (Column row = 0; row < pattern.rows; ++row) {
-    if (has_ghosts[row] != 0) rows.push_back(row);
-  }
-  return rows;
+  const std::vector<Index> rows = list_marked(ctx, marks, true, 0).to_host();
+  return {rows.begin(), rows.end()};
 }
 
 // The longest run of rows that are not in the ascending list.
