@@ -185,6 +185,16 @@ DEVICE_TEST(Direct, SearchesWholeFrontsWherePanelsHaveNoStablePivots) {
   EXPECT_GT(result.factors.delayed_pivots, 0);
 }
 
+DEVICE_TEST(Direct, TurnsToLuWhereDelaysLeaveAHermitianMatrixUnstable) {
+  const Triplets<float> block = far_from_dominant<float>(3000);
+  Triplets<float> augmented{2 * block.rows, 2 * block.rows};
+  for (std::size_t k = 0; k < block.row.size(); ++k) {
+    augmented.add(block.row[k], block.rows + block.column[k], block.value[k]);
+    augmented.add(block.rows + block.column[k], block.row[k], block.value[k]);
+  }
+  EXPECT_EQ(check_inverse(ctx, augmented, 2000).kind, "lu");
+}
+
 DEVICE_TEST(Direct, KeepsItsAnalysisForNewValuesWhileThatIsStable) {
   auto a = shuffled<double>(9).matrix(ctx);
   auto inverse = fr::direct(ctx, a);
