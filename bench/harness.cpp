@@ -98,8 +98,8 @@ std::string output_of(const std::string& command) {
   std::FILE* pipe =
       popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor): our own text
   if (pipe == nullptr) return "";
-  std::string output(200, ' ');
-  output.resize(std::fread(output.data(), 1, output.size(), pipe));
+  std::string output;
+  for (int c = std::fgetc(pipe); c != EOF; c = std::fgetc(pipe)) output += static_cast<char>(c);
   return pclose(pipe) == 0 ? output : "";
 }
 
