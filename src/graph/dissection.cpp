@@ -1,6 +1,7 @@
 #include "graph/dissection.hpp"
 
 #include <algorithm>
+#include <memory>
 
 #include "graph/minimum_degree.hpp"
 #include "graph/separator.hpp"
@@ -77,7 +78,7 @@ class Dissector {
 
   std::vector<Vertex> run(int threads) {
     const std::vector<Vertex> all = ascending(whole_.size());
-    with_threads(threads, [&] { dissect(whole_, all, 0); });
+    with_threads(threads, [&] { tasks_.run([&] { dissect(whole_, all, 0); }); });
     return std::move(order_);
   }
 
@@ -99,11 +100,11 @@ class Dissector {
         if (sides[v] == in_separator) order_[--place] = originals[v];
       }
     }
-    std::vector<Part> parts = split(graph, originals, first_place, labels, count);
-    in_tasks(count, graph.size() > 4 * largest_leaf, [&](Index k) {
-      const Part part = std::move(parts[k]);
-      dissect(part.graph, part.originals, part.first_place);
-    });
+    for (Part& each : split(graph, originals, first_place, labels, count)) {
+      const auto part = std::make_shared<const Part>(std::move(each));
+      tasks_.start(graph.size() > 4 * largest_leaf,
+                   [this, part] { dissect(part->graph, part->originals, part->first_place); });
+    }
   }
 
   // The separators around the leaf are its halo. `originals` ascend.
@@ -143,6 +144,7 @@ class Dissector {
 
   const WeightedGraph& whole_;
   std::vector<Vertex> order_;
+  TaskGroup tasks_;
 };
 
 }  // namespace

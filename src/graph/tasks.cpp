@@ -2,6 +2,8 @@
 
 #include <omp.h>
 
+#include <memory>
+
 #include "runtime/guarded.hpp"
 
 namespace ferrule::detail {
@@ -27,18 +29,30 @@ void with_threads(int threads, const std::function<void()>& work) {
 
 int threads_for_tasks() { return team_size; }
 
+void TaskGroup::run(const std::function<void()>& work) {
+  if (team_size == 1) return work();
+#pragma omp taskgroup
+  guarded(work, failure_);
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+void TaskGroup::start(bool is_worth_it, const std::function<void()>& task) {
+  if (!is_worth_it || team_size == 1) return task();
+  // The copy that OpenMP makes must not throw.
+  const auto kept = std::make_shared<const std::function<void()>>(task);
+#pragma omp task firstprivate(kept)
+  guarded(*kept, failure_);
+}
+
 void in_tasks(Index count, bool is_worth_it, const std::function<void(Index)>& task) {
-  if (!is_worth_it || team_size == 1) {
+  if (!is_worth_it) {
     for (Index k = 0; k < count; ++k) task(k);
     return;
   }
-  std::exception_ptr failure;
-#pragma omp taskgroup
-  for (Index k = 0; k < count; ++k) {
-#pragma omp task shared(task, failure)
-    guarded([&] { task(k); }, failure);
-  }
-  if (failure) std::rethrow_exception(failure);
+  TaskGroup group;
+  group.run([&] {
+    for (Index k = 0; k < count; ++k) group.start(true, [&task, k] { task(k); });
+  });
 }
 
 }  // namespace ferrule::detail
