@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <ferrule/parallel/array.hpp>
+#include <ferrule/parallel/detail/gather.hpp>
 #include <ferrule/parallel/for_each.hpp>
 #include <ferrule/portable/detail/bits.hpp>
 
@@ -40,22 +41,13 @@ struct EncodeKey {
   }
 };
 
-template <class T>
-struct Gather {
-  using IsScalarCode = void;
-  FERRULE_INLINE void operator()(Index i, Span<const SortPosition> positions, Span<const T> from,
-                                 Span<T> to) const {
-    to[i] = from[positions[i]];
-  }
-};
-
 inline namespace FERRULE_COMPILER_NAMESPACE {
 
 template <class T>
 void reorder(Context& ctx, const Array<SortPosition>& positions, Array<T>& values) {
   const Array<T> unsorted = values.clone(ctx);
   for_each(ctx, {values.size(), "sort: gather"}, read(positions), read(unsorted), write(values),
-           Gather<T>{});
+           Gather<T, SortPosition>{});
 }
 
 }  // namespace FERRULE_COMPILER_NAMESPACE

@@ -4,6 +4,7 @@
 #include "linalg/sparse/renumbering.hpp"
 
 #include <bit>
+#include <ferrule/parallel/detail/gather.hpp>
 #include <ferrule/parallel/for_each.hpp>
 #include <ferrule/parallel/reduce.hpp>
 #include <ferrule/portable/atomic.hpp>
@@ -136,16 +137,6 @@ struct MoveValues {
   }
 };
 
-template <class T>
-struct MoveElement {
-  using IsScalarCode = void;
-
-  FERRULE_INLINE void operator()(Index k, Span<const SortPosition> order, Span<const T> old,
-                                 Span<T> x) const {
-    x[k] = old[order[k]];
-  }
-};
-
 }  // namespace
 
 std::optional<Renumbering> renumber_for_locality(Context& ctx, const Pattern& pattern) {
@@ -177,7 +168,7 @@ template <class T>
 void renumber_elements(Context& ctx, const Renumbering& renumbering, const Array<T>& x,
                        const Access<T>& renumbered) {
   for_each(ctx, {x.size(), "product: renumber"}, read(renumbering.order), read(x), renumbered,
-           MoveElement<T>{});
+           Gather<T, SortPosition>{});
 }
 
 #define INSTANTIATE(T)                                                                         \

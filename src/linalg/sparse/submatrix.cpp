@@ -1,4 +1,5 @@
 #include <ferrule/linalg/submatrix.hpp>
+#include <ferrule/parallel/detail/gather.hpp>
 #include <ferrule/parallel/extremes.hpp>
 #include <ferrule/parallel/for_each.hpp>
 #include <ferrule/portable/atomic.hpp>
@@ -74,15 +75,6 @@ std::shared_ptr<const IndexSetState> make_set(Context& ctx, const Layout& whole,
 }
 
 template <class T>
-struct Gather {
-  using IsScalarCode = void;
-  FERRULE_INLINE void operator()(Index k, Span<const Index> positions, Span<const T> whole,
-                                 Span<T> part) const {
-    part[k] = whole[positions[k]];
-  }
-};
-
-template <class T>
 struct Scatter {
   using IsScalarCode = void;
   Index first_number;
@@ -101,7 +93,7 @@ class Restriction final : public detail::LinearMap<T> {
 
   void apply(Context& ctx, const Vector<T>& x, Vector<T>& y) override {
     for_each(ctx, {y.layout(), "restrict"}, read(state_of(indices_).positions), read(x), write(y),
-             Gather<T>{});
+             detail::Gather<T, Index>{});
   }
   void apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y) override {
     for_each(ctx, {y.layout(), "extend"}, read(state_of(indices_).numbers), read(x), write(y),
