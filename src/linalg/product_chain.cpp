@@ -128,8 +128,8 @@ template <Number T>
 void ProductChain<T>::update(LinearMap<T>& a, const Vector<T>& x, Vector<T>& y,
                              const ProductUpdate<T>& how, Vector<T>& scratch) {
   const SparseMap<T>* matrix = a.as_sparse();
-  const bool has_csr = matrix != nullptr && !matrix->pattern()->distribution &&
-                       matrix->values().size() == matrix->pattern()->nnz();
+  const bool has_csr =
+      matrix != nullptr && !matrix->pattern()->distribution && matrix->has_values();
   const bool is_small = has_csr && !y.empty() && y.size() <= 2 * threads_ &&
                         matrix->pattern()->nnz() <= most_entries_per_thread * threads_;
   if (!is_small || links_.size() == most_links) flush();

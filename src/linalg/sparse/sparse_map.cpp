@@ -120,7 +120,7 @@ void SparseMap<T>::apply_adjoint(Context& ctx, const Vector<T>& x, Vector<T>& y)
 template <Number T>
 std::optional<Operator<T>> SparseMap<T>::widened(Context& ctx, int width) {
   if (pattern_->distribution) return std::nullopt;
-  if (values_.size() != pattern_->nnz()) {
+  if (!has_values()) {
     const SetUpScope set_up(ctx);
     Vector<T> values(pattern_->nnz());
     unload_storage(ctx, values);

@@ -18,6 +18,8 @@ class SparseMap : public LinearMap<T> {
 
   const std::shared_ptr<const Pattern>& pattern() const { return pattern_; }
   const Vector<T>& values() const { return values_; }
+  // Unless they have been freed.
+  bool has_values() const { return values_.size() == pattern_->nnz(); }
 
   // Calls change(values), and brings the derived forms up to date. If either throws, they catch up
   // before their next use.
