@@ -398,6 +398,9 @@ TEST(Cli, ProfilesOnRequest) {
   EXPECT_GT(json::parse(support::read_bytes(folder.path("trace.json"))).at("traceEvents").size(),
             30U);
   EXPECT_TRUE(contains(cli({"solve", "poisson2d:8", "--profile"}).errors, "cg: start"));
+  // A GPU runs so small a system's iterations in one launch.
+  EXPECT_TRUE(contains(cli({"solve", "poisson2d:8", "--device", "host", "--profile"}).errors,
+                       "product and dot"));
 }
 
 TEST(Cli, SolutionFilesAreEqualOnEveryDeviceAndThreadCount) {
